@@ -1,0 +1,41 @@
+"""The `im2pano3d` command, and what it shares with `im2pano3d-train`."""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+
+from im2pano3d_ros.errors import InputError
+
+COMMANDS = {
+    "node": ("im2pano3d_ros.ros.node_command", "run the ROS 2 node"),
+    "demo": ("im2pano3d_ros.ros.demo_command", "run the node on a simulated robot or a bag, and write a report"),
+    "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
+    "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
+}
+
+
+def dispatch(program: str, commands: Mapping[str, tuple[str, str]], argv: Sequence[str] | None) -> int:
+    """Run one of `commands`, each a module with `main(parser, argv) -> int` and a summary.
+
+    Only the chosen module is imported, so `--help` is quick and one command's needs do not bind another.
+    """
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog=program)
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, summary) in commands.items():
+        subparsers.add_parser(name, help=summary)
+    command = parser.parse_args(argv[:1]).command
+    module, summary = commands[command]
+    parser = argparse.ArgumentParser(prog=f"{program} {command}", description=f"{summary[0].upper()}{summary[1:]}.")
+    try:
+        return import_module(module).main(parser, argv[1:])
+    except (InputError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return dispatch("im2pano3d", COMMANDS, argv)

@@ -1,0 +1,1 @@
+"""From Frames to snapshots: the local map, the floor, the canvas and the building's grid."""

@@ -1,0 +1,1 @@
+"""From a canvas to a whole panorama."""

@@ -1,0 +1,1 @@
+"""From a snapshot and a panorama to occupancy and the next best view."""

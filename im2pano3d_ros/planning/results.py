@@ -1,0 +1,30 @@
+"""What planning returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    """The plan for the robot's own height band. Rows run along y, and columns along x."""
+
+    probability: np.ndarray
+    """float32 chance that a cell is occupied: exactly 0 or 1 where observed, NaN where there is no estimate."""
+    observed: np.ndarray
+    """bool."""
+    origin: np.ndarray
+    """(x, y) of the low corner of cell [0, 0]."""
+    resolution: float
+
+
+@dataclass(frozen=True, eq=False)
+class NextView:
+    """A pose of the robot's base that can be reached through observed free space."""
+
+    position: np.ndarray
+    """(x, y)"""
+    yaw: float
+    gain: float
+    alternatives: tuple["NextView", ...] = ()
+    """Other good views, best first."""

@@ -1,0 +1,1 @@
+"""From messages to Frames: decoding, the camera model, pairing and transforms."""

@@ -1,0 +1,13 @@
+"""The networks and where they run."""
+
+from dataclasses import dataclass
+
+from im2pano3d_ros.settings.base import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(Settings):
+    """Network"""
+
+    weights: str = setting("", "Panorama weights from `im2pano3d-train`. Empty means the bundled ones.")
+    device: str = setting("auto", "Where the network runs: auto (CUDA if there is one), cpu, cuda or cuda:N.")

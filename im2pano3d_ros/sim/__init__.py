@@ -1,0 +1,1 @@
+"""Generated houses, a renderer, and a camera and robot to move through them."""
