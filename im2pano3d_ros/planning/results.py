@@ -28,3 +28,17 @@ class NextView:
     gain: float
     alternatives: tuple["NextView", ...] = ()
     """Other good views, best first."""
+
+
+COMPLETE = "exploration is complete"
+"""The `no_view_reason` when no reachable view would show anything new."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Everything that planning adds to a prediction."""
+
+    occupancy: Occupancy
+    next_view: NextView | None
+    no_view_reason: str
+    """Empty while there is a next view; else COMPLETE, or a sentence on what is in the way."""
