@@ -35,6 +35,18 @@ def rays(height: int = HEIGHT) -> np.ndarray:
     return unit
 
 
+@cache
+def forwardness(height: int = HEIGHT) -> np.ndarray:
+    """(H, W) depth along each face's own axis, for one metre of range."""
+    return np.abs(rays(height)[..., :2]).max(axis=2)
+
+
+def rotation(yaw: float) -> np.ndarray:
+    """(3, 3) turn about z."""
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], dtype=np.float32)
+
+
 @njit(cache=True, nogil=True, inline="always")
 def project(x: float, y: float, z: float, height: int) -> tuple[float, float]:
     """The (row, column) that looks along a direction; round down for the pixel.
