@@ -1,6 +1,8 @@
 """What fusion hands to the rest of the pipeline. Nothing in a snapshot changes after it is taken."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -35,17 +37,52 @@ class Mount:
 
 
 @dataclass(frozen=True, eq=False)
+class Anchors:
+    """How far loop closures have since moved each stretch of the robot's path."""
+
+    stamps: np.ndarray = field(default_factory=lambda: np.full(1, -np.inf))
+    """(N,) when each stretch began, in rising order."""
+    now_from_then: np.ndarray = field(default_factory=lambda: np.eye(4)[None])
+    """(N, 4, 4)"""
+
+    def relocate(self, points: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+        """Where (M, 2) points, each noted in the output frame at its stamp, lie in it now."""
+        moves = self.now_from_then[np.maximum(np.searchsorted(self.stamps, stamps, side="right") - 1, 0)]
+        return np.einsum("mij,mj->mi", moves[:, :2, :2], points) + moves[:, :2, 3]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Snapshot:
-    """The state of the maps, all in the output frame: `map` if there is one, else the world's."""
+    """The state of the maps, all in the output frame: `map` if there is one, else the world's.
+
+    `canvas`, `grid` and `floor_seen` are built from frozen copies by the thread that first reads them.
+    """
 
     stamp: float
     """Of the newest frame."""
-    canvas: Canvas
-    grid: Grid
-    """The whole building: UNKNOWN, FREE or OCCUPIED."""
     base_position: np.ndarray
     """(x, y)"""
     base_yaw: float
     mounts: tuple[Mount, ...]
-    map_from_world: np.ndarray | None
+    draw_canvas: Callable[[], Canvas]
+    draw_grid: Callable[[], Grid]
+    draw_floor_seen: Callable[[], np.ndarray]
+    map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
+    anchors: Anchors = field(default_factory=Anchors)
+    epoch: int = 0
+    """Changes when the map is reset or loaded, and what was remembered about it no longer holds."""
+
+    @cached_property
+    def canvas(self) -> Canvas:
+        return self.draw_canvas()
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The whole building: UNKNOWN, FREE or OCCUPIED."""
+        return self.draw_grid()
+
+    @cached_property
+    def floor_seen(self) -> np.ndarray:
+        """bool, laid out as `grid.cells`: the floor itself has been in a camera's sight, or under the robot."""
+        return self.draw_floor_seen()
