@@ -32,15 +32,22 @@ def render(
         return 1 / nearness, face
 
 
-def surfaces(scene: Scene, face: np.ndarray, viewpoint: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def surfaces(
+    scene: Scene, face: np.ndarray, viewpoint: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Normals (facing `viewpoint`), shaded colours and labels for an image of triangle indices."""
     return _surfaces(scene.triangles, scene.face_color, scene.face_class, face, np.asarray(viewpoint, float))
 
 
-def render_panorama(scene: Scene, center: np.ndarray, height: int = skybox.HEIGHT, yaw: float = 0.0) -> Canvas:
+def render_panorama(
+    scene: Scene, center: np.ndarray, height: int = skybox.HEIGHT, yaw: float = 0.0
+) -> Canvas:
     """All that is visible from `center`, along axes turned by `yaw`."""
     intrinsics, width = skybox.face_intrinsics(height), skybox.shape(height)[1] // 4
-    views = [render(scene, optical_pose(center, yaw - k * np.pi / 2), intrinsics, (height, width)) for k in range(4)]
+    views = [
+        render(scene, optical_pose(center, yaw - k * np.pi / 2), intrinsics, (height, width))
+        for k in range(4)
+    ]
     depth, face = (np.hstack(images) for images in zip(*views, strict=True))
     normals, colors, labels = surfaces(scene, face, center)
     range_m = np.where(face < 0, 0, depth / skybox.forwardness(height))
@@ -146,7 +153,9 @@ def _surfaces(
                 continue
             if i != last:
                 last, normal = i, _facing_normal(triangles[i], eye)
-                light = 0.8 + 0.2 * (normal[0] * _LIGHT[0] + normal[1] * _LIGHT[1] + abs(normal[2]) * _LIGHT[2])
+                light = 0.8 + 0.2 * (
+                    normal[0] * _LIGHT[0] + normal[1] * _LIGHT[1] + abs(normal[2]) * _LIGHT[2]
+                )
             labels[row, column] = face_class[i]
             for k in range(3):
                 normals[row, column, k] = normal[k]

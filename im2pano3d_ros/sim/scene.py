@@ -35,7 +35,9 @@ class Scene:
         try:
             with np.load(path) as file:
                 triangles = file["vertices"].astype(np.float32)[file["faces"]]
-                return cls(triangles, file["face_class"].astype(np.uint8), file["face_color"].astype(np.uint8))
+                return cls(
+                    triangles, file["face_class"].astype(np.uint8), file["face_color"].astype(np.uint8)
+                )
         except (KeyError, IndexError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is not a world file: {error}") from error
 
@@ -101,7 +103,14 @@ class SceneBuilder:
 
 
 def _instances(shape: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    base, size, yaw, tilt, label, color = rows[:, :3], rows[:, 3:6], rows[:, 6], rows[:, 7], rows[:, 8], rows[:, 9:]
+    base, size, yaw, tilt, label, color = (
+        rows[:, :3],
+        rows[:, 3:6],
+        rows[:, 6],
+        rows[:, 7],
+        rows[:, 8],
+        rows[:, 9:],
+    )
     cy, sy, ct, st = np.cos(yaw), np.sin(yaw), np.cos(tilt), np.sin(tilt)
     axes = np.array([[cy, sy, 0 * cy], [-sy * ct, cy * ct, st], [sy * st, -cy * st, ct]]).transpose(2, 0, 1)
     corners = (shape.reshape(-1, 3) + np.float32([0, 0, 0.5])) @ (axes * size[:, :, None]) + base[:, None]
