@@ -1,21 +1,37 @@
 """Planning, as the pipeline calls it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Snapshot
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.panorama import Panorama
-from im2pano3d_ros.planning.results import Occupancy, Plan
+from im2pano3d_ros.planning.expectation import Expectation
+from im2pano3d_ros.planning.next_view import ViewChooser
+from im2pano3d_ros.planning.occupancy import predict_occupancy
+from im2pano3d_ros.planning.results import Plan
+from im2pano3d_ros.planning.sightlines import Sightlines
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 
 class Planner:
-    """Call `plan` from one thread at a time. `config` may be replaced between calls."""
+    """Remembers one run. Use it from one thread at a time; `config` may be replaced between calls."""
 
     def __init__(self, config: PlanningSettings) -> None:
         self.config = config
+        self._expectation = Expectation()
+        self._chooser = ViewChooser()
 
     def plan(self, snapshot: Snapshot, panorama: Panorama) -> Plan:
-        grid = snapshot.grid
-        observed = grid.cells != UNKNOWN
-        probability = np.where(observed, grid.cells == OCCUPIED, np.nan).astype(np.float32)
-        return Plan(Occupancy(probability, observed, grid.origin, grid.resolution), None, "not written yet")
+        sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, self.config.robot_height)
+        self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors)
+        view, reason = self._chooser.choose(snapshot, self.config, self._expectation.over)
+        return Plan(predict_occupancy(snapshot.grid, sightlines), view, reason)
+
+    def reject(self, position: Sequence[float]) -> None:
+        """Propose no view near (x, y) for some minutes, because the robot could not get there."""
+        point = np.asarray(position, float)
+        if point.shape != (2,) or not np.isfinite(point).all():
+            raise InputError(f"a rejected view's position must be a finite (x, y), not {position!r}")
+        self._chooser.reject(point)

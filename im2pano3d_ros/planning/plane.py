@@ -1,0 +1,52 @@
+"""Small tools for points, headings and grids in the floor's plane."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from im2pano3d_ros.mapping.snapshot import UNKNOWN, Grid
+
+Angle = TypeVar("Angle", float, np.ndarray)
+
+
+def wrap(angle: Angle) -> Angle:
+    """The same angle, from -pi to pi."""
+    return (angle + math.pi) % math.tau - math.pi
+
+
+def bearing(offset: np.ndarray) -> np.ndarray:
+    return np.arctan2(offset[..., 1], offset[..., 0])
+
+
+def cell_of(grid: Grid, points: np.ndarray) -> np.ndarray:
+    """(..., 2) column and row of each (x, y), which may lie outside the grid."""
+    return np.floor((points - grid.origin) / grid.resolution).astype(np.int64)
+
+
+def center_of(grid: Grid, cells: np.ndarray) -> np.ndarray:
+    """(..., 2) x and y of each (column, row)."""
+    return grid.origin + (cells + 0.5) * grid.resolution
+
+
+def cut(array: np.ndarray, low: np.ndarray, high: np.ndarray, fill: float) -> np.ndarray:
+    """A copy of `array` from the (column, row) `low` up to `high`, with `fill` where that lies outside it."""
+    part = np.full((*(high - low)[::-1], *array.shape[2:]), fill, array.dtype)
+    start, stop = np.maximum(low, 0), np.minimum(high, array.shape[1::-1])
+    if (start < stop).all():
+        (x0, y0), (x1, y1) = start - low, stop - low
+        part[y0:y1, x0:x1] = array[start[1] : stop[1], start[0] : stop[0]]
+    return part
+
+
+def crop(grid: Grid, low: np.ndarray, high: np.ndarray) -> Grid:
+    return Grid(cut(grid.cells, low, high, UNKNOWN), grid.origin + low * grid.resolution, grid.resolution)
+
+
+def values_at(grid: Grid, points: np.ndarray) -> np.ndarray:
+    """The grid's value under each (x, y); UNKNOWN outside it."""
+    cells = cell_of(grid, points)
+    inside = ((cells >= 0) & (cells < grid.cells.shape[::-1])).all(axis=-1)
+    values = np.full(inside.shape, UNKNOWN, grid.cells.dtype)
+    values[inside] = grid.cells[cells[inside][:, 1], cells[inside][:, 0]]
+    return values

@@ -1,0 +1,194 @@
+"""Where the robot can drive through observed free space, and how long that takes."""
+
+import math
+
+import numpy as np
+from numba import njit
+from scipy.ndimage import distance_transform_edt
+
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.planning.plane import bearing, cell_of, center_of, crop, wrap
+from im2pano3d_ros.settings.planning import PlanningSettings
+
+_STRAIGHT, _DIAGONAL = 5, 7
+"""Whole-number step costs, which let a ring of buckets stand in for a heap."""
+_UNREACHED = np.iinfo(np.int32).max
+_HEADING_BASELINE_M = 0.6
+_SQUEEZE = 0.6
+"""A camera's wedge is narrower than the robot where it starts, so the first step passes unknown cells closer."""
+
+
+class Reach:
+    """Shortest paths from `position`, up to `horizon_m` long.
+
+    They keep the robot's radius from unknown cells, and the margin as well from obstacles. A robot that
+    stands closer than that may leave, by a way that takes it no closer to an obstacle.
+    """
+
+    def __init__(
+        self, grid: Grid, position: np.ndarray, config: PlanningSettings, horizon_m: float = math.inf
+    ) -> None:
+        self.position, self._config = position, config
+        radii = (
+            np.array([config.robot_radius, config.robot_radius + config.clearance_margin]) / grid.resolution
+        )
+        horizon = min(horizon_m / grid.resolution, 1e8)
+        exit_cells = math.ceil(2 * radii[0]) + 1
+        near, here = exit_cells + math.ceil(radii[1]) + 1, cell_of(grid, position)
+        size, far = np.array(grid.cells.shape[::-1]), int(horizon) + near
+        low = np.minimum(np.maximum(here - far, -1), here - near)
+        self.grid = crop(grid, low, np.maximum(np.minimum(here + far, size + 1), here + near + 1))
+        self.clear = _clear_cells(self.grid.cells, radii[0], radii[1])
+        """Cells with the whole clearance."""
+        self.passable = self.clear.copy()
+        column, row = here - low
+        around = np.s_[row - near : row + near + 1, column - near : column + near + 1]
+        self.passable[around] |= _way_out(self.grid.cells[around], radii, exit_cells)
+        self._width = self.clear.shape[1]
+        self._baseline = _HEADING_BASELINE_M / grid.resolution
+        self._cost, self._parent, self._lead, self.cut_short = _flood(
+            self.passable, row * self._width + column, int(horizon * _STRAIGHT), self._baseline * _STRAIGHT
+        )
+
+    def distance_m(self, points: np.ndarray) -> np.ndarray:
+        """The length of the path to each (x, y); infinite where there is none."""
+        cost = self._cost[self._index(points)]
+        return np.where(cost == _UNREACHED, np.inf, cost * (self.grid.resolution / _STRAIGHT))
+
+    def can_stop_at(self, points: np.ndarray) -> np.ndarray:
+        index = self._index(points)
+        return self.clear.ravel()[index] & (self._cost[index] != _UNREACHED)
+
+    def places(self, spacing_m: float) -> np.ndarray:
+        """(N, 2) one place to stop in each square of a lattice that is fixed in the grid's frame."""
+        side = max(1, round(spacing_m / self.grid.resolution))
+        column, row = np.round(self.grid.origin / self.grid.resolution).astype(np.int64) % side
+        return self._points(
+            _one_per_square(self._cost.reshape(self.clear.shape), self.clear, side, column, row)
+        )
+
+    def travel(self, points: np.ndarray, yaw: float) -> tuple[np.ndarray, np.ndarray]:
+        """Seconds to turn from `yaw` and drive to each reached (x, y), and the heading on arrival."""
+        index, length = self._index(points), self.distance_m(points)
+        first = self._points(self._lead[index])
+        last = self._points(_walk_back(self._parent, index, int(self._baseline)))
+        # Grid paths run in only eight directions, so one that is nearly straight is taken as straight.
+        straight = length < 1.08 * np.linalg.norm(points - self.position, axis=1) + 0.1
+        leave = bearing(np.where(straight[:, None], points, first) - self.position)
+        arrive = np.where(straight, leave, bearing(points - last))
+        turn = np.abs(wrap(leave - yaw)) + np.abs(wrap(arrive - leave))
+        seconds = length / self._config.drive_speed + turn / self._config.turn_speed
+        return np.where(length > 0, seconds, 0.0), np.where(length > 0, arrive, yaw)
+
+    def path_to(self, point: np.ndarray) -> np.ndarray:
+        """(N, 2) the cells' centres, from the robot's to that of a reached point."""
+        path = [self._index(point)]
+        while self._parent[path[-1]] != path[-1]:
+            path.append(self._parent[path[-1]])
+        return self._points(np.array(path[::-1]))
+
+    def _index(self, points: np.ndarray) -> np.ndarray:
+        # The window's rim is never reached, so it answers for everything beyond.
+        cells = cell_of(self.grid, points).clip(0, np.array(self.clear.shape[::-1]) - 1)
+        return cells[..., 1] * self._width + cells[..., 0]
+
+    def _points(self, index: np.ndarray) -> np.ndarray:
+        return center_of(self.grid, np.stack(np.divmod(index, self._width)[::-1], axis=-1))
+
+
+def _way_out(cells: np.ndarray, radii: np.ndarray, exit_cells: int) -> np.ndarray:
+    """The cells by which a robot in the middle of `cells` may make for a clear one."""
+    middle = len(cells) // 2
+    offsets = np.arange(len(cells)) - middle
+    way = (cells == FREE) & (np.hypot(offsets[:, None], offsets) <= exit_cells)
+    for state, radius, share in (UNKNOWN, radii[0], _SQUEEZE), (OCCUPIED, radii[1], 1.0):
+        if (cells == state).any():
+            gap = distance_transform_edt(cells != state)
+            way &= gap >= share * min(radius, gap[middle, middle]) - 1e-6
+    return way
+
+
+@njit(cache=True, nogil=True)
+def _clear_cells(cells: np.ndarray, unknown_radius: float, obstacle_radius: float) -> np.ndarray:
+    rows, columns = cells.shape
+    clear = cells == FREE
+    clear[0] = clear[-1] = False
+    clear[:, 0] = clear[:, -1] = False
+    for row in range(rows):
+        up, down = cells[max(row - 1, 0)], cells[min(row + 1, rows - 1)]
+        for column in range(columns):
+            state = cells[row, column]
+            if state == FREE:
+                continue
+            left, right = cells[row, max(column - 1, 0)], cells[row, min(column + 1, columns - 1)]
+            # Only the outline of a region can be its nearest part.
+            if up[column] == state and down[column] == state and left == state and right == state:
+                continue
+            radius = (obstacle_radius if state == OCCUPIED else unknown_radius) - 1e-6
+            for y in range(max(row - int(radius), 0), min(row + int(radius) + 1, rows)):
+                half = int(math.sqrt(radius * radius - (y - row) ** 2))
+                for x in range(max(column - half, 0), min(column + half + 1, columns)):
+                    clear[y, x] = False
+    return clear
+
+
+@njit(cache=True, nogil=True)
+def _flood(
+    passable: np.ndarray, start: int, limit: int, lead_cost: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Each cell's cost, its parent and its ancestor `lead_cost` from the start; and whether `limit` was met."""
+    width, is_open = passable.shape[1], passable.ravel()
+    cost = np.full(is_open.size, _UNREACHED, np.int32)
+    parent, lead = np.empty_like(cost), np.empty_like(cost)
+    buckets, filled = (
+        np.empty((_DIAGONAL + 1, is_open.sum() + 1), np.int32),
+        np.zeros(_DIAGONAL + 1, np.int64),
+    )
+    steps = (1, -1, width, -width, width + 1, width - 1, 1 - width, -1 - width)
+    cost[start], parent[start], lead[start], buckets[0, 0], filled[0] = 0, start, start, start, 1
+    now, cut_short = 0, False
+    while filled.any():
+        ring = now % len(filled)
+        for cell in buckets[ring, : filled[ring]]:
+            if cost[cell] != now:
+                continue
+            for k in range(8):
+                neighbour, total = cell + steps[k], now + (_STRAIGHT if k < 4 else _DIAGONAL)
+                if not is_open[neighbour] or total >= cost[neighbour]:
+                    continue
+                if total > limit:
+                    cut_short = True
+                    continue
+                cost[neighbour], parent[neighbour] = total, cell
+                lead[neighbour] = neighbour if total <= lead_cost else lead[cell]
+                later = total % len(filled)
+                buckets[later, filled[later]] = neighbour
+                filled[later] += 1
+        filled[ring] = 0
+        now += 1
+    return cost, parent, lead, cut_short
+
+
+@njit(cache=True, nogil=True)
+def _one_per_square(cost: np.ndarray, clear: np.ndarray, side: int, shift_x: int, shift_y: int) -> np.ndarray:
+    rows, columns = cost.shape
+    chosen = []
+    for top in range(-shift_y, rows, side):
+        for left in range(-shift_x, columns, side):
+            best, nearest = -1, 2 * side * side
+            for row in range(max(top, 0), min(top + side, rows)):
+                for column in range(max(left, 0), min(left + side, columns)):
+                    if clear[row, column] and cost[row, column] != _UNREACHED:
+                        off_center = (row - top - side // 2) ** 2 + (column - left - side // 2) ** 2
+                        if off_center < nearest:
+                            best, nearest = row * columns + column, off_center
+            if best >= 0:
+                chosen.append(best)
+    return np.array(chosen, np.int64)
+
+
+@njit(cache=True, nogil=True)
+def _walk_back(parent: np.ndarray, cells: np.ndarray, steps: int) -> np.ndarray:
+    for _ in range(steps):
+        cells = parent[cells].astype(np.int64)
+    return cells

@@ -1,0 +1,108 @@
+import math
+
+import numpy as np
+import pytest
+from planning_rooms import mount, plan, room, snapshot
+
+from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN, Anchors, Grid
+from im2pano3d_ros.planning.next_view import NO_ROOM, STALLED, ViewChooser
+from im2pano3d_ros.planning.plane import wrap
+from im2pano3d_ros.planning.reach import Reach
+from im2pano3d_ros.planning.results import COMPLETE
+from im2pano3d_ros.settings.planning import PlanningSettings
+
+CONFIG = PlanningSettings()
+DOOR = np.array([3.0, 0.0])
+ROOM_WITH_DOOR = plan(*room(-3, -2, 3, 2), (UNKNOWN, 3, -0.5, 3.1, 0.5))
+SHORT = (mount(max_range=2),)
+
+
+def off_axis(view, target, camera_yaw=0.0):
+    x, y = target - view.position
+    return abs(wrap(math.atan2(y, x) - view.yaw - camera_yaw))
+
+
+@pytest.mark.parametrize("camera_yaw", [0, math.pi / 2, math.pi])
+@pytest.mark.parametrize("height", [0.15, 0.6])
+def test_the_camera_and_not_the_base_is_pointed_at_the_unknown(camera_yaw, height):
+    state = snapshot(ROOM_WITH_DOOR, mounts=(mount(camera_yaw, height),))
+    view, reason = ViewChooser().choose(state, CONFIG)
+    assert reason == ""
+    assert off_axis(view, DOOR, camera_yaw) < math.radians(44)
+
+
+def test_a_closed_room_is_complete():
+    assert ViewChooser().choose(snapshot(plan(*room(-3, -2, 3, 2))), CONFIG) == (None, COMPLETE)
+
+
+def test_a_robot_with_no_room_to_move_is_not_complete():
+    assert ViewChooser().choose(snapshot(plan(*room(-0.2, -0.2, 0.2, 0.2))), CONFIG) == (None, NO_ROOM)
+
+
+def test_it_goes_back_for_a_door_far_behind():
+    grid = plan(*room(-40, -1, 1, 1), (UNKNOWN, -38, 1, -37, 1.1), extent=(-44, -6, 4, 6))
+    view, _ = ViewChooser().choose(snapshot(grid), CONFIG)
+    assert math.dist(view.position, (-37.5, 1)) < 2
+
+
+def test_the_view_is_steady_on_the_way():
+    chooser = ViewChooser()
+    first, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, (-2.5, 1), mounts=SHORT), CONFIG)
+    path = Reach(ROOM_WITH_DOOR, np.array([-2.5, 1]), CONFIG).path_to(first.position)
+    for step, position in enumerate(path[:-8:4]):
+        view, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, position, stamp=step, mounts=SHORT), CONFIG)
+        assert (*view.position, view.yaw) == pytest.approx((*first.position, first.yaw))
+    assert step > 10
+
+
+@pytest.mark.parametrize(
+    "grid", [ROOM_WITH_DOOR, plan(*room(-3, -2, 3, 2), (UNKNOWN, 3, -2, 3.1, 2))], ids=["door", "whole wall"]
+)
+def test_it_gives_up_on_what_stays_unknown(grid):
+    chooser, position, yaw = ViewChooser(), (0, 0), 0.0
+    for stamp in range(25):
+        view, reason = chooser.choose(snapshot(grid, position, yaw, stamp), CONFIG)
+        if view is None:
+            break
+        position, yaw = view.position, view.yaw
+    assert reason == COMPLETE
+
+
+def test_a_rejected_place_is_avoided_for_a_while():
+    chooser = ViewChooser()
+    first, _ = chooser.choose(snapshot(ROOM_WITH_DOOR), CONFIG)
+    chooser.reject(first.position)
+    assert (
+        math.dist(chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=1), CONFIG)[0].position, first.position) > 0.5
+    )
+    later, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=1000), CONFIG)
+    assert later.position == pytest.approx(first.position)
+
+
+def test_a_robot_that_does_not_move_is_offered_other_views_and_never_told_that_it_has_finished():
+    grid = plan(*room(-0.4, -0.4, 1.5, 0.4), (UNKNOWN, 1.5, -0.4, 1.6, 0.4))
+    chooser = ViewChooser()
+    answers = [chooser.choose(snapshot(grid, yaw=3, stamp=31 * k), CONFIG) for k in range(6)]
+    assert math.dist(answers[0][0].position, answers[1][0].position) > 0.5
+    assert answers[-1] == (None, STALLED)
+
+
+def test_the_view_moves_with_the_map():
+    chooser = ViewChooser()
+    before, _ = chooser.choose(snapshot(ROOM_WITH_DOOR), CONFIG)
+    move = np.eye(4)
+    move[:2, :2], move[:2, 3] = [[0, -1], [1, 0]], (5.15, 2.05)
+    turned = Grid(np.rot90(ROOM_WITH_DOOR.cells, -1).copy(), ROOM_WITH_DOOR.origin + move[:2, 3], 0.05)
+    anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
+    after, _ = chooser.choose(snapshot(turned, move[:2, 3], math.pi / 2, 1, anchors=anchors), CONFIG)
+    assert after.position == pytest.approx(move[:2, :2] @ before.position + move[:2, 3])
+    assert wrap(after.yaw - before.yaw) == pytest.approx(math.pi / 2)
+
+
+def test_alternatives_are_apart_and_reachable():
+    grid = plan((FREE, -3, -3, 3, 3))
+    view, _ = ViewChooser().choose(snapshot(grid), CONFIG)
+    positions = np.array([each.position for each in (view, *view.alternatives)])
+    assert len(positions) == 5
+    assert Reach(grid, np.zeros(2), CONFIG).can_stop_at(positions).all()
+    assert min(math.dist(a, b) for k, a in enumerate(positions) for b in positions[:k]) >= 1
