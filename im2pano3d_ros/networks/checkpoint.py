@@ -1,0 +1,75 @@
+"""Weights files: safetensors whose metadata says which network they fit, and where they came from."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from im2pano3d_ros.classes import CLASS_NAMES
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.planes import PlanesNetwork
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).parent / "weights" / "panorama.safetensors"
+NETWORKS: dict[str, type[PanoramaNetwork]] = {network.name: network for network in (PlanesNetwork,)}
+
+
+def network_type(name: str) -> type[PanoramaNetwork]:
+    if str(name) not in NETWORKS:
+        raise InputError(f"there is no network '{name}'; choose from {', '.join(NETWORKS)}")
+    return NETWORKS[name]
+
+
+def save_network(network: PanoramaNetwork, path: Path, origin: dict[str, Any], half: bool = False) -> None:
+    """Write atomically. `origin` records how it was trained; `half` stores the matrices as float16."""
+    tensors = {name: value.detach().cpu().contiguous() for name, value in network.state_dict().items()}
+    tensors = {name: value.half() if half and value.ndim > 1 else value for name, value in tensors.items()}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "network": network.name,
+        "settings": asdict(network.settings),
+        "classes": CLASS_NAMES,
+        "origin": origin,
+    }
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_bytes(save(tensors, {"im2pano3d": json.dumps(description)}))
+    partial.replace(path)
+
+
+def describe_weights(path: str | Path) -> dict[str, Any]:
+    """The metadata that `save_network` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"there is no weights file at {path}")
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads(file.metadata()["im2pano3d"])
+        newer = description["format_version"] > FORMAT_VERSION
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not weights from im2pano3d-train ({error})") from error
+    if newer:
+        raise InputError(f"{path} is from a newer release (format {description['format_version']}); upgrade")
+    return description
+
+
+def load_network(path: str | Path) -> PanoramaNetwork:
+    """A network in evaluation mode, on the CPU."""
+    path = Path(path).expanduser()
+    description = describe_weights(path)
+    try:
+        if tuple(description["classes"]) != CLASS_NAMES:
+            raise InputError("its classes are not this project's 13")
+        kind = network_type(description["network"])
+        network = kind(kind.settings_type.from_mapping(description["settings"]))
+        with safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise InputError("some weights are not finite")
+        network.load_state_dict(tensors)
+    except (InputError, KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path} cannot be used: {' '.join(str(error).split())[:200]}") from error
+    return network.eval()

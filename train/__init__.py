@@ -1,0 +1,1 @@
+"""Offline training and evaluation of the networks in im2pano3d_ros."""

@@ -1,0 +1,63 @@
+"""Command-line arguments that several commands share."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.checkpoint import BUNDLED
+from im2pano3d_train.config import Experiment
+
+CONFIGS = Path(__file__).parent / "configs"
+WEIGHTS_NAME = "weights.safetensors"
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-4 as a number, as YAML 1.2 and everyone who types a learning rate do."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def add_experiment_arguments(parser: argparse.ArgumentParser) -> None:
+    names = ", ".join(sorted(path.stem for path in CONFIGS.glob("*.yaml")))
+    parser.add_argument("--config", metavar="FILE", help=f"a YAML file, or one of: {names}")
+    parser.add_argument(
+        "changes", nargs="*", metavar="SECTION.NAME=VALUE", help="override a setting, as in run.steps=200"
+    )
+
+
+def weights_file(name: str) -> Path:
+    """The file for a run's folder, a file, or `bundled`."""
+    path = BUNDLED if name == "bundled" else Path(name).expanduser()
+    return path / WEIGHTS_NAME if path.is_dir() else path
+
+
+def read_experiment(config: str | Path | None, changes: list[str]) -> Experiment:
+    sections: dict[str, Any] = {}
+    if config:
+        path = Path(config) if Path(config).is_file() else CONFIGS / f"{config}.yaml"
+        if not path.is_file():
+            raise InputError(f"there is no config file '{config}'")
+        sections = _parse(path.read_bytes(), str(path)) or {}
+        if not isinstance(sections, dict):
+            raise InputError(f"{path} must hold the sections network, data, loss and run")
+        sections = {name: {} if values is None else values for name, values in sections.items()}
+    for change in changes:
+        if not (match := re.fullmatch(r"(\w+)\.(\w+)=(.*)", change)):
+            raise InputError(f"'{change}' should look like run.steps=200")
+        if isinstance(section := sections.setdefault(match[1], {}), dict):
+            section[match[2]] = _parse(match[3], change) if match[3] else ""
+    return Experiment.from_sections(sections)
+
+
+def _parse(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error

@@ -1,0 +1,19 @@
+"""The `im2pano3d-train` command."""
+
+from collections.abc import Sequence
+
+from im2pano3d_ros.cli import dispatch
+
+COMMANDS = {
+    "fit": ("im2pano3d_train.fit", "train a network, or resume or fine-tune one"),
+    "evaluate": (
+        "im2pano3d_train.evaluation.command",
+        "score weights on held-out rooms, worlds or a recording",
+    ),
+    "preview": ("im2pano3d_train.preview", "draw training examples"),
+    "export": ("im2pano3d_train.export", "write a run's weights for the node, or as ONNX"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return dispatch("im2pano3d-train", COMMANDS, argv)

@@ -1,0 +1,121 @@
+"""The settings of a training run: a YAML file with the sections `network`, `data`, `loss` and `run`."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.checkpoint import network_type
+from im2pano3d_ros.settings.base import Settings, setting
+from im2pano3d_train.data.views import VIEWS
+
+_ROBOT_VIEWS = ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 5 + ("motion",) * 5 + ("random",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSettings(Settings):
+    """data"""
+
+    views: tuple[str, ...] = setting(
+        _ROBOT_VIEWS, "How rooms are seen; repeat a name to make it commoner.", choices=tuple(VIEWS)
+    )
+    camera_height: tuple[float, ...] = setting(
+        (0.2, 1.8), "Lowest and highest camera in generated rooms, in metres.", item=float, limits=(0.1, 1.95)
+    )
+    noisy_share: float = setting(
+        0.5, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
+    )
+    label_shares: tuple[float, ...] = setting(
+        (0.65, 0.15, 0.2),
+        "Shares of examples whose input labels are absent, right and noisy.",
+        item=float,
+        limits=(0, 1),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.views:
+            raise InputError("'views' must name at least one view")
+        if len(self.camera_height) != 2 or self.camera_height[0] > self.camera_height[1]:
+            raise InputError(f"'camera_height' must be [lowest, highest], not {list(self.camera_height)}")
+        if len(self.label_shares) != 3 or not sum(self.label_shares):
+            raise InputError(
+                f"'label_shares' must be three shares, not all 0, and not {list(self.label_shares)}"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossSettings(Settings):
+    """loss"""
+
+    likelihood: float = setting(1.0, "`planes`: likelihood of the true range.", limits=(0, 1e3))
+    points: float = setting(2.0, "Distance between the PN layer's points and the true ones.", limits=(0, 1e3))
+    normals: float = setting(1.0, "One minus the cosine between normals.", limits=(0, 1e3))
+    classes: float = setting(1.5, "Cross-entropy of each pixel's class.", limits=(0, 1e3))
+    room_type: float = setting(0.1, "Cross-entropy of the room type.", limits=(0, 1e3))
+    error: float = setting(0.3, "Likelihood of the miss under the predicted error.", limits=(0, 1e3))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    """run"""
+
+    seed: int = setting(0, "Seeds the weights and the data.", limits=(0, 2**31))
+    steps: int = setting(12000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
+    checkpoint_steps: int = setting(100, "Steps between checkpoints.", limits=(1, 1e9))
+    batch_size: int = setting(48, "Examples a step in each process.", limits=(1, 65536))
+    optimizer: str = setting("muon", "`muon`, or the paper's `adam` (beta1 0.5).", choices=("muon", "adam"))
+    learning_rate: float = setting(0.004, "At its peak.", limits=(0, 1))
+    weight_decay: float = setting(0.03, "On matrices, with `muon`.", limits=(0, 1))
+    warmup_steps: int = setting(50, "Steps over which the learning rate rises.", limits=(0, 1e9))
+    decay_share: float = setting(
+        0.5, "Share of the run, at its end, over which it falls to 0.", limits=(0, 1)
+    )
+    init: str = setting("", "Weights to fine-tune: a file, or `bundled`. Their network replaces `network`.")
+    precision: str = setting(
+        "auto", "`auto` is bf16 where the hardware has it.", choices=("auto", "bf16", "float32")
+    )
+    workers: int = setting(
+        -1, "Processes that make examples; -1 is one for each spare core.", limits=(-1, 256)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.steps % min(self.checkpoint_steps, self.steps):
+            raise InputError(
+                f"'steps' ({self.steps}) must be a multiple of 'checkpoint_steps' ({self.checkpoint_steps})"
+            )
+
+
+@dataclass(frozen=True)
+class Experiment:
+    network_name: str
+    network: Any
+    data: DataSettings
+    loss: LossSettings
+    run: RunSettings
+
+    @classmethod
+    def from_sections(cls, sections: dict[str, dict[str, Any]]) -> "Experiment":
+        for section, values in sections.items():
+            if section not in ("network", "data", "loss", "run"):
+                raise InputError(f"there is no section '{section}'; use network, data, loss or run")
+            if not isinstance(values, dict):
+                raise InputError(f"section '{section}' must hold 'name: value' lines")
+        network = dict(sections.get("network", {}))
+        name = network.pop("name", "planes")
+        return cls(
+            name,
+            network_type(name).settings_type.from_mapping(network),
+            DataSettings.from_mapping(sections.get("data", {})),
+            LossSettings.from_mapping(sections.get("loss", {})),
+            RunSettings.from_mapping(sections.get("run", {})),
+        )
+
+    def sections(self) -> dict[str, dict[str, Any]]:
+        network = {"name": self.network_name} | asdict(self.network)
+        return {
+            "network": network,
+            "data": asdict(self.data),
+            "loss": asdict(self.loss),
+            "run": asdict(self.run),
+        }

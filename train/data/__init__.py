@@ -1,0 +1,1 @@
+"""Where examples come from: whole panoramas, and what a robot would have seen of them."""

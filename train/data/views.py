@@ -1,0 +1,97 @@
+"""The ways in which part of a room gets seen. Each gives the range image that a canvas would hold."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from im2pano3d_train.data.blobs import blob_mask
+from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.visibility import Camera, seen_range
+
+View = Callable[[Room, np.random.Generator], np.ndarray]
+
+COLOR_ALL_ROUND = ("rgbpano", "rgbpano+1")
+FACE_DEGREES = (90.0, 116.0)
+_MATTERPORT_DEGREES = (62.0, 51.0)
+_MATTERPORT_TILT = math.radians(40)
+
+
+def _any_yaw(rng: np.random.Generator) -> float:
+    return rng.uniform(0, math.tau)
+
+
+def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> View:
+    def view(room: Room, rng: np.random.Generator) -> np.ndarray:
+        yaw = _any_yaw(rng)
+        return seen_range(room, [Camera(yaw - i * spacing, pitch, fov_degrees) for i in range(count)])
+
+    return view
+
+
+def sector(degrees: float) -> View:
+    """The panorama's whole height, over some of its width."""
+
+    def view(room: Room, rng: np.random.Generator) -> np.ndarray:
+        rays = room.truth.rays[0]
+        inside = (np.arctan2(rays[:, 1], rays[:, 0]) - _any_yaw(rng)) % math.tau < math.radians(degrees)
+        return room.truth.range_m * inside
+
+    return view
+
+
+def _robot_camera(rng: np.random.Generator, height_m: float) -> dict:
+    wide = rng.choice([87, 87, rng.uniform(55, 110)])
+    return {
+        "fov_degrees": (
+            wide,
+            2 * math.degrees(math.atan(math.tan(math.radians(wide / 2)) * rng.uniform(0.55, 0.78))),
+        ),
+        "pitch": rng.choice([0, rng.normal(-0.18 * (height_m - 0.4), 0.18)]),
+        "range_m": (rng.choice([0, 0.2, 0.45]), rng.choice([math.inf, 6, 6, 4, rng.uniform(3, 10)])),
+    }
+
+
+def _pan(room: Room, rng: np.random.Generator) -> np.ndarray:
+    """A robot's camera, still or turning on the spot."""
+    yaw, sweep = _any_yaw(rng), rng.choice([0, 1.2, rng.uniform(0, 2), rng.uniform(1, 5.8)])
+    camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
+    turns = np.linspace(0, sweep, 1 + math.ceil(sweep / rng.choice([0.7, 1.2])))
+    return seen_range(room, [Camera(yaw + turn, **camera) for turn in turns])
+
+
+def _motion(room: Room, rng: np.random.Generator) -> np.ndarray:
+    """A short sequence that ends at the centre. Without a building to move through, it only turns."""
+    camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
+    heading, glance, nod = _any_yaw(rng), rng.choice([0.1, 0.6, 1.2]), rng.choice([0, 0, 0.25])
+    cameras, offset = [Camera(heading + rng.normal(0, glance), **camera)], np.zeros(2)
+    for _ in range(rng.integers(1, 7)):
+        if room.house is not None:
+            headings = heading + rng.normal(0, [0.2, 0.5, 0.9, 1.3])
+            steps = -rng.uniform(0.3, 1.0) * np.column_stack([np.cos(headings), np.sin(headings)])
+            along = room.truth.center[:2] + offset + np.array([1 / 3, 2 / 3, 1])[:, None, None] * steps
+            clear = (room.house.clearance(along.reshape(-1, 2)).reshape(3, -1) > 0.18).all(axis=0)
+            heading, offset = headings[clear.argmax()], offset + steps[clear.argmax()] * clear.any()
+        held = camera | {"pitch": camera["pitch"] + rng.normal(0, nod)}
+        cameras.append(Camera(heading + rng.normal(0, glance), offset=(offset[0], offset[1], 0.0), **held))
+    return seen_range(room, cameras)
+
+
+def _random(room: Room, rng: np.random.Generator) -> np.ndarray:
+    return room.truth.range_m * blob_mask(rng, room.truth.range_m.shape, rng.uniform(0.2, 0.8), blobs=5)
+
+
+VIEWS: dict[str, View] = {
+    "half": _rig(2, math.pi / 2, 0, FACE_DEGREES),
+    "one_frame": _rig(1, 0, 0, (87, 58)),
+    "pan": _pan,
+    "motion": _motion,
+    "random": _random,
+    "middle1": _rig(1, 0, 0, _MATTERPORT_DEGREES),
+    "middle3": _rig(3, math.tau / 3, 0, _MATTERPORT_DEGREES),
+    "middle6": _rig(6, math.tau / 6, 0, _MATTERPORT_DEGREES),
+    "top6": _rig(6, math.tau / 6, _MATTERPORT_TILT, _MATTERPORT_DEGREES),
+    "bottom6": _rig(6, math.tau / 6, -_MATTERPORT_TILT, _MATTERPORT_DEGREES),
+    "rgbpano": _rig(0, 0, 0, _MATTERPORT_DEGREES),
+    "rgbpano+1": _rig(1, 0, 0, _MATTERPORT_DEGREES),
+}

@@ -1,0 +1,140 @@
+"""`im2pano3d-train fit`"""
+
+import argparse
+import logging
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+import yaml
+from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger
+from tqdm import tqdm
+
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.checkpoint import load_network, network_type
+from im2pano3d_train.arguments import WEIGHTS_NAME, add_experiment_arguments, read_experiment, weights_file
+from im2pano3d_train.checkpoints import PartedCheckpoints, newest_checkpoint
+from im2pano3d_train.config import Experiment
+from im2pano3d_train.module import Training
+
+_FREE_ON_RESUME = {"steps", "workers", "precision", "decay_share", "learning_rate"}
+_HEADING = "# Written by im2pano3d-train fit.\n"
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    add_experiment_arguments(parser)
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the run's folder; a run there resumes"
+    )
+    parser.add_argument(
+        "--minutes", type=float, default=math.inf, help="stop at the last checkpoint within this time"
+    )
+    args = parser.parse_intermixed_args(argv)
+    saved = args.out / "config.yaml"
+    experiment = read_experiment(args.config or (saved if saved.is_file() else None), args.changes)
+    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
+    step = fit(experiment, args.out, 60 * args.minutes)
+    rest = "" if step >= experiment.run.steps else "; run the same command to go on"
+    print(f"{args.out / WEIGHTS_NAME} is at step {step} of {experiment.run.steps}{rest}")
+    return 0
+
+
+def fit(experiment: Experiment, folder: Path, seconds: float = math.inf) -> int:
+    """Train, or go on training, in `folder`. Returns the step reached."""
+    run, network = experiment.run, _initial_network(experiment)
+    experiment = replace(experiment, network_name=network.name, network=network.settings)
+    training = Training(network, experiment, folder, seconds)
+    checkpoint = _claim(folder, experiment)
+    processes, local = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
+    loggers: list[Logger] = [CSVLogger(folder, "metrics")]
+    loggers += [TensorBoardLogger(folder, "tensorboard", version="")] if find_spec("tensorboard") else []
+    trainer = pl.Trainer(
+        accelerator="cuda" if torch.cuda.is_available() else "cpu",
+        devices=local,
+        num_nodes=processes // local,
+        strategy="ddp_find_unused_parameters_true" if processes > 1 else "auto",
+        precision="bf16-mixed"
+        if run.precision == "bf16" or (run.precision == "auto" and _has_bf16())
+        else "32-true",
+        max_steps=run.steps,
+        max_epochs=-1,
+        gradient_clip_val=5.0,
+        logger=loggers,
+        log_every_n_steps=1,
+        callbacks=[_Progress()],
+        plugins=[PartedCheckpoints()],
+        use_distributed_sampler=False,
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        enable_progress_bar=False,
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        trainer.fit(training, ckpt_path=checkpoint)
+    return trainer.global_step
+
+
+def _initial_network(experiment: Experiment) -> PanoramaNetwork:
+    torch.manual_seed(experiment.run.seed)
+    if init := experiment.run.init:
+        return load_network(weights_file(init)).train()
+    return network_type(experiment.network_name)(experiment.network)
+
+
+def _has_bf16() -> bool:
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_capability()[0] >= 8
+    # oneDNN emulates bf16 on other processors, more slowly than it does float32.
+    cpuinfo = Path("/proc/cpuinfo")
+    return cpuinfo.exists() and "bf16" in cpuinfo.read_text()
+
+
+def _claim(folder: Path, experiment: Experiment) -> Path | None:
+    """Record the settings in `folder`, and return the checkpoint of the same run there, if any."""
+    saved, checkpoint = folder / "config.yaml", newest_checkpoint(folder)
+    if checkpoint:
+        before = read_experiment(saved, []).sections()
+        for section, values in experiment.sections().items():
+            for name, value in values.items():
+                if name not in _FREE_ON_RESUME and before[section].get(name) != value:
+                    was = before[section].get(name)
+                    raise InputError(
+                        f"{folder} holds a run with {section}.{name}={was}, not {value}; use another --out"
+                    )
+    elif (folder / WEIGHTS_NAME).exists() or (
+        saved.exists() and not saved.read_bytes().startswith(_HEADING.encode())
+    ):
+        raise InputError(f"{folder} holds files that a new run would overwrite; use another --out")
+    if int(os.environ.get("RANK", 0)) == 0:
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / ".config.yaml"
+        partial.write_text(
+            _HEADING + yaml.safe_dump(experiment.sections(), sort_keys=False, default_flow_style=None)
+        )
+        partial.replace(saved)
+    return checkpoint
+
+
+class _Progress(pl.Callback):
+    """One bar for the whole run, where Lightning's starts again at each checkpoint."""
+
+    def on_train_start(self, trainer: pl.Trainer, _: pl.LightningModule) -> None:
+        hidden = not trainer.is_global_zero
+        self._bar = tqdm(
+            total=trainer.max_steps, initial=trainer.global_step, unit="step", mininterval=1, disable=hidden
+        )
+
+    def on_train_batch_end(self, trainer: pl.Trainer, _: pl.LightningModule, outputs: Any, *__: Any) -> None:
+        self._bar.set_postfix(loss=float(outputs["loss"]), refresh=False)
+        self._bar.update()
+
+    def on_train_end(self, *_: Any) -> None:
+        self._bar.close()

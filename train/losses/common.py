@@ -1,0 +1,29 @@
+"""Terms that both networks use. Each is 0, and not NaN, for a batch with nothing to score."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_train.data.room import UNKNOWN_ROOM
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+def error_loss(log_error: Tensor, miss_m: Tensor, weights: Tensor) -> Tensor:
+    """The Laplace likelihood, which is least where the predicted error is the mean miss."""
+    return weighted_mean((miss_m.detach() + 0.005) * (-log_error).exp() + log_error, weights)
+
+
+def class_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    return _cross_entropy(logits, labels, UNLABELLED)
+
+
+def room_loss(logits: Tensor, room_types: Tensor) -> Tensor:
+    return _cross_entropy(logits, room_types, UNKNOWN_ROOM)
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, unknown: int) -> Tensor:
+    total = functional.cross_entropy(logits, targets.long(), ignore_index=unknown, reduction="sum")
+    return total / (targets != unknown).sum().clamp(min=1)
