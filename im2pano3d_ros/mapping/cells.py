@@ -1,0 +1,67 @@
+"""What a cell of the building's grid records, as bits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.mapping.compiled import inline
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
+
+SLICES = 4
+"""The robot's height band is cut into this many, each with a bit for an obstacle."""
+OBSTACLES = 2**SLICES - 1
+CROSSED = 16
+"""A ray has passed through the band, or the robot stood here."""
+FLOOR_SEEN = 32
+DROP_SEEN = 64
+ERASED = 128
+"""In a submap: what earlier ones say of this cell is void."""
+
+
+class Layers(NamedTuple):
+    """Three rasters of bits with one layout. Cell [0, 0] is number (`column`, `row`) of the map frame's."""
+
+    whole: np.ndarray
+    """Everything that is known."""
+    recent: np.ndarray
+    """The submap that is being written."""
+    settled: np.ndarray
+    """Submaps so old that loop closures no longer move them."""
+    column: int
+    row: int
+    resolution: float
+
+
+@inline
+def merged(old: int, new: int) -> int:
+    """Newer evidence laid over older."""
+    if new & ERASED:
+        old &= OBSTACLES
+    if new & (FLOOR_SEEN | DROP_SEEN):
+        old &= ~(FLOOR_SEEN | DROP_SEEN)
+    return old | new
+
+
+@inline
+def record(layers: Layers, row: int, column: int, bits: int) -> None:
+    layers.whole[row, column] = merged(layers.whole[row, column], bits)
+    layers.recent[row, column] = merged(layers.recent[row, column], bits)
+
+
+@inline
+def cell_of(layers: Layers, x: float, y: float) -> tuple[int, int]:
+    """The (row, column) of a point in the map frame, with a row of -1 outside the layers."""
+    row = np.int64(np.floor(y / layers.resolution)) - layers.row
+    column = np.int64(np.floor(x / layers.resolution)) - layers.column
+    inside = (row >= 0) & (column >= 0) & (row < layers.whole.shape[0]) & (column < layers.whole.shape[1])
+    return (row, column) if inside else (-1, 0)
+
+
+def occupancy(bits: np.ndarray) -> np.ndarray:
+    """UNKNOWN, FREE or OCCUPIED for each cell."""
+    # Arithmetic on bytes is several times quicker than a look-up table.
+    occupied = (bits & (OBSTACLES | DROP_SEEN)) != 0
+    observed = (bits & (0xFF ^ ERASED)) != 0
+    cells = observed.view(np.int8) * np.int8(FREE - UNKNOWN) + np.int8(UNKNOWN)
+    cells += occupied.view(np.int8) * np.int8(OCCUPIED - FREE)
+    return cells

@@ -1,0 +1,124 @@
+"""Remove what a new view shows to be gone, or shows better. The local map and the building's share this."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.mapping import view as v
+from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.view import Sighting, View
+from im2pano3d_ros.mapping.voxels import BLOCKS, Voxels
+
+FIELDS = [
+    *((name, "f4") for name in ("x", "y", "z", "nx", "ny", "nz")),
+    ("seen_m", "f4"),  # the odometer when it was last measured
+    ("weight", "u1"),  # 0 once it is gone
+    ("depth_dm", "u1"),  # from how far away it was measured
+    ("doubt", "u1"),  # ticks for which it has been in view with no reading
+]
+"""What every record has."""
+
+DRIFT = 0.02
+"""Of odometry, for each metre travelled."""
+TICK_S = 0.02
+PATIENCE_TICKS = 100
+MUCH_CLOSER = np.float32(0.6)
+_SHARPEST_M = np.float32(1.2)
+"""Coming closer than this shows no more at the maps' resolution."""
+_OFF_PLANE_M = np.float32(0.03)
+
+
+class Pass(NamedTuple):
+    """How one view bears on one map."""
+
+    optical_from_map: np.ndarray
+    world_from_map: np.ndarray
+    block_size_m: np.float32
+    reach_m: np.float32
+    floor_z: np.float32
+    odometer_m: np.float32
+    ticks: int
+    """Since this camera's last frame; 0 if its missing readings mean nothing."""
+    refine: bool
+    """Whether to move noisy samples onto records that were measured from much closer."""
+
+
+@inline
+def coded_depth(depth_m: float) -> int:
+    return np.uint8(min(max(depth_m, _SHARPEST_M) * np.float32(10), np.float32(255)))
+
+
+@inline
+def is_much_closer(depth_dm: int, other_dm: int) -> bool:
+    return np.float32(depth_dm) < MUCH_CLOSER * np.float32(other_dm)
+
+
+@inline
+def _is_floor(record: Any, how: Pass) -> bool:
+    return record.nz > 0.7 and record.z < how.floor_z + 0.15
+
+
+@inline
+def _runs_out_of_patience(record: Any, seen: Sighting, how: Pass) -> bool:
+    """Many cameras report "nothing in range" as no reading. So do they a surface that is too near or far."""
+    if not 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) or _is_floor(record, how):
+        return False
+    record.doubt += how.ticks
+    return record.doubt >= PATIENCE_TICKS
+
+
+@inline
+def _refine(view: View, sample: int, shift_m: float, refined: np.ndarray) -> None:
+    if not refined[sample]:
+        refined[sample] = True
+        for axis in range(3):
+            view.patches[v.POINT + axis, sample] += shift_m * view.patches[v.NORMAL + axis, sample]
+
+
+@inline
+def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.ndarray) -> bool:
+    kind = view.kind[np.uintp(seen.sample)]
+    if kind < v.SURFACE:
+        if kind == v.EMPTY:
+            return v.clearance_m(view, seen) > _OFF_PLANE_M and not _is_floor(record, how)
+        return kind == v.MISSING and _runs_out_of_patience(record, seen, how)
+
+    in_front, noise = v.in_front_m(view, seen), v.noise_m(seen.depth)
+    drift = min(np.float32(DRIFT) * (how.odometer_m - record.seen_m), np.float32(0.3))
+    along_ray = abs(np.float32(1) - seen.per_depth * seen.depth)
+    if along_ray > (np.float32(2) * noise + drift) * seen.per_depth:
+        return in_front > 0 and v.clearance_m(view, seen) > _OFF_PLANE_M
+
+    record.doubt = 0
+    nx, ny, nz = v.rotate(how.world_from_map, record.nx, record.ny, record.nz)
+    mx, my, mz = v.vector(view, v.NORMAL, seen.sample)
+    if nx * mx + ny * my + nz * mz < np.float32(0.7):
+        return v.clearance_m(view, seen) > noise
+
+    # The same surface, measured twice. The newer measurement wins, unless the older was much closer.
+    depth_dm = coded_depth(seen.depth)
+    if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < np.float32(0.2):
+        if how.refine:
+            _refine(view, seen.sample, in_front, refined)
+        return False
+    return seen.inner & ((abs(in_front) > _OFF_PLANE_M) | is_much_closer(depth_dm, record.depth_dm))
+
+
+@kernel
+def sweep(voxels: Voxels, view: View, how: Pass, refined: np.ndarray, removed: np.ndarray) -> int:
+    """Set the weight of what is gone to 0. Lists those records in `removed`, and returns how many there are."""
+    count = 0
+    for block in range(voxels.used[BLOCKS]):
+        landmark, members = voxels.landmarks[block], voxels.members[block]
+        x, y, z = v.transform(how.optical_from_map, landmark[0], landmark[1], landmark[2])
+        if z > how.reach_m + how.block_size_m or not v.may_contain(view, x, y, z, how.block_size_m):
+            continue
+        for member in range(1, members[0] + 1):
+            record = voxels.records[np.uintp(members[member])]
+            if record.weight:
+                x, y, z = v.transform(how.optical_from_map, record.x, record.y, record.z)
+                if _is_gone(record, view, v.sight(view, x, y, z), how, refined):
+                    record.weight = 0
+                    removed[count] = members[member]
+                    count += 1
+    return count

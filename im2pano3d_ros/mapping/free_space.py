@@ -1,0 +1,87 @@
+"""Find the cells that a view's rays cross, and those where it shows the floor or a drop.
+
+Each cell is looked up in the view. Walking along the rays would leave gaps between them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.mapping import view as v
+from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, Layers, record
+from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.ground import Lattice, locate
+from im2pano3d_ros.mapping.view import Sighting, View
+
+_ON_FLOOR_M = 0.06
+_BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
+
+
+class Survey(NamedTuple):
+    world_from_cell: np.ndarray
+    """(2, 3) from (column, row, 1) to (x, y)."""
+    optical_from_world: np.ndarray
+    heights: np.ndarray
+    """Above the floor, where rays are looked for."""
+    has_drops: bool
+
+
+def heights_to_try(robot_height: float, camera_height: float) -> np.ndarray:
+    # A ray at the camera's own height is the likeliest, and next to the camera the only one.
+    shares = (min(max(camera_height / robot_height, 0.1), 0.99), 0.99, 0.75, 0.5, 0.25, 0.08)
+    return np.array(shares, np.float32) * np.float32(robot_height)
+
+
+@inline
+def _at_height(view: View, survey: Survey, foot: tuple[float, float, float], height: float) -> Sighting:
+    up = survey.optical_from_world
+    return v.sight(
+        view, foot[0] + up[0, 2] * height, foot[1] + up[1, 2] * height, foot[2] + up[2, 2] * height
+    )
+
+
+@inline
+def _is_beside_view(view: View, survey: Survey, foot: tuple[float, float, float], top: float) -> bool:
+    x, _, z = foot
+    top_x, top_z = x + survey.optical_from_world[0, 2] * top, z + survey.optical_from_world[2, 2] * top
+    left, right = view.cx / view.fx, (np.float32(view.width) - view.cx) / view.fx
+    return ((x < -left * z) & (top_x < -left * top_z)) | ((x > right * z) & (top_x > right * top_z))
+
+
+@inline
+def _evidence(view: View, survey: Survey, foot: tuple[float, float, float], known: int) -> int:
+    seen = _at_height(view, survey, foot, np.float32(0))
+    if view.kind[seen.sample] == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
+        return CROSSED | FLOOR_SEEN
+    if survey.has_drops:
+        for height in _BELOW_FLOOR_M:
+            seen = _at_height(view, survey, foot, np.float32(height))
+            if view.kind[seen.sample] == v.DROP and v.clearance_m(view, seen) > 0:
+                return DROP_SEEN
+    if not known & CROSSED:
+        for height in survey.heights:
+            seen = _at_height(view, survey, foot, height)
+            if view.kind[seen.sample] >= v.EMPTY and seen.per_depth * seen.depth < 1:
+                return CROSSED
+    return 0
+
+
+@kernel
+def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, window: np.ndarray) -> None:
+    """`window` is the first column and row to visit, and those past the last."""
+    place, top = survey.world_from_cell, survey.heights[1]
+    for row in range(window[1], window[3]):
+        for column in range(window[0], window[2]):
+            known = layers.recent[np.uintp(row), np.uintp(column)]
+            if known & FLOOR_SEEN and not survey.has_drops:
+                continue
+            x = place[0, 0] * np.float32(column) + place[0, 1] * np.float32(row) + place[0, 2]
+            y = place[1, 0] * np.float32(column) + place[1, 1] * np.float32(row) + place[1, 2]
+            ground_row, ground_column = locate(ground, x, y)
+            if ground_row < 0:
+                continue
+            floor_z = ground.cells[np.uintp(ground_row), np.uintp(ground_column)].z
+            foot = v.transform(survey.optical_from_world, x, y, floor_z)
+            bits = 0 if _is_beside_view(view, survey, foot, top) else _evidence(view, survey, foot, known)
+            if bits:
+                record(layers, row, column, bits)

@@ -1,0 +1,65 @@
+"""The surfaces seen lately, in the world frame."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping import surfels, voxels
+from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.clearing import Pass, sweep
+from im2pano3d_ros.mapping.drawing import draw
+from im2pano3d_ros.mapping.validation import read_only
+from im2pano3d_ros.mapping.view import View
+
+CAPACITY = 2**19
+BLOCK_SIZE_M = np.float32(4 * surfels.VOXEL_M * math.sqrt(3))
+
+_NO_COLOR = read_only(np.zeros((0, 0, 3)), np.uint8)
+_NO_LABELS = read_only(np.zeros((0, 0)), np.uint8)
+
+
+class LocalMap:
+    def __init__(self) -> None:
+        self.voxels = voxels.allocate(surfels.SURFEL, CAPACITY)
+        self._removed = np.empty(CAPACITY, np.int32)
+        self._since_s = self._since_m = -math.inf
+        self._tidy_at = 0
+
+    def fuse(self, frame: Frame, view: View, how: Pass, now_s: float) -> None:
+        """Clear what the view contradicts, then add what it shows. Noisy samples are refined in place."""
+        sweep(self.voxels, view, how, np.zeros(len(view.kind), bool), self._removed)
+        color = _NO_COLOR if frame.color is None else frame.color
+        labels = _NO_LABELS if frame.labels is None else frame.labels
+        surfels.fuse(self.voxels, view, color, labels, np.float32(now_s), how.odometer_m)
+        if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.85:
+            self._tidy()
+
+    def forget(self, before_s: float = -math.inf, before_m: float = -math.inf) -> None:
+        """Drop what was last seen before a time, or before an odometer reading."""
+        self._since_s, self._since_m = max(self._since_s, before_s), max(self._since_m, before_m)
+
+    def clear(self) -> None:
+        voxels.clear(self.voxels)
+
+    def freeze(
+        self, center: np.ndarray, floor_z: float, output_from_world: np.ndarray
+    ) -> Callable[[], Canvas]:
+        """A function that draws the map as it is now."""
+        since = self._since_s, self._since_m
+        return partial(draw, voxels.copy_records(self.voxels), since, center, floor_z, output_from_world)
+
+    def _tidy(self) -> None:
+        """Reclaim the room of what is gone, and if that is not enough, of what is oldest."""
+        records = voxels.copy_records(self.voxels)
+        while True:
+            voxels.clear(self.voxels)
+            surfels.restore(self.voxels, records, np.float32(self._since_s), np.float32(self._since_m))
+            count = self.voxels.used[voxels.RECORDS]
+            if voxels.fullness(self.voxels) < 0.7:
+                break
+            kept = self.voxels.records[:count]
+            records = kept[np.sort(np.argsort(kept["seen_s"], kind="stable")[count // 4 :])]
+        self._tidy_at = count + count // 4 + 20_000

@@ -1,0 +1,225 @@
+"""The building's obstacles, in the map frame.
+
+Each slice of an occupied cell keeps one measured point as its witness, and stays occupied until a ray
+passes through that very point. So rays over a box or under a table do not clear it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from im2pano3d_ros.mapping import view as v
+from im2pano3d_ros.mapping import voxels
+from im2pano3d_ros.mapping.cells import (
+    CROSSED,
+    DROP_SEEN,
+    ERASED,
+    FLOOR_SEEN,
+    OBSTACLES,
+    SLICES,
+    Layers,
+    cell_of,
+    record,
+)
+from im2pano3d_ros.mapping.clearing import FIELDS, Pass, coded_depth, sweep
+from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.ground import Lattice, locate
+from im2pano3d_ros.mapping.view import View
+from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
+
+WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
+CAPACITY = 2**21
+
+_INSIDE_M = np.float32(0.004)
+"""A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
+_MOST_STEPS = 6
+
+
+class Obstacles:
+    """Keeps the OBSTACLES bits of the layers' `whole` in step with the witnesses."""
+
+    def __init__(self) -> None:
+        self.voxels = voxels.allocate(WITNESS, CAPACITY)
+        self._removed = np.empty(CAPACITY, np.int32)
+        self._tidy_at = 50_000
+
+    def witnesses(self) -> np.ndarray:
+        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
+        return np.compress(records["weight"] > 0, records)
+
+    def clear(self, view: View, how: Pass, layers: Layers) -> None:
+        count = sweep(self.voxels, view, how, np.zeros(0, bool), self._removed)
+        _unmark(self.voxels.records, self._removed[:count], view, how, layers)
+
+    def mark(
+        self,
+        view: View,
+        ground: Lattice,
+        map_from_world: np.ndarray,
+        how: Pass,
+        height: float,
+        submap: int,
+        layers: Layers,
+    ) -> None:
+        """Add the view's OBSTACLE samples, for a robot of this height."""
+        _mark(
+            self.voxels,
+            view,
+            ground,
+            map_from_world.astype(np.float32),
+            how.odometer_m,
+            height,
+            submap,
+            layers,
+        )
+        if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.9:
+            witnesses = self.witnesses()
+            if voxels.fullness(self.voxels) > 0.9:
+                witnesses = self._nearest(witnesses, np.linalg.inv(how.optical_from_map)[:2, 3], layers)
+            self.replace(witnesses, layers)
+
+    def stand(self, base_xy: np.ndarray, radius: float, layers: Layers) -> None:
+        """Nothing else is where the robot is."""
+        _stand(self.voxels, base_xy[0], base_xy[1], radius, layers)
+
+    def replace(self, witnesses: np.ndarray, layers: Layers) -> None:
+        """Start again from these witnesses, less any outside the layers."""
+        np.bitwise_and(layers.whole, 0xFF ^ OBSTACLES, out=layers.whole)
+        voxels.clear(self.voxels)
+        _restore(self.voxels, witnesses, layers)
+        self._tidy_at = 50_000 + 3 * self.voxels.used[voxels.RECORDS] // 2
+
+    def _nearest(self, witnesses: np.ndarray, position: np.ndarray, layers: Layers) -> np.ndarray:
+        """Make room by forgetting the far part of the building, its free space too."""
+        distance = np.maximum(np.abs(witnesses["x"] - position[0]), np.abs(witnesses["y"] - position[1]))
+        reach = np.quantile(distance, 0.75)
+        (left, bottom), (right, top) = (
+            np.maximum((position + side) // layers.resolution - (layers.column, layers.row), 0).astype(int)
+            for side in (-reach + layers.resolution, reach)
+        )
+        far = np.ones(layers.whole.shape, bool)
+        far[bottom:top, left:right] = False
+        layers.whole[far], layers.settled[far] = 0, 0
+        return np.compress(distance <= reach, witnesses)
+
+
+@inline
+def _claim(store: Voxels, layers: Layers, x: float, y: float, z: float, level: int) -> int:
+    """Mark a slice of the cell at (x, y), and return the number of its witness; -1 if there can be none."""
+    row, column = cell_of(layers, x, y)
+    if row < 0:
+        return -1
+    i, j = column + layers.column, row + layers.row
+    number = claim_record(store, claim_block(store, block_key(i, j, 0), x, y, z), i, j, level)
+    if number >= 0:
+        layers.whole[row, column] |= 1 << level
+    return number
+
+
+@kernel
+def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
+    for witness in witnesses:
+        number = _claim(store, layers, witness.x, witness.y, witness.z, witness.slice)
+        if number >= 0:
+            store.records[number] = witness
+
+
+@inline
+def _steps(side: tuple[float, float, float], resolution: float) -> int:
+    """Into how many pieces to cut a side of a footprint, so that no cell under it is skipped."""
+    return min(int(max(abs(side[0]), abs(side[1])) * 1.2 / resolution) + 1, _MOST_STEPS)
+
+
+@kernel
+def _mark(
+    store: Voxels,
+    view: View,
+    ground: Lattice,
+    map_from_world: np.ndarray,
+    odometer_m: float,
+    robot_height: float,
+    submap: int,
+    layers: Layers,
+) -> None:
+    # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
+    for sample in range(len(view.kind) - 1, -1, -1):
+        if view.kind[sample] != v.OBSTACLE:
+            continue
+        x, y, z = v.vector(view, v.POINT, sample)
+        row, column = locate(ground, x, y)
+        if row < 0:
+            continue
+        level = min(max(int((z - ground.cells[row, column].z) * SLICES / robot_height), 0), SLICES - 1)
+        x, y, z = v.transform(map_from_world, x, y, z)
+        nx, ny, nz = v.rotate(map_from_world, *v.vector(view, v.NORMAL, sample))
+        x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
+        across = v.rotate(map_from_world, *v.vector(view, v.ACROSS, sample))
+        down = v.rotate(map_from_world, *v.vector(view, v.DOWN, sample))
+        across_steps, down_steps = _steps(across, layers.resolution), _steps(down, layers.resolution)
+        depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, sample])
+        for i in range(across_steps):
+            for j in range(down_steps):
+                a, d = np.float32((i + 0.5) / across_steps - 0.5), np.float32((j + 0.5) / down_steps - 0.5)
+                px, py = x + a * across[0] + d * down[0], y + a * across[1] + d * down[1]
+                pz = z + a * across[2] + d * down[2]
+                number = _claim(store, layers, px, py, pz, level)
+                if number >= 0:
+                    witness = store.records[np.uintp(number)]
+                    witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = (
+                        px,
+                        py,
+                        pz,
+                        nx,
+                        ny,
+                        nz,
+                    )
+                    witness.seen_m, witness.weight, witness.depth_dm = odometer_m, 1, depth_dm
+                    witness.doubt, witness.slice, witness.submap = 0, level, submap
+
+
+@inline
+def _erase_up_to_surface(witness: Any, behind_m: float, layers: Layers) -> None:
+    """A wall has turned out nearer than it was, so the space that was free before it is now inside it."""
+    for step in range(int(2 * behind_m / layers.resolution)):
+        along = 0.5 * step * layers.resolution
+        row, column = cell_of(layers, witness.x + along * witness.nx, witness.y + along * witness.ny)
+        if row >= 0:
+            record(layers, row, column, ERASED)
+
+
+@kernel
+def _unmark(records: np.ndarray, removed: np.ndarray, view: View, how: Pass, layers: Layers) -> None:
+    for number in removed:
+        witness = records[number]
+        row, column = cell_of(layers, witness.x, witness.y)
+        if row >= 0:
+            layers.whole[row, column] &= ~(1 << witness.slice)
+        seen = v.sight(view, *v.transform(how.optical_from_map, witness.x, witness.y, witness.z))
+        if view.kind[seen.sample] >= v.SURFACE and abs(witness.nz) < 0.5:
+            _erase_up_to_surface(witness, -v.in_front_m(view, seen), layers)
+
+
+@kernel
+def _stand(store: Voxels, x: float, y: float, radius: float, layers: Layers) -> None:
+    size, cells = layers.resolution, int(radius / layers.resolution) + 1
+    for i in range(-cells, cells + 1):
+        for j in range(-cells, cells + 1):
+            row, column = cell_of(layers, x + i * size, y + j * size)
+            center_x, center_y = (column + layers.column + 0.5) * size, (row + layers.row + 0.5) * size
+            distance = np.hypot(center_x - x, center_y - y)
+            if row < 0 or (distance > radius and (i or j)):
+                continue
+            # Near the rim, an obstacle or a drop is more likely real, and the pose a little off.
+            if distance < radius - 0.1 or not (i or j):
+                for level in range(SLICES):
+                    if layers.whole[row, column] & (1 << level):
+                        store.records[_claim(store, layers, center_x, center_y, 0.0, level)].weight = 0
+                layers.whole[row, column] &= ~OBSTACLES
+                record(layers, row, column, CROSSED | FLOOR_SEEN)
+            else:
+                record(
+                    layers,
+                    row,
+                    column,
+                    CROSSED | (0 if layers.whole[row, column] & DROP_SEEN else FLOOR_SEEN),
+                )

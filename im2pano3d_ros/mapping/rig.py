@@ -1,0 +1,96 @@
+"""The robot's cameras, and where its base is, as learnt from their frames."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.poses import level_pose, wrapped, yaw_of
+from im2pano3d_ros.mapping.sampling import Reach
+from im2pano3d_ros.mapping.snapshot import Mount
+
+MAX_CAMERAS = 16
+_SILENT_S = 30.0
+"""A camera that sends nothing for this long, while others do, is no longer counted on."""
+_LEADER_SILENT_S = 2.0
+
+
+@dataclass
+class Camera:
+    heard_s: float
+    reach: Reach = field(default_factory=Reach)
+    base_from_optical: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """The base is taken as level, and on the floor."""
+    fov: tuple[float, float] = (0.0, 0.0)
+
+    def mount(self, max_range: float) -> Mount:
+        reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range
+        pitch = math.asin(np.clip(self.base_from_optical[2, 2], -1, 1))
+        position = self.base_from_optical[:3, 3].copy()
+        return Mount(position, wrapped(_heading(self.base_from_optical)), pitch, *self.fov, reach_m)
+
+
+class Rig:
+    def __init__(self) -> None:
+        self._cameras: dict[str, Camera] = {}
+        self._leader = ""
+        """The camera that stands for the base, in frames that do not give one."""
+
+    def check(self, frame: Frame) -> None:
+        if frame.camera not in self._cameras and len(self._cameras) >= MAX_CAMERAS:
+            if all(abs(frame.stamp - camera.heard_s) <= _SILENT_S for camera in self._cameras.values()):
+                raise FrameError(
+                    "camera", f"'{frame.camera}' is one camera more than the limit of {MAX_CAMERAS}"
+                )
+
+    def base_of(self, frame: Frame, last_base: np.ndarray | None) -> np.ndarray:
+        """The level pose of the base in the world. Its height means nothing."""
+        if frame.base_pose is not None:
+            return level_pose(frame.base_pose[:3, 3], yaw_of(frame.base_pose))
+        if last_base is not None and not self._leads(frame):
+            return last_base
+        return level_pose(frame.pose[:3, 3], _heading(frame.pose))
+
+    def hear(self, frame: Frame) -> tuple[Camera, float]:
+        """The frame's camera, and the seconds since its last frame."""
+        if self._leads(frame):
+            self._leader = frame.camera
+        camera = self._cameras.setdefault(frame.camera, Camera(frame.stamp))
+        elapsed_s, camera.heard_s = frame.stamp - camera.heard_s, frame.stamp
+        self._cameras = {
+            name: each for name, each in self._cameras.items() if abs(frame.stamp - each.heard_s) <= _SILENT_S
+        }
+        return camera, elapsed_s
+
+    def place(self, frame: Frame, base: np.ndarray, floor_z: float) -> None:
+        """Note where the frame's camera is on the robot."""
+        camera = self._cameras[frame.camera]
+        camera.base_from_optical = np.linalg.inv(base) @ frame.pose
+        camera.base_from_optical[2, 3] = frame.pose[2, 3] - floor_z
+        (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
+        height, width = frame.depth.shape
+        across = math.atan((cx + 0.5) / fx) + math.atan((width - 0.5 - cx) / fx)
+        down = math.atan((cy + 0.5) / fy) + math.atan((height - 0.5 - cy) / fy)
+        on_its_side = abs(frame.pose[2, 0]) > 0.7
+        camera.fov = (down, across) if on_its_side else (across, down)
+
+    def mounts(self, max_range: float) -> tuple[Mount, ...]:
+        return tuple(camera.mount(max_range) for camera in self._cameras.values())
+
+    def _leads(self, frame: Frame) -> bool:
+        leader = self._cameras.get(self._leader)
+        return (
+            leader is None
+            or frame.camera == self._leader
+            or abs(frame.stamp - leader.heard_s) > _LEADER_SILENT_S
+        )
+
+
+def _heading(from_optical: np.ndarray) -> float:
+    """The yaw that a camera faces. One that looks straight down faces the top of its image."""
+    x, y, z = from_optical[:3, 2].tolist()
+    if abs(z) > 0.99:
+        x, y = (from_optical[:2, 1] * z).tolist()
+    return math.atan2(y, x)

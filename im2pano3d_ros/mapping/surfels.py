@@ -1,0 +1,149 @@
+"""A surfel is the piece of surface in one voxel: a plane, cut to the box that its samples have covered."""
+
+from typing import Any
+
+import numpy as np
+
+from im2pano3d_ros.classes import UNLABELLED, Label
+from im2pano3d_ros.mapping import view as v
+from im2pano3d_ros.mapping.clearing import FIELDS, coded_depth, is_much_closer
+from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.view import PAD, View
+from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
+
+VOXEL_M = 0.05
+SURFEL = np.dtype(
+    [
+        *FIELDS,
+        *((name, "u1") for name in ("red", "green", "blue", "label", "votes")),
+        *((name, "f4") for name in ("seen_s", "x0", "y0", "z0", "x1", "y1", "z1")),
+    ]
+)
+"""One cache line. The normal is a mean of unit vectors, so it is short where surfaces meet."""
+
+_MAX_WEIGHT = 24
+_MAX_VOTES = 50
+_CLASSES = len(Label)
+_HALF_SIDE = np.float32(0.52)
+"""Footprints overlap a little, to leave no cracks."""
+
+
+@inline
+def _voxel(x: float, y: float, z: float) -> tuple[int, int, int]:
+    scale = np.float32(1 / VOXEL_M)
+    # Built rooms have walls and floors at round numbers, where noise would put them in two layers of voxels.
+    return (
+        np.int64(np.floor(x * scale + np.float32(0.5))),
+        np.int64(np.floor(y * scale + np.float32(0.5))),
+        np.int64(np.floor(z * scale + np.float32(0.5))),
+    )
+
+
+@inline
+def _start(surfel: Any, x: float, y: float, z: float, depth_dm: int) -> None:
+    surfel.x = surfel.x0 = surfel.x1 = x
+    surfel.y = surfel.y0 = surfel.y1 = y
+    surfel.z = surfel.z0 = surfel.z1 = z
+    surfel.nx = surfel.ny = surfel.nz = 0
+    surfel.weight = surfel.red = surfel.green = surfel.blue = surfel.votes = 0
+    surfel.depth_dm, surfel.label = depth_dm, UNLABELLED
+
+
+@inline
+def _blend_shape(surfel: Any, view: View, sample: int, share: float) -> None:
+    (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
+    surfel.x += (x - surfel.x) * share
+    surfel.y += (y - surfel.y) * share
+    surfel.z += (z - surfel.z) * share
+    surfel.nx += (nx - surfel.nx) * share
+    surfel.ny += (ny - surfel.ny) * share
+    surfel.nz += (nz - surfel.nz) * share
+    (ax, ay, az), (dx, dy, dz) = v.vector(view, v.ACROSS, sample), v.vector(view, v.DOWN, sample)
+    hx, hy, hz = (
+        _HALF_SIDE * (abs(ax) + abs(dx)),
+        _HALF_SIDE * (abs(ay) + abs(dy)),
+        _HALF_SIDE * (abs(az) + abs(dz)),
+    )
+    surfel.x0, surfel.y0, surfel.z0 = min(surfel.x0, x - hx), min(surfel.y0, y - hy), min(surfel.z0, z - hz)
+    surfel.x1, surfel.y1, surfel.z1 = max(surfel.x1, x + hx), max(surfel.y1, y + hy), max(surfel.z1, z + hz)
+
+
+@inline
+def _mix(old: int, new: int, share_256: int) -> int:
+    return old + (((np.int64(new) - np.int64(old)) * share_256 + 128) >> 8)
+
+
+@inline
+def _blend_color(surfel: Any, red: int, green: int, blue: int, share: float) -> None:
+    if red | green | blue:
+        share_256 = (
+            max(np.int64(share * np.float32(256)), 32) if surfel.red | surfel.green | surfel.blue else 256
+        )
+        surfel.red = _mix(np.int64(surfel.red), red, share_256)
+        surfel.green = _mix(np.int64(surfel.green), green, share_256)
+        surfel.blue = _mix(np.int64(surfel.blue), blue, share_256)
+
+
+@inline
+def _vote(surfel: Any, label: int) -> None:
+    """Boyer and Moore's majority vote."""
+    if label == surfel.label or surfel.votes == 0:
+        surfel.label, surfel.votes = label, min(surfel.votes + 1, _MAX_VOTES)
+    else:
+        surfel.votes -= 1
+
+
+@kernel
+def fuse(
+    voxels: Voxels, view: View, color: np.ndarray, labels: np.ndarray, now_s: float, odometer_m: float
+) -> None:
+    """Add a view's samples. `color` and `labels` are at full size, or empty."""
+    last_key, block = np.int64(0), np.int64(0)
+    for row in range(view.height - 2 * PAD):
+        pixel_row = np.uintp(row * view.stride + view.stride // 2)
+        for column in range(view.width - 2 * PAD):
+            sample = np.uintp((row + PAD) * view.width + column + PAD)
+            if view.kind[sample] < v.SURFACE:
+                continue
+            (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
+            i, j, k = _voxel(x, y, z)
+            key = block_key(i, j, k)
+            if key != last_key:
+                last_key, block = key, claim_block(voxels, key, x, y, z)
+            number = claim_record(voxels, block, i, j, k)
+            if number < 0:
+                continue
+            surfel = voxels.records[np.uintp(number)]
+            depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, sample])
+            # Both sides of a thin panel fall in one voxel, which keeps the side last seen.
+            if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < np.float32(-0.5):
+                _start(surfel, x, y, z, depth_dm)
+            surfel.seen_s, surfel.seen_m, surfel.doubt = now_s, odometer_m, 0
+            share = np.float32(0)
+            if not is_much_closer(surfel.depth_dm, depth_dm):
+                surfel.weight = min(surfel.weight + 1, _MAX_WEIGHT)
+                share = np.float32(1) / np.float32(surfel.weight)
+                _blend_shape(surfel, view, sample, share)
+            pixel = np.uintp(column * view.stride + view.stride // 2)
+            if len(color):
+                rgb = color[pixel_row, pixel]
+                _blend_color(surfel, rgb[0], rgb[1], rgb[2], share)
+            if len(labels) and labels[pixel_row, pixel] < _CLASSES:
+                _vote(surfel, labels[pixel_row, pixel])
+
+
+@inline
+def is_current(surfel: Any, since_s: float, since_m: float) -> bool:
+    return (surfel.weight > 0) & (surfel.seen_s >= since_s) & (surfel.seen_m >= since_m)
+
+
+@kernel
+def restore(voxels: Voxels, surfels: np.ndarray, since_s: float, since_m: float) -> None:
+    """Put back those of `surfels` that are still current."""
+    for surfel in surfels:
+        if is_current(surfel, since_s, since_m):
+            i, j, k = _voxel(surfel.x, surfel.y, surfel.z)
+            block = claim_block(voxels, block_key(i, j, k), surfel.x, surfel.y, surfel.z)
+            number = claim_record(voxels, block, i, j, k)
+            if number >= 0:
+                voxels.records[number] = surfel

@@ -1,0 +1,77 @@
+"""The robot's recent path: how far and how long it has gone, and where the panorama is seen from."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.poses import separation
+
+MAX_JUMP_M = 30.0
+_LONGEST_STEP_M = 3.0
+_JITTER_M = 0.02
+"""A parked robot's pose wanders by less, and must not wind the odometer on."""
+_RECENT_FRAMES, _RECENT_S, _RECENT_M = 31, 2.0, 0.5
+
+
+class Track:
+    def __init__(self) -> None:
+        self.base: np.ndarray | None = None
+        self.stamp = 0.0
+        """Of the newest frame."""
+        self.clock_s = 0.0
+        """Time since the first frame, which never runs backwards."""
+        self.odometer_m = 0.0
+        """Distance driven, plus a metre for each radian turned: both make odometry drift."""
+        self._counted = np.eye(4)
+        self._centers: deque[tuple[float, np.ndarray]] = deque(maxlen=_RECENT_FRAMES)
+        self._places: list[list[float]] = []
+        self._refused: list[list[float]] = []
+
+    def check(self, frame: Frame, map_from_world: np.ndarray) -> None:
+        """Refuse a pose far from the last one, unless the frame before was refused for being just there."""
+        places = [frame.pose[:3, 3].tolist(), (map_from_world @ frame.pose[:, 3])[:3].tolist()]
+        if (
+            frame.base_pose is not None
+            and (reach := math.dist(places[0], frame.base_pose[:3, 3])) > MAX_JUMP_M
+        ):
+            raise FrameError(
+                "base_pose", f"base_pose is {reach:.0f} m from the camera: are both in the world frame?"
+            )
+        jump_m = max(map(math.dist, places, self._places), default=0.0)
+        if jump_m > MAX_JUMP_M and max(map(math.dist, places, self._refused), default=math.inf) > MAX_JUMP_M:
+            self._refused = places
+            raise FrameError(
+                "pose_jump", f"the pose jumped {jump_m:.0f} m, which is believed once a second frame agrees"
+            )
+        self._places, self._refused = places, []
+
+    def advance(self, frame: Frame, base: np.ndarray) -> float:
+        """Returns how far the odometer moved."""
+        if self.base is None:
+            self.stamp, self._counted = frame.stamp, base
+        # Cameras' frames interleave a little out of order. A longer step back is a new timeline.
+        step_s = frame.stamp - self.stamp
+        if not -1.0 < step_s < 0:
+            self.clock_s, self.stamp = self.clock_s + min(max(step_s, 0.0), 60.0), frame.stamp
+        self.base = base
+        self._centers.append((self.clock_s, frame.pose[:3, 3]))
+        moved_m = min(sum(separation(base, self._counted)), _LONGEST_STEP_M)
+        if moved_m < _JITTER_M:
+            return 0.0
+        self.odometer_m, self._counted = self.odometer_m + moved_m, base
+        return moved_m
+
+    def viewpoint(self) -> np.ndarray:
+        """The median of recent camera centres.
+
+        It is one of those centres and close to the newest, so it is never in a wall or left in another room.
+        """
+        times, centers = (np.array(column) for column in zip(*reversed(self._centers), strict=True))
+        recent = (times >= self.clock_s - _RECENT_S) & (
+            np.linalg.norm(centers - centers[0], axis=1) <= _RECENT_M
+        )
+        centers = centers[np.logical_and.accumulate(recent)]
+        return centers[np.argmin(np.linalg.norm(centers - np.median(centers, axis=0), axis=1).round(6))]

@@ -1,0 +1,95 @@
+"""A sparse set of voxels, each with one record: a hash table of 4 x 4 x 4 blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.mapping.compiled import inline
+
+RECORDS, BLOCKS = 0, 1
+_BIAS = 2**20
+
+
+class Voxels(NamedTuple):
+    """Pages that are never written take no memory. Nothing is removed but by `clear`."""
+
+    records: np.ndarray
+    used: np.ndarray
+    """How many RECORDS and BLOCKS there are."""
+    table: np.ndarray
+    """(T, 2) each block's key and number; a key of 0 is a free place."""
+    slots: np.ndarray
+    """(B, 64) for each voxel of a block, its record's number plus 1."""
+    members: np.ndarray
+    """(B, 65) how many records a block has, then their numbers."""
+    landmarks: np.ndarray
+    """(B, 3) a point in each block."""
+
+
+def allocate(record: np.dtype, capacity: int) -> Voxels:
+    """`capacity` is a power of two."""
+    blocks = capacity // 4
+    return Voxels(
+        np.zeros(capacity, record),
+        np.zeros(2, np.int64),
+        np.zeros((2 * blocks, 2), np.int64),
+        np.zeros((blocks, 64), np.int32),
+        np.zeros((blocks, 65), np.int32),
+        np.zeros((blocks, 3), np.float32),
+    )
+
+
+def fullness(voxels: Voxels) -> float:
+    return max(voxels.used[RECORDS] / len(voxels.records), voxels.used[BLOCKS] / len(voxels.slots))
+
+
+def copy_records(voxels: Voxels) -> np.ndarray:
+    # As bytes, since NumPy copies records field by field.
+    return voxels.records[: voxels.used[RECORDS]].view(np.uint8).copy().view(voxels.records.dtype)
+
+
+def clear(voxels: Voxels) -> None:
+    voxels.table[:] = 0
+    voxels.slots[: voxels.used[BLOCKS]] = 0
+    voxels.used[:] = 0
+
+
+@inline
+def block_key(i: int, j: int, k: int) -> int:
+    return (((i >> 2) + _BIAS) << 42) | (((j >> 2) + _BIAS) << 21) | ((k >> 2) + _BIAS)
+
+
+@inline
+def claim_block(voxels: Voxels, key: int, x: float, y: float, z: float) -> int:
+    """The number of a block, made if need be round the point (x, y, z); -1 if there is no room."""
+    table, mask = voxels.table, np.uint64(len(voxels.table) - 1)
+    place = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(42)) & mask
+    while table[place, 0] != key:
+        if table[place, 0] == 0:
+            block = voxels.used[BLOCKS]
+            if block == len(voxels.slots):
+                return -1
+            table[place, 0], table[place, 1] = key, block
+            voxels.landmarks[block, 0], voxels.landmarks[block, 1], voxels.landmarks[block, 2] = x, y, z
+            voxels.members[block, 0] = 0
+            voxels.used[BLOCKS] += 1
+            break
+        place = (place + np.uint64(1)) & mask
+    return table[place, 1]
+
+
+@inline
+def claim_record(voxels: Voxels, block: int, i: int, j: int, k: int) -> int:
+    """The number of a voxel's record, made if need be with a weight of 0; -1 if there is no room."""
+    if block < 0:
+        return -1
+    at, slot = np.uintp(block), np.uintp((i & 3) * 16 + (j & 3) * 4 + (k & 3))
+    number = voxels.slots[at, slot] - 1
+    if number < 0 and voxels.used[RECORDS] < len(voxels.records):
+        number = voxels.used[RECORDS]
+        voxels.used[RECORDS] += 1
+        voxels.slots[at, slot] = number + 1
+        voxels.members[at, 0] += 1
+        voxels.members[at, voxels.members[at, 0]] = number
+        voxels.records[number].weight = 0
+    return number
