@@ -63,21 +63,25 @@ class PortableBackend:
 
     def array_to_cloud(self, points: np.ndarray, header: Message) -> Message:
         height, width = np.atleast_2d(points).shape
-        fields = [
-            self._messages.PointField(name=name, offset=offset, datatype=FIELD_TYPES.index(kind) + 1, count=1)
-            for name, (kind, offset, *_) in (points.dtype.fields or {}).items()
-        ]
         return self._messages.PointCloud2(
             header=header,
             height=height,
             width=width,
-            fields=fields,
+            fields=point_fields(points.dtype, self._messages.PointField),
             is_bigendian=False,
             point_step=points.itemsize,
             row_step=points.itemsize * width,
             data=_payload(points),
             is_dense=False,
         )
+
+
+def point_fields(dtype: np.dtype, point_field: type) -> list[Message]:
+    """A PointField for each field of a structured type."""
+    return [
+        point_field(name=name, offset=offset, datatype=FIELD_TYPES.index(kind) + 1, count=1)
+        for name, (kind, offset, *_) in (dtype.fields or {}).items()
+    ]
 
 
 def _payload(values: np.ndarray) -> array.array:

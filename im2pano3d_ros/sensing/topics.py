@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.sensing.limits import MAX_CAMERAS
 from im2pano3d_ros.sensing.presets import PRESETS, Preset
 from im2pano3d_ros.settings.sensing import SensingSettings
 
@@ -12,7 +13,6 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 
-MAX_CAMERAS = 16
 _UNREMAPPED = Preset("depth/image", "color/image")
 
 
@@ -107,6 +107,6 @@ def per_camera(settings: SensingSettings, name: str, cameras: int, default: str 
         return [""] * cameras
     if len(entries) != cameras:
         raise InputError(
-            f"'{name}' has {len(entries)} entries for {cameras} depth topics; write 'none' for a camera without"
+            f"'{name}' has {len(entries)} entries for {cameras} depth topics; fill a gap with 'none'"
         )
     return ["" if entry == "none" else entry for entry in entries]

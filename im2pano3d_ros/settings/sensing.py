@@ -62,3 +62,11 @@ class SensingSettings(Settings):
         limits=(-4e9, 4e9),
         live=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingSettings(SensingSettings):
+    """Recordings"""
+
+    tf_topic: str = setting("", "A bag's TF topics. Empty means tf and tf_static in the camera's namespace.")
+    intrinsics: str = setting("", "'fx fy cx cy' of a TUM-style folder. Empty means its calibration.txt.")

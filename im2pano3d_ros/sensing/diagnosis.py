@@ -1,0 +1,104 @@
+"""Why nothing comes out, in a sentence that says what to change."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from im2pano3d_ros.sensing.camera_queue import CameraQueue
+from im2pano3d_ros.sensing.pairing import MAX_SKEW_NS
+from im2pano3d_ros.sensing.presets import PRESETS
+from im2pano3d_ros.sensing.topics import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    IMAGE,
+    TF_MESSAGE,
+    without_transport,
+)
+from im2pano3d_ros.settings.sensing import SensingSettings
+
+SILENCE_S = 3.0
+
+
+class Problem(NamedTuple):
+    key: str
+    """Stays the same while the problem lasts, as the text may not."""
+    text: str
+    blocking: bool
+    """Whether it keeps a camera's frames from coming out."""
+
+
+def camera_problems(
+    queue: CameraQueue, settings: SensingSettings, published: Mapping[str, str], started_at: float, now: float
+) -> Iterator[Problem]:
+    def silent(heard_at: float | None) -> bool:
+        return now - (started_at if heard_at is None else heard_at) >= SILENCE_S
+
+    topics = queue.topics
+    if silent(queue.heard_at):
+        text = _silent_topic(topics.depth, queue.heard_at, published, now)
+        yield Problem(
+            f"silent {topics.depth}", f"{text} {_depth_cure(queue, settings, published)}".strip(), True
+        )
+    elif silent(queue.delivered_at):
+        yield from _held_up(queue, published, now)
+    elif topics.color and silent(queue.color.heard_at):
+        # Colour is optional, so its absence is only news if it was asked for or has been there.
+        if queue.color.heard_at is not None or settings.camera or settings.color_topic:
+            text = _silent_topic(topics.color, queue.color.heard_at, published, now)
+            yield Problem(f"silent {topics.color}", f"{text} Going on with depth alone.", False)
+    elif queue.color.newest_ns is not None and queue.newest_ns is not None:
+        skew_s = abs(queue.color.newest_ns - queue.newest_ns) / 1e9
+        if skew_s > SILENCE_S + MAX_SKEW_NS / 1e9:
+            text = f"The stamps on {topics.color} are {skew_s:.1f} s from the depth's."
+            yield Problem(f"skew {topics.color}", f"{text} Going on with depth alone.", False)
+
+
+def similar_topics(topic: str, published: Mapping[str, str], types: tuple[str, ...]) -> list[str]:
+    candidates = [name for name, kind in published.items() if kind in types and name != topic]
+    return difflib.get_close_matches(topic, candidates, n=4, cutoff=0)
+
+
+def _silent_topic(
+    topic: str,
+    heard_at: float | None,
+    published: Mapping[str, str],
+    now: float,
+    types: tuple[str, ...] = (IMAGE, COMPRESSED_IMAGE),
+) -> str:
+    if heard_at is not None:
+        return f"{topic} has been silent for {now - heard_at:.0f} s."
+    if topic not in published:
+        similar = similar_topics(topic, published, types)
+        return f"Nothing publishes {topic}" + (f"; similar topics: {', '.join(similar)}." if similar else ".")
+    if published[topic] not in types:
+        return f"{topic} carries {published[topic]}, not {types[0]}."
+    return f"{topic} has a publisher, but nothing has arrived: it is idle, or the network loses its messages."
+
+
+def _depth_cure(queue: CameraQueue, settings: SensingSettings, published: Mapping[str, str]) -> str:
+    depth = queue.topics.depth
+    if settings.camera and PRESETS[settings.camera].hint:
+        return PRESETS[settings.camera].hint
+    if queue.heard_at is not None or depth in published:
+        return "Check the camera's driver."
+    if f"{depth}/compressedDepth" in published:
+        return "Set depth_transport to compressedDepth."
+    for name, preset in PRESETS.items():
+        if any(
+            without_transport(topic) == f"/{preset.depth}" != without_transport(depth) for topic in published
+        ):
+            return f"Set camera to {name}."
+    return "Start the camera's driver, or set camera or depth_topic."
+
+
+def _held_up(queue: CameraQueue, published: Mapping[str, str], now: float) -> Iterator[Problem]:
+    topics = queue.topics
+    if queue.depth_info.heard_at is None:
+        text = _silent_topic(topics.depth_info, None, published, now, (CAMERA_INFO,))
+        yield Problem(f"no_camera_info {topics.depth}", f"{text} Depth needs it; set depth_info_topic.", True)
+    elif error := queue.last_error:
+        text = f"No frames from {topics.depth}: {error}."
+        elsewhere = sorted(name for name, kind in published.items() if kind == TF_MESSAGE)
+        if error.cause == "tf_missing" and set(elsewhere) - {"/tf", "/tf_static"}:
+            text += f" TF is published on {', '.join(elsewhere[:6])}."
+        yield Problem(f"{error.cause} {topics.depth}", text, True)
