@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_of, center_of, crop, values_at
+from im2pano3d_ros.planning.plane import cell_centers, cell_of, center_of, crop, values_at
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.settings.planning import PlanningSettings
 
@@ -36,7 +36,7 @@ def costmap_mask(occupancy: Occupancy, slam_map: Grid | None, inflation_radius: 
     used = np.argwhere(usable)[:, ::-1]
     corners = center_of(camera, np.array([used.min(axis=0) - 1, used.max(axis=0) + 1]))
     low, high = cell_of(mask, corners).clip(0, mask.cells.shape[::-1])
-    points = center_of(mask, np.moveaxis(np.mgrid[low[1] : high[1], low[0] : high[0]][::-1], 0, -1))
+    points = cell_centers(crop(mask, low, high))
     camera.cells[usable] = np.round(_CHEAPEST + (_DEAREST - _CHEAPEST) * chance[usable].clip(0, 1))
     values = values_at(camera, points)
 

@@ -29,6 +29,11 @@ def center_of(grid: Grid, cells: np.ndarray) -> np.ndarray:
     return grid.origin + (cells + 0.5) * grid.resolution
 
 
+def cell_centers(grid: Grid) -> np.ndarray:
+    """(rows, columns, 2) x and y of every cell."""
+    return center_of(grid, np.moveaxis(np.indices(grid.cells.shape)[::-1], 0, -1))
+
+
 def cut(array: np.ndarray, low: np.ndarray, high: np.ndarray, fill: float) -> np.ndarray:
     """A copy of `array` from the (column, row) `low` up to `high`, with `fill` where that lies outside it."""
     part = np.full((*(high - low)[::-1], *array.shape[2:]), fill, array.dtype)

@@ -1,0 +1,64 @@
+"""The ways of choosing a view that are compared."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from im2pano3d_ros.extrapolator import Extrapolator
+from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.planning.next_view import ViewChooser
+from im2pano3d_ros.planning.plane import cell_centers
+from im2pano3d_ros.planning.planner import Planner
+from im2pano3d_ros.planning.results import NextView
+from im2pano3d_ros.sim.exploration.frontier import NearestFrontier
+from im2pano3d_ros.sim.exploration.world import World
+
+Policy = Callable[[Snapshot], NextView | None]
+
+
+def _frontier(extrapolator: Extrapolator, _: World) -> Policy:
+    return NearestFrontier(extrapolator.config).choose
+
+
+def _no_prediction(extrapolator: Extrapolator, _: World) -> Policy:
+    chooser = ViewChooser()
+    return lambda snapshot: chooser.choose(snapshot, extrapolator.config)[0]
+
+
+def _constant_error(extrapolator: Extrapolator, _: World) -> Policy:
+    planner = Planner(extrapolator.config)
+
+    def choose(snapshot: Snapshot) -> NextView | None:
+        room = extrapolator.predict(snapshot)
+        error, label_error = (
+            np.full_like(e, e[~room.observed].mean()) for e in (room.error, room.label_error)
+        )
+        return planner.plan(
+            snapshot, dataclasses.replace(room, error=error, label_error=label_error)
+        ).next_view
+
+    return choose
+
+
+def _ours(extrapolator: Extrapolator, _: World) -> Policy:
+    return lambda snapshot: extrapolator.predict(snapshot).next_view
+
+
+def _true_map(extrapolator: Extrapolator, world: World) -> Policy:
+    chooser = ViewChooser()
+
+    def expected(grid: Grid) -> np.ndarray:
+        floor = world.truth.is_floor(cell_centers(grid))
+        return np.stack([floor, np.zeros_like(floor)], axis=-1).astype(np.float32)
+
+    return lambda snapshot: chooser.choose(snapshot, extrapolator.config, expected)[0]
+
+
+POLICIES = {
+    "frontier": _frontier,
+    "no-prediction": _no_prediction,
+    "constant-error": _constant_error,
+    "ours": _ours,
+    "true-map": _true_map,
+}

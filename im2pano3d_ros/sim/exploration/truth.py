@@ -1,0 +1,90 @@
+"""The true plan of a scene, against which a run is judged. The robot never sees it."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from scipy.ndimage import binary_dilation, distance_transform_edt, label
+from scipy.spatial import cKDTree
+
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, Grid
+from im2pano3d_ros.planning.plane import center_of, values_at
+from im2pano3d_ros.sim.scene import Scene
+
+SIDE_M = 0.05
+MAX_AREA_M2 = 40_000
+
+_STEP_M = 0.06
+"""Anything lower, such as a rug, is floor."""
+
+
+class Truth:
+    def __init__(self, scene: Scene, robot_radius: float, robot_height: float) -> None:
+        self._radius = robot_radius
+        low, high = (bound(scene.triangles[..., :2], axis=(0, 1)) for bound in (np.min, np.max))
+        if not np.prod(high - low) <= MAX_AREA_M2:
+            raise InputError(f"a world may cover up to {MAX_AREA_M2} square metres; are its units metres?")
+        origin = (np.floor(low / SIDE_M) - 2) * SIDE_M
+        columns, rows = np.ceil((high - origin) / SIDE_M).astype(int) + 2
+        fine = _rasterise(scene.triangles, origin, (2 * rows, 2 * columns), SIDE_M / 2, robot_height)
+        self.grid = Grid(
+            np.maximum.reduce([fine[y::2, x::2] for y in (0, 1) for x in (0, 1)]), origin, SIDE_M
+        )
+        """FREE where there is floor and the robot's height band is empty, else OCCUPIED."""
+        outline = (fine != FREE) & binary_dilation(fine == FREE)
+        self._outline = cKDTree(center_of(Grid(fine, origin, SIDE_M / 2), np.argwhere(outline)[:, ::-1]))
+
+    def clearance_m(self, points: np.ndarray) -> np.ndarray:
+        """From places on the floor to the nearest obstacle or drop, to within about a centimetre."""
+        return self._outline.query(points)[0]
+
+    @cached_property
+    def room_m(self) -> np.ndarray:
+        """Each cell's distance from the nearest occupied one, within the largest region that the robot fits in."""
+        gap_m = distance_transform_edt(self.grid.cells == FREE) * SIDE_M
+        regions, count = label(gap_m > self._radius + SIDE_M / 2)
+        if not count:
+            raise InputError("the world has no floor at z = 0 with room for the robot")
+        return gap_m * (regions == np.bincount(regions.ravel())[1:].argmax() + 1)
+
+    @cached_property
+    def reachable_floor(self) -> np.ndarray:
+        """(N, 2) points, 0.1 m apart, that the robot's body could cover."""
+        swept = distance_transform_edt(self.room_m == 0) * SIDE_M <= self._radius + 1e-6
+        return center_of(self.grid, 2 * np.argwhere(swept[::2, ::2])[:, ::-1])
+
+    def standing_places(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """(count, 2) places with twice the robot's radius clear. A larger count extends a smaller one."""
+        cells = np.argwhere(self.room_m >= min(2 * self._radius + SIDE_M, self.room_m.max()))[:, ::-1]
+        return center_of(self.grid, cells[(rng.random(count) * len(cells)).astype(int)])
+
+    def is_floor(self, points: np.ndarray) -> np.ndarray:
+        return values_at(self.grid, points) == FREE
+
+
+@njit(cache=True, nogil=True)
+def _rasterise(
+    triangles: np.ndarray, origin: np.ndarray, shape: tuple[int, int], side: float, robot_height: float
+) -> np.ndarray:
+    floor, blocked = np.zeros(shape, np.bool_), np.zeros(shape, np.bool_)
+    for corners in triangles:
+        if corners[:, 2].max() < -_STEP_M or corners[:, 2].min() > robot_height:
+            continue
+        # Sweeping from the corner opposite the shortest side keeps the samples of a sliver few.
+        sides = [np.sqrt(((corners[k - 1] - corners[k - 2]) ** 2).sum()) for k in range(3)]
+        apex = np.argmin(np.array(sides))
+        a, b, c = corners[apex], corners[apex - 1], corners[apex - 2]
+        lines = math.ceil(1.5 * max(sides) / side) + 1
+        for line in range(lines + 1):
+            along = line / lines
+            count = math.ceil(1.5 * along * sides[apex] / side) + 1
+            for k in range(count + 1):
+                u, v = along * k / count, along * (1 - k / count)
+                z = a[2] + u * (b[2] - a[2]) + v * (c[2] - a[2])
+                if -_STEP_M <= z <= robot_height:
+                    column = int((a[0] + u * (b[0] - a[0]) + v * (c[0] - a[0]) - origin[0]) / side)
+                    row = int((a[1] + u * (b[1] - a[1]) + v * (c[1] - a[1]) - origin[1]) / side)
+                    (blocked if z > _STEP_M else floor)[row, column] = True
+    return np.where(floor & ~blocked, np.int8(FREE), np.int8(OCCUPIED))

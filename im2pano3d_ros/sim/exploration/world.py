@@ -1,0 +1,128 @@
+"""The places to explore: generated houses, meshes and extruded floor plans."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import binary_dilation, minimum_filter
+
+from im2pano3d_ros.classes import Label
+from im2pano3d_ros.config import Config
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.planning.plane import center_of
+from im2pano3d_ros.sim.exploration.truth import MAX_AREA_M2, SIDE_M, Truth
+from im2pano3d_ros.sim.house import generate_house
+from im2pano3d_ros.sim.scene import Scene, SceneBuilder
+
+CONFIG = Config(robot_radius=0.2, robot_height=1.0, max_range=4.0, drive_speed=0.3, turn_speed=1.0)
+"""The simulated robot."""
+
+_CEILING_M = 2.6
+_FREE_GREY = 250
+_STAIRWELL_CELLS, _GLASS_CELLS = (40, 20), (1, 40)
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    name: str
+    scene: Scene
+    """What a camera sees."""
+    glass: Scene | None = None
+    """Solid but invisible."""
+    slam_map: Grid | None = None
+    """Holds the glass, as a map that was drawn by other means would."""
+
+    @cached_property
+    def truth(self) -> Truth:
+        return _truth_of(self.scene + self.glass if self.glass else self.scene)
+
+    def starts(self, count: int) -> np.ndarray:
+        """(count, 3) x, y and yaw, which are the same on every call."""
+        places = self.truth.standing_places(np.random.default_rng(0), count)
+        return np.column_stack([places, np.random.default_rng(1).uniform(-np.pi, np.pi, count)])
+
+
+def load_world(name: str) -> World:
+    """`home:SEED`, `office:SEED` or `hall:SEED`; a mesh's .npz; or a plan's image, with `@X0:X1` for a part."""
+    if generated := re.fullmatch(r"(home|office|hall):(\d+)", name):
+        return World(name, generate_house(int(generated[2]), generated[1]).scene)
+    part = re.fullmatch(r"(.+)@(\d+):(\d+)", name)
+    path = Path(part[1] if part else name).expanduser()
+    if not path.is_file():
+        raise InputError(f"'{name}' is neither a file nor a generated building such as home:3")
+    if path.suffix.lower() == ".npz" and not part:
+        return World(path.stem, Scene.load(path))
+    if not part:
+        return World(path.stem, extrude(_read_plan(path)))
+    first, last = (round(int(metres) / SIDE_M) for metres in part.group(2, 3))
+    return World(f"{path.stem}@{part[2]}:{part[3]}", extrude(_read_plan(path)[:, first:last]))
+
+
+def extrude(free: np.ndarray) -> Scene:
+    """Walls round the true cells of a plan at 0.05 m a cell, between a floor and a ceiling."""
+    if not free.any():
+        raise InputError("the floor plan has no free (white) pixels")
+    free = np.pad(free, 3)
+    builder, (rows, columns) = SceneBuilder(), free.shape
+    builder.box((0, 0, -0.1), (columns * SIDE_M, rows * SIDE_M, 0), Label.FLOOR)
+    builder.box((0, 0, _CEILING_M), (columns * SIDE_M, rows * SIDE_M, _CEILING_M + 0.1), Label.CEILING)
+    began: dict[tuple[int, int], int] = {}
+    for row, wall in enumerate(binary_dilation(free, np.ones((5, 5), bool)) & ~free):
+        runs = {(x0, x1) for x0, x1 in np.flatnonzero(np.diff(wall)).reshape(-1, 2) + 1}
+        for x0, x1 in sorted(began.keys() - runs):
+            low = x0 * SIDE_M, began.pop((x0, x1)) * SIDE_M, 0
+            builder.box(low, (x1 * SIDE_M, row * SIDE_M, _CEILING_M), Label.WALL)
+        began = dict.fromkeys(runs, row) | began
+    return builder.build()
+
+
+def with_hazards(world: World) -> World:
+    """Add an unguarded stairwell of 1 x 2 m and a 2 m glass wall, each in the most open place that is left."""
+    (x0, y0), (x1, y1) = _most_open(world.truth, _STAIRWELL_CELLS)
+    old, builder = world.scene, SceneBuilder()
+    (left, front), (right, back) = world.truth.grid.origin, old.triangles[..., :2].max(axis=(0, 1))
+    for a, b, c, d in (
+        (left, front, x0, back),
+        (x1, front, right, back),
+        (x0, front, x1, y0),
+        (x0, y1, x1, back),
+    ):
+        builder.box((a, b, -2), (c, d, 0), Label.FLOOR)
+    for step, y in enumerate(np.arange(y0, y1, 0.25)):
+        builder.box((x0, y, -2), (x1, y + 0.25, -0.18 * (step + 1)), Label.FLOOR)
+    kept = old.triangles[..., 2].max(axis=1) > 0.04
+    scene = Scene(old.triangles[kept], old.face_class[kept], old.face_color[kept]) + builder.build()
+
+    low, high = _most_open(_truth_of(scene), _GLASS_CELLS)
+    builder = SceneBuilder()
+    builder.box((*(low + 0.01), 0), (*(high - 0.01), 2), Label.WINDOW)
+    cells = np.pad(np.full(_GLASS_CELLS, OCCUPIED, np.int8), 1, constant_values=UNKNOWN)
+    return World(f"{world.name}+hazards", scene, builder.build(), Grid(cells, low - SIDE_M, SIDE_M))
+
+
+def _most_open(truth: Truth, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    room_m = minimum_filter(truth.room_m, shape)
+    if not room_m.any():
+        raise InputError("the world has no open floor large enough for the hazards")
+    low = np.array(np.unravel_index(room_m.argmax(), room_m.shape)) - np.array(shape) // 2
+    return center_of(truth.grid, low[::-1] - 0.5), center_of(truth.grid, (low + shape)[::-1] - 0.5)
+
+
+def _truth_of(scene: Scene) -> Truth:
+    return Truth(scene, CONFIG.robot_radius, CONFIG.robot_height)
+
+
+def _read_plan(path: Path) -> np.ndarray:
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height * SIDE_M**2 > MAX_AREA_M2:
+                raise InputError(f"{path} covers over {MAX_AREA_M2} square metres at {SIDE_M} m a pixel")
+            grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA")), -1, 0)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is neither a world's .npz nor an image of a floor plan: {error}") from error
+    return ((grey >= _FREE_GREY) & (alpha > 0))[::-1]
