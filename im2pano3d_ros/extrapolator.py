@@ -1,5 +1,6 @@
 """The pipeline: frames in, a whole room out."""
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
@@ -26,6 +27,7 @@ class Extrapolator:
         self._predictor = PanoramaPredictor(self.config)
         self._planner = Planner(self.config)
         self._planner_epoch = 0
+        self._rejected: deque[Sequence[float]] = deque(maxlen=64)
         self._predicting = Lock()
         self._latest: tuple[Snapshot, Prediction] | None = None
 
@@ -43,11 +45,9 @@ class Extrapolator:
         if snapshot is None:
             raise InputError("there is nothing to predict from: add a frame first")
         with self._predicting:
-            latest = self._latest
-            if latest and latest[0] is snapshot:
-                return latest[1]
-            if snapshot.epoch != self._planner_epoch:
-                self._planner, self._planner_epoch = Planner(self.config), snapshot.epoch
+            is_current = self._update_planner(snapshot.epoch)
+            if self._latest and self._latest[0] is snapshot and is_current:
+                return self._latest[1]
 
             panorama = self._predictor(snapshot.canvas)
             plan = self._planner.plan(snapshot, panorama)
@@ -62,19 +62,14 @@ class Extrapolator:
 
     def reject_view(self, position: Sequence[float]) -> None:
         """Stop proposing views near (x, y), because the robot could not get there."""
-        with self._predicting:
-            self._planner.reject(position)
-            self._latest = None
+        self._rejected.append(position)
 
     def configure(self, **changes: object) -> None:
         """Change settings that are declared `live`, and keep the maps."""
         for name in changes:
             if name in Config.declared() and not Config.declared()[name].live:
                 raise InputError(f"'{name}' cannot change while running")
-        config = Config.from_mapping(vars(self.config) | changes)
-        with self._predicting:
-            self.config = self._planner.config = self._mapper.settings = config
-            self._latest = None
+        self.config = self._mapper.settings = Config.from_mapping(vars(self.config) | changes)
 
     def reset(self) -> None:
         """Forget everything that the cameras have seen."""
@@ -82,8 +77,18 @@ class Extrapolator:
 
     def save(self, path: str | Path) -> None:
         """Write the building's observed grid. The file is replaced whole, or not at all."""
-        self._mapper.save(Path(path))
+        self._mapper.save(Path(path).expanduser())
 
     def load(self, path: str | Path) -> None:
         """Read a saved grid. It counts as measured once frames are localised and their depth agrees with it."""
-        self._mapper.load(Path(path))
+        self._mapper.load(Path(path).expanduser())
+
+    def _update_planner(self, epoch: int) -> bool:
+        """Tell the planner what has happened since it last ran. Returns whether its last plan still holds."""
+        unchanged = self._planner.config is self.config and not self._rejected
+        if epoch != self._planner_epoch:
+            self._planner, self._planner_epoch = Planner(self.config), epoch
+        self._planner.config = self.config
+        while self._rejected:
+            self._planner.reject(self._rejected.popleft())
+        return unchanged

@@ -8,6 +8,7 @@ from im2pano3d_ros.mapping import free_space, growth
 from im2pano3d_ros.mapping.cells import ERASED, OBSTACLES
 from im2pano3d_ros.mapping.clearing import DRIFT, Pass
 from im2pano3d_ros.mapping.ground import CELL_M, Lattice
+from im2pano3d_ros.mapping.map_file import SavedMap
 from im2pano3d_ros.mapping.obstacles import Obstacles
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.mapping.submaps import Submap, window
@@ -17,6 +18,8 @@ from im2pano3d_ros.settings.mapping import MappingSettings
 SUBMAP_M = 1.0
 MOVABLE_SUBMAPS = 300
 _ANCHORS = 4096
+_RELOCALISED_M = 0.2
+"""How far apart two runs may place one wall."""
 
 
 class Building:
@@ -75,7 +78,7 @@ class Building:
             free_space.heights_to_try(robot_height, camera_height),
             has_drops,
         )
-        self.obstacles.clear(view, how, layers)
+        self.obstacles.clear(view, how, robot_height, layers)
         free_space.survey_cells(view, ground, survey, layers, window(layers, center - half, center + half))
         self.obstacles.mark(view, ground, map_from_world, how, robot_height, self._started - 1, layers)
 
@@ -108,16 +111,17 @@ class Building:
             self._settle(settled)
         self._redraw(witnesses)
 
-    def underlay(self, earlier: Submap, witnesses: np.ndarray) -> None:
+    def underlay(self, earlier: SavedMap, odometer_m: float) -> None:
         """Put an earlier run's map beneath this one's."""
         self.close()
-        self._settle(earlier)
-        self._redraw(np.concatenate([witnesses, self.obstacles.witnesses()]))
+        self._settle(Submap(0, 0, np.zeros(3), earlier.bits, earlier.corner))
+        witnesses = np.concatenate([earlier.witnesses, self.obstacles.witnesses()])
+        witnesses["seen_m"][: len(earlier.witnesses)] = odometer_m - _RELOCALISED_M / DRIFT
+        self._redraw(witnesses)
 
-    def free_space(self) -> Submap:
-        """All of the grid but its obstacles."""
+    def saved(self) -> SavedMap:
         corner = np.array([self.layers.column, self.layers.row]) * self.layers.resolution
-        return Submap(0, 0, np.zeros(3), self.layers.whole & (0xFF ^ OBSTACLES ^ ERASED), corner)
+        return SavedMap(self.layers.whole & (0xFF ^ OBSTACLES ^ ERASED), corner, self.obstacles.witnesses())
 
     def close(self) -> None:
         """End the open submap, if there is one."""

@@ -29,18 +29,26 @@ _OFF_PLANE_M = np.float32(0.03)
 
 
 class Pass(NamedTuple):
-    """How one view bears on one map."""
+    """How one view bears on one map. The local map's frame is the world's."""
 
     optical_from_map: np.ndarray
     world_from_map: np.ndarray
-    block_size_m: np.float32
-    reach_m: np.float32
     floor_z: np.float32
+    reach_m: np.float32
     odometer_m: np.float32
     ticks: int
     """Since this camera's last frame; 0 if its missing readings mean nothing."""
-    refine: bool
-    """Whether to move noisy samples onto records that were measured from much closer."""
+
+    @classmethod
+    def in_world(
+        cls, pose: np.ndarray, floor_z: float, reach_m: float, odometer_m: float, ticks: int
+    ) -> "Pass":
+        transforms = np.linalg.inv(pose).astype(np.float32), np.eye(4, dtype=np.float32)
+        return cls(*transforms, np.float32(floor_z), np.float32(reach_m), np.float32(odometer_m), ticks)
+
+    def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
+        world_from_map = np.linalg.inv(map_from_world).astype(np.float32)
+        return Pass(self.optical_from_map @ world_from_map, world_from_map, np.float32(floor_z), *self[3:])
 
 
 @inline
@@ -98,20 +106,25 @@ def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.nda
     # The same surface, measured twice. The newer measurement wins, unless the older was much closer.
     depth_dm = coded_depth(seen.depth)
     if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < np.float32(0.2):
-        if how.refine:
+        if len(refined):
             _refine(view, seen.sample, in_front, refined)
         return False
     return seen.inner & ((abs(in_front) > _OFF_PLANE_M) | is_much_closer(depth_dm, record.depth_dm))
 
 
 @kernel
-def sweep(voxels: Voxels, view: View, how: Pass, refined: np.ndarray, removed: np.ndarray) -> int:
-    """Set the weight of what is gone to 0. Lists those records in `removed`, and returns how many there are."""
+def sweep(
+    voxels: Voxels, block_size_m: float, view: View, how: Pass, refined: np.ndarray, removed: np.ndarray
+) -> int:
+    """Set the weight of what is gone to 0. Lists those records in `removed`, and returns how many there are.
+
+    Unless `refined` is empty, noisy samples are moved onto records that were measured from much closer.
+    """
     count = 0
     for block in range(voxels.used[BLOCKS]):
         landmark, members = voxels.landmarks[block], voxels.members[block]
         x, y, z = v.transform(how.optical_from_map, landmark[0], landmark[1], landmark[2])
-        if z > how.reach_m + how.block_size_m or not v.may_contain(view, x, y, z, how.block_size_m):
+        if z > how.reach_m + block_size_m or not v.may_contain(view, x, y, z, block_size_m):
             continue
         for member in range(1, members[0] + 1):
             record = voxels.records[np.uintp(members[member])]

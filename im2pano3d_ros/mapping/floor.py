@@ -85,6 +85,10 @@ class Floor:
             )
         return ground
 
+    def shift(self, by_m: float) -> None:
+        """The world frame has moved."""
+        self.z += by_m
+
     def _start_search(self) -> None:
         self._support = self._unsupported_m = 0.0
         self._rival_z, self._rival_area = math.nan, 0.0

@@ -15,7 +15,7 @@ from im2pano3d_ros.mapping.validation import read_only
 from im2pano3d_ros.mapping.view import View
 
 CAPACITY = 2**19
-BLOCK_SIZE_M = np.float32(4 * surfels.VOXEL_M * math.sqrt(3))
+_BLOCK_SIZE_M = np.float32(4 * surfels.VOXEL_M * math.sqrt(3))
 
 _NO_COLOR = read_only(np.zeros((0, 0, 3)), np.uint8)
 _NO_LABELS = read_only(np.zeros((0, 0)), np.uint8)
@@ -30,7 +30,7 @@ class LocalMap:
 
     def fuse(self, frame: Frame, view: View, how: Pass, now_s: float) -> None:
         """Clear what the view contradicts, then add what it shows. Noisy samples are refined in place."""
-        sweep(self.voxels, view, how, np.zeros(len(view.kind), bool), self._removed)
+        sweep(self.voxels, _BLOCK_SIZE_M, view, how, np.zeros(len(view.kind), bool), self._removed)
         color = _NO_COLOR if frame.color is None else frame.color
         labels = _NO_LABELS if frame.labels is None else frame.labels
         surfels.fuse(self.voxels, view, color, labels, np.float32(now_s), how.odometer_m)

@@ -47,8 +47,9 @@ class Obstacles:
         records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
         return np.compress(records["weight"] > 0, records)
 
-    def clear(self, view: View, how: Pass, layers: Layers) -> None:
-        count = sweep(self.voxels, view, how, np.zeros(0, bool), self._removed)
+    def clear(self, view: View, how: Pass, robot_height: float, layers: Layers) -> None:
+        block_size_m = np.float32(np.hypot(6 * layers.resolution, robot_height + 0.2))
+        count = sweep(self.voxels, block_size_m, view, how, np.zeros(0, bool), self._removed)
         _unmark(self.voxels.records, self._removed[:count], view, how, layers)
 
     def mark(

@@ -71,7 +71,7 @@ class Snapshot:
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
     epoch: int = 0
-    """Changes when the map is reset or loaded, and what was remembered about it no longer holds."""
+    """Changes when the map is reset, and what was remembered about it no longer holds."""
 
     @cached_property
     def canvas(self) -> Canvas:

@@ -64,6 +64,11 @@ class Track:
         self.odometer_m, self._counted = self.odometer_m + moved_m, base
         return moved_m
 
+    def mark_break(self) -> float:
+        """Wind the odometer on a little, so that its readings tell what came before from what comes after."""
+        self.odometer_m += _JITTER_M
+        return self.odometer_m
+
     def viewpoint(self) -> np.ndarray:
         """The median of recent camera centres.
 

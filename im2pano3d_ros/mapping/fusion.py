@@ -1,0 +1,140 @@
+"""What one frame does to both maps. Nothing else writes to them."""
+
+import logging
+
+import numpy as np
+
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping import body, sampling
+from im2pano3d_ros.mapping.building import Building
+from im2pano3d_ros.mapping.clearing import TICK_S, Pass
+from im2pano3d_ros.mapping.contradiction import FRAMES_TO_CONVICT, Watch
+from im2pano3d_ros.mapping.corrections import Corrections
+from im2pano3d_ros.mapping.floor import Floor
+from im2pano3d_ros.mapping.ground import CELL_M, Lattice, classify, find_levels
+from im2pano3d_ros.mapping.local_map import LocalMap
+from im2pano3d_ros.mapping.recognition import Recognition
+from im2pano3d_ros.mapping.rig import Rig
+from im2pano3d_ros.mapping.track import Track
+from im2pano3d_ros.mapping.view import View
+from im2pano3d_ros.settings.mapping import MappingSettings
+
+_log = logging.getLogger(__name__)
+_IDENTITY = np.eye(4)
+
+
+class Fusion:
+    def __init__(self, settings: MappingSettings, epoch: int) -> None:
+        self.epoch = epoch
+        self.rig, self.track, self.floor, self.corrections = Rig(), Track(), Floor(), Corrections()
+        self.local, self.building = LocalMap(), Building(settings)
+        self.waiting: Recognition | None = None
+        """A loaded map that depth has yet to agree with."""
+        self._adopted: Recognition | None = None
+        self._settings = settings
+        self._watch = Watch()
+        self._suspected_m = 0.0
+
+    @property
+    def output_from_world(self) -> np.ndarray:
+        known = self.corrections.map_from_world
+        return _IDENTITY if known is None else known
+
+    def check(self, frame: Frame) -> None:
+        """Raise FrameError for a frame that is sound in itself, but not after those before it."""
+        self.rig.check(frame)
+        self.track.check(
+            frame, self.output_from_world if frame.map_from_world is None else frame.map_from_world
+        )
+
+    def fuse(self, frame: Frame, settings: MappingSettings) -> None:
+        self._settings = settings
+        base = self.rig.base_of(frame, self.track.base)
+        moved_m = self._localise(frame, base)
+        camera, elapsed_s = self.rig.hear(frame)
+
+        view = sampling.sample(frame, settings.max_range, camera.reach)
+        body.remove_body(view, base[:2, 3], self.floor.z, settings)
+        ground = self._find_floor(frame, view, moved_m)
+        self.rig.place(frame, base, self.floor.z)
+
+        ticks = round(min(max(elapsed_s, TICK_S), 0.5) / TICK_S) if sampling.is_informative(view) else 0
+        how = Pass.in_world(frame.pose, self.floor.z, camera.reach.depth_m, self.track.odometer_m, ticks)
+        self._check_against_local_map(frame, view, how)
+        self._update_local_map(frame, view, how)
+        self._update_building(frame, view, how, ground, base)
+
+    def _localise(self, frame: Frame, base: np.ndarray) -> float:
+        """Bring the maps into line with the frame's pose and correction. Returns how far the odometer moved."""
+        track, corrections, last_base = self.track, self.corrections, self.track.base
+        moved_m = track.advance(frame, base)
+        if last_base is not None and corrections.is_odometry_reset(frame.map_from_world, base, last_base):
+            _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
+            self.local.clear()
+            self.floor.shift((np.linalg.inv(frame.map_from_world) @ self.output_from_world)[2, 3])
+            self.building.close()
+            corrections.map_from_world = frame.map_from_world
+            corrections.break_path(track.odometer_m, lost=False)
+        elif frame.map_from_world is not None:
+            corrections.follow(frame.map_from_world, base, track.odometer_m, self.building)
+        return moved_m
+
+    def _find_floor(self, frame: Frame, view: View, moved_m: float) -> Lattice:
+        revisions, levels = (
+            self.floor.revisions,
+            find_levels(view, *body.extent(view, frame.pose[:2, 3], CELL_M)),
+        )
+        ground = self.floor.follow(frame, view, levels, moved_m)
+        if self.floor.revisions != revisions and self.building.submaps:
+            _log.info("The floor was found at z = %.2f m, so the grid starts again.", self.floor.z)
+            self._restart_building()
+        return ground
+
+    def _check_against_local_map(self, frame: Frame, view: View, how: Pass) -> None:
+        suspected = self._watch.strikes > 0
+        convicted = self._watch.convicts(self.local.voxels, view, how, frame.camera, self.track.clock_s)
+        if self._watch.strikes and not suspected:
+            self.building.close()
+            self._suspected_m = self.track.mark_break()
+        if not convicted:
+            return
+        self.local.clear()
+        if localised := self.corrections.map_from_world is not None:
+            self.corrections.break_path(self._suspected_m, lost=True)
+        else:
+            self._restart_building()
+        _log.warning(
+            "The local map was reset, because depth contradicted it for %d frames: odometry has jumped or "
+            "the robot was moved.%s",
+            FRAMES_TO_CONVICT,
+            "" if localised else " With no map frame to say where to, the grid starts again too.",
+        )
+
+    def _update_local_map(self, frame: Frame, view: View, how: Pass) -> None:
+        track, settings = self.track, self._settings
+        self.local.forget(track.clock_s - settings.memory_time, track.odometer_m - settings.memory_distance)
+        self.local.fuse(frame, view, how, track.clock_s)
+
+    def _update_building(
+        self, frame: Frame, view: View, how: Pass, ground: Lattice, base: np.ndarray
+    ) -> None:
+        settings, map_from_world = self._settings, self.output_from_world
+        drops = classify(view, ground, settings.step_height, settings.robot_height)
+        position = map_from_world[:3] @ (*base[:2, 3], self.floor.z, 1)
+        how = how.in_map(map_from_world, position[2])
+        if (
+            self.waiting
+            and frame.map_from_world is not None
+            and self.waiting.agrees(view, how, map_from_world)
+        ):
+            _log.info("Depth agrees with the map in %s, which now counts as measured.", self.waiting.path)
+            self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
+            self.building.underlay(self.waiting.saved, self.track.odometer_m)
+            self.waiting, self._adopted = None, self.waiting
+        self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
+        self.building.fuse(view, ground, how, map_from_world, settings.robot_height, drops > 0)
+
+    def _restart_building(self) -> None:
+        self.building = Building(self._settings)
+        self.waiting, self._adopted = self.waiting or self._adopted, None
+        self.epoch += 1
