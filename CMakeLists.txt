@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(im2pano3d_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/NextBestView.msg
+  msg/View.msg
+  DEPENDENCIES geometry_msgs std_msgs
+)
+
+# ament_python_install_package would clash with the target that rosidl makes for the same package.
+# This comes second, so that our __init__.py replaces rosidl's empty one.
+install(DIRECTORY ${PROJECT_NAME}/
+  DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE
+  PATTERN "*/__pycache__/*" EXCLUDE
+)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+
+# `ros2 run im2pano3d_ros NAME` runs the main() of a module in im2pano3d_ros/ros.
+function(install_node name module)
+  configure_file(tools/executable.in bin/${name} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/${name} DESTINATION lib/${PROJECT_NAME})
+endfunction()
+install_node(extrapolate node)
+install_node(explorer explorer)
+install_node(simulate simulator)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

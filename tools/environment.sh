@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+# Sourced by ./run, with $root set: brings the environment up to date, then enters it.
+
+say() { printf '[run] %s\n' "$*" >&2; }
+
+has_build_tools() {
+  hash cmake g++ make python3 2> /dev/null && python3 -c '
+import ensurepip, pathlib, sysconfig
+assert pathlib.Path(sysconfig.get_path("include"), "Python.h").exists()' 2> /dev/null
+}
+
+install_build_tools() {
+  local packages=(ca-certificates cmake g++ make python3 python3-dev python3-venv) as_root=(env)
+  if ! hash apt-get 2> /dev/null; then
+    say "Install your system's equivalents of these, then run again: ${packages[*]}"
+    exit 1
+  fi
+  ((EUID == 0)) || as_root=(sudo env)
+  as_root+=(DEBIAN_FRONTEND=noninteractive)
+  say "Installing system packages: ${packages[*]}"
+  "${as_root[@]}" dpkg --configure -a # Finishes an install that was interrupted.
+  "${as_root[@]}" apt-get update -q
+  "${as_root[@]}" apt-get install -qy --no-install-recommends "${packages[@]}"
+} >&2
+
+# step FUNCTION KEY: runs FUNCTION, unless it has already run to its end for the same KEY.
+step() {
+  local stamp=$prefix/$1.done
+  [[ -f $stamp && $(< "$stamp") == "$2" ]] && return
+  rm -f "$stamp"
+  "$1" >&2
+  printf '%s' "$2" > "$stamp"
+}
+
+create_venv() {
+  local options=(--clear)
+  [[ $ros == wheels ]] || options+=(--system-site-packages)
+  "$python" -m venv "${options[@]}" "$prefix"
+}
+
+install_python_packages() {
+  say "Installing Python packages into $prefix. The first time, this takes some minutes."
+  local wanted=(-r "$root/tools/requirements.txt" -e "$root")
+  if [[ $ros == wheels ]]; then
+    "$prefix/bin/pip" install -q -c "$root/tools/pins.txt" -r "$root/tools/ros-wheels.txt" "${wanted[@]}"
+    repair_ros_wheels
+  else
+    # The distribution's cv_bridge needs its NumPy's major version, and a robot may have its own torch.
+    wanted+=("numpy==$("$python" -c 'import numpy; print(numpy.__version__[0])').*")
+    "$python" -c 'import torch' 2> /dev/null || wanted+=("$(grep ^torch== "$root/tools/pins.txt")")
+    "$prefix/bin/pip" install -q "${wanted[@]}"
+  fi
+}
+
+repair_ros_wheels() {
+  local site include
+  site=$("$prefix/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  include=$("$prefix/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+  # Their CMake exports name the Python of the machine that built them.
+  find "$prefix/share" -name '*.cmake' -exec sed -i -E \
+    -e "s#/opt/python/cp3[^/]+/include/python3\.[0-9]+#$include#g" \
+    -e "s#/opt/python/cp3[^/]+/lib/python3\.[0-9]+/site-packages#$site#g" {} +
+  # This hook restarts every Python process to set the library path, which enter_python sets once.
+  rm -f "$site/ros_wheels_bootstrapper.pth"
+  touch "$prefix/local_setup.sh" # colcon sources one from each prefix.
+}
+
+enter_python() {
+  export VIRTUAL_ENV=$prefix PATH=$prefix/bin:$PATH
+  [[ $ros == wheels ]] || return 0
+  unset PYTHONPATH COLCON_PREFIX_PATH
+  export AMENT_PREFIX_PATH=$prefix CMAKE_PREFIX_PATH=$prefix ROS_DISTRO=jazzy ROS_VERSION=2 ROS_PYTHON_VERSION=3
+  LD_LIBRARY_PATH=$prefix/lib$(printf ':%s' "$prefix"/lib/python3*/site-packages/ros_*.libs)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export LD_LIBRARY_PATH
+}
+
+# build SOURCE DESTINATION [CMAKE ARGS]
+build() {
+  local work=$prefix/build log=$prefix/build.log
+  rm -rf "$work"
+  {
+    cmake -S "$1" -B "$work" -DCMAKE_INSTALL_PREFIX="$2" -DPython3_EXECUTABLE="$prefix/bin/python" \
+      -DBUILD_TESTING=OFF "${@:3}" && cmake --build "$work" --parallel "$(nproc)" --target install
+  } > "$log" 2>&1 || {
+    cat "$log"
+    exit 1
+  }
+}
+
+build_tf2_msgs() {
+  say "Building tf2_msgs, which has no wheel."
+  build "$root/tools/tf2_msgs" "$prefix"
+}
+
+build_package() {
+  say "Building im2pano3d_ros."
+  rm -rf "$prefix"/{overlay,source}
+  # CMake refuses to export NumPy's headers from inside the source folder, so it is given links to the sources.
+  mkdir "$prefix/source"
+  ln -s "$root"/{CMakeLists.txt,package.xml,config,im2pano3d_ros,launch,msg,tools} "$prefix/source"
+  build "$prefix/source" "$prefix/overlay" -DAMENT_CMAKE_SYMLINK_INSTALL=ON
+}
+
+enter_package() {
+  set +u
+  . "$prefix/overlay/share/im2pano3d_ros/local_setup.sh"
+  set -u
+  # The checkout comes first, so that a new module needs no build.
+  export PYTHONPATH=$root:$PYTHONPATH
+}
+
+has_build_tools || install_build_tools
+# The interpreter under any active virtual environment, since that is what a new one is made from.
+python=$(python3 -c 'import sys; print(sys._base_executable)')
+if "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("rclpy"))'; then
+  ros=${ROS_DISTRO:-sourced}
+else
+  ros=wheels
+fi
+prefix=$root/.env/$ros
+
+mkdir -p "$root/.env"
+exec 9> "$root/.env/lock"
+flock -n 9 || { say "Waiting for another ./run to finish setting up." && flock 9; }
+# An interrupted pip can leave half a package that looks whole, so that case starts from nothing.
+[[ -f $prefix/install_python_packages.done ]] || rm -f "$prefix/create_venv.done"
+step create_venv "$root $python $("$python" -V)"
+step install_python_packages "$(cat "$root"/{setup.cfg,tools/*.txt} | cksum)"
+enter_python
+[[ $ros != wheels ]] || step build_tf2_msgs "$(cat "$root"/tools/tf2_msgs/{*.*,msg/*} | cksum)"
+step build_package "$(cd "$root" && { cat CMakeLists.txt package.xml tools/*.in msg/* && ls config launch; } | cksum)"
+exec 9>&-
+enter_package
