@@ -9,7 +9,7 @@ from im2pano3d_ros.mapping.cells import ERASED, OBSTACLES
 from im2pano3d_ros.mapping.clearing import DRIFT, Pass
 from im2pano3d_ros.mapping.ground import CELL_M, Lattice
 from im2pano3d_ros.mapping.map_file import SavedMap
-from im2pano3d_ros.mapping.obstacles import Obstacles
+from im2pano3d_ros.mapping.obstacles import Marking, Obstacles
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.mapping.submaps import Submap, window
 from im2pano3d_ros.mapping.view import View
@@ -34,8 +34,8 @@ class Building:
         self.submaps: deque[Submap] = deque()
         self.anchors = Anchors()
         self._max_size_m = settings.max_map_size
-        self._started = 0
-        """How many submaps there have ever been."""
+        self.newest = -1
+        """The number of the newest submap, counting all that there have ever been."""
         self._written: tuple[np.ndarray, np.ndarray] | None = None
         """The corners of what the open submap holds, or None if none is open."""
 
@@ -48,39 +48,25 @@ class Building:
         self.obstacles.stand(position, radius, self.layers)
 
     def fuse(
-        self,
-        view: View,
-        ground: Lattice,
-        how: Pass,
-        map_from_world: np.ndarray,
-        robot_height: float,
-        has_drops: bool,
+        self, view: View, ground: Lattice, how: Pass, marking: Marking, floor_z: float, has_drops: bool
     ) -> None:
-        """Add a classified view."""
+        """Add a classified view. `floor_z` is in the world frame."""
+        map_from_world, robot_height = marking.map_from_world, marking.robot_height
         half = np.array(ground.cells.shape[::-1]) * (CELL_M / 2)
-        floor_z = (how.world_from_map[2] @ (*self.submaps[-1].position[:2], how.floor_z, 1)).item()
         center = map_from_world[:2] @ (ground.x + half[0], ground.y + half[1], floor_z, 1)
         half = np.abs(map_from_world[:2, :2]) @ half
         self._prepare(center - half, center + half)
 
         layers, size = self.layers, self.layers.resolution
-        map_from_cell = [
-            [size, 0, (layers.column + 0.5) * size],
-            [0, size, (layers.row + 0.5) * size],
-            [0, 0, how.floor_z],
-            [0, 0, 1],
-        ]
-        optical_from_world = (how.optical_from_map @ map_from_world).astype(np.float32)
-        camera_height = -optical_from_world[:3, 2] @ optical_from_world[:3, 3] - floor_z
+        x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
+        map_from_cell = np.array([(size, 0, x), (0, size, y), (0, 0, how.floor_z), (0, 0, 1)], np.float32)
+        heights = free_space.heights_to_try(robot_height, float(marking.eye[2]) - floor_z)
         survey = free_space.Survey(
-            (how.world_from_map[:2] @ map_from_cell).astype(np.float32),
-            optical_from_world,
-            free_space.heights_to_try(robot_height, camera_height),
-            has_drops,
+            how.world_from_map[:2] @ map_from_cell, how.optical_from_map @ map_from_world, heights, has_drops
         )
         self.obstacles.clear(view, how, robot_height, layers)
         free_space.survey_cells(view, ground, survey, layers, window(layers, center - half, center + half))
-        self.obstacles.mark(view, ground, map_from_world, how, robot_height, self._started - 1, layers)
+        self.obstacles.mark(view, ground, marking, layers)
 
     def move(self, motions: np.ndarray, jump_m: float) -> None:
         """Move each submap by its own motion. Every wall is then unsure by about the jump that caused it."""
@@ -88,7 +74,7 @@ class Building:
         for submap, motion in zip(self.submaps, motions, strict=True):
             submap.move(motion)
         witnesses = self.obstacles.witnesses()
-        index = witnesses["submap"] - (self._started - len(motions))
+        index = witnesses["submap"] - (self.newest + 1 - len(motions))
         _move_witnesses(witnesses, np.flatnonzero(index >= 0), motions[index[index >= 0]])
         witnesses["seen_m"] -= jump_m / DRIFT
         moves = self.anchors.now_from_then.copy()
@@ -141,7 +127,7 @@ class Building:
         if len(self.submaps) == MOVABLE_SUBMAPS:
             self.submaps.popleft().draw(self.layers, self.layers.settled)
         self.submaps.append(Submap(odometer_m, odometer_m, position))
-        self._started += 1
+        self.newest += 1
         self._written = position[:2], position[:2]
         stamps, moves = self.anchors.stamps[-_ANCHORS:], self.anchors.now_from_then[-_ANCHORS:]
         self.anchors = Anchors(

@@ -6,6 +6,7 @@ import numpy as np
 
 from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.poses import inverse
 from im2pano3d_ros.mapping.view import Sighting, View
 from im2pano3d_ros.mapping.voxels import BLOCKS, Voxels
 
@@ -26,6 +27,7 @@ MUCH_CLOSER = np.float32(0.6)
 _SHARPEST_M = np.float32(1.2)
 """Coming closer than this shows no more at the maps' resolution."""
 _OFF_PLANE_M = np.float32(0.03)
+_IDENTITY = np.eye(4, dtype=np.float32)
 
 
 class Pass(NamedTuple):
@@ -43,11 +45,11 @@ class Pass(NamedTuple):
     def in_world(
         cls, pose: np.ndarray, floor_z: float, reach_m: float, odometer_m: float, ticks: int
     ) -> "Pass":
-        transforms = np.linalg.inv(pose).astype(np.float32), np.eye(4, dtype=np.float32)
-        return cls(*transforms, np.float32(floor_z), np.float32(reach_m), np.float32(odometer_m), ticks)
+        numbers = np.float32(floor_z), np.float32(reach_m), np.float32(odometer_m)
+        return cls(inverse(pose).astype(np.float32), _IDENTITY, *numbers, ticks)
 
     def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
-        world_from_map = np.linalg.inv(map_from_world).astype(np.float32)
+        world_from_map = inverse(map_from_world).astype(np.float32)
         return Pass(self.optical_from_map @ world_from_map, world_from_map, np.float32(floor_z), *self[3:])
 
 

@@ -13,6 +13,7 @@ from im2pano3d_ros.mapping.corrections import Corrections
 from im2pano3d_ros.mapping.floor import Floor
 from im2pano3d_ros.mapping.ground import CELL_M, Lattice, classify, find_levels
 from im2pano3d_ros.mapping.local_map import LocalMap
+from im2pano3d_ros.mapping.obstacles import Marking
 from im2pano3d_ros.mapping.recognition import Recognition
 from im2pano3d_ros.mapping.rig import Rig
 from im2pano3d_ros.mapping.track import Track
@@ -132,7 +133,9 @@ class Fusion:
             self.building.underlay(self.waiting.saved, self.track.odometer_m)
             self.waiting, self._adopted = None, self.waiting
         self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
-        self.building.fuse(view, ground, how, map_from_world, settings.robot_height, drops > 0)
+        transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
+        marking = Marking(*transforms, settings.robot_height, how.odometer_m, self.building.newest)
+        self.building.fuse(view, ground, how, marking, self.floor.z, drops > 0)
 
     def _restart_building(self) -> None:
         self.building = Building(self._settings)

@@ -20,6 +20,10 @@ def covering(
     layers: Layers, low: np.ndarray, high: np.ndarray, robot: np.ndarray, max_size_m: float
 ) -> Layers:
     """`layers`, or a copy grown to hold a box. Past the greatest size, the tiles furthest from the robot go."""
+    (x0, y0), (x1, y1) = (low / layers.resolution).tolist(), (high / layers.resolution).tolist()
+    rows, columns = layers.whole.shape
+    if layers.column <= x0 <= x1 < layers.column + columns and layers.row <= y0 <= y1 < layers.row + rows:
+        return layers
     tile = round(TILE_M / layers.resolution)
     most = int(max_size_m / (tile * layers.resolution)) * tile
     old = [

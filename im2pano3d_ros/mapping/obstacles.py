@@ -4,7 +4,7 @@ Each slice of an occupied cell keeps one measured point as its witness, and stay
 passes through that very point. So rays over a box or under a table do not clear it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,17 @@ CAPACITY = 2**21
 
 _INSIDE_M = np.float32(0.004)
 """A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
-_MOST_STEPS = 6
+_MOST_STEPS = 8
+_TINY = np.float32(1e-6)
+
+
+class Marking(NamedTuple):
+    map_from_world: np.ndarray
+    eye: np.ndarray
+    """(x, y, z, 1) of the camera, in the world frame."""
+    robot_height: float
+    odometer_m: np.float32
+    submap: int
 
 
 class Obstacles:
@@ -52,31 +62,13 @@ class Obstacles:
         count = sweep(self.voxels, block_size_m, view, how, np.zeros(0, bool), self._removed)
         _unmark(self.voxels.records, self._removed[:count], view, how, layers)
 
-    def mark(
-        self,
-        view: View,
-        ground: Lattice,
-        map_from_world: np.ndarray,
-        how: Pass,
-        height: float,
-        submap: int,
-        layers: Layers,
-    ) -> None:
-        """Add the view's OBSTACLE samples, for a robot of this height."""
-        _mark(
-            self.voxels,
-            view,
-            ground,
-            map_from_world.astype(np.float32),
-            how.odometer_m,
-            height,
-            submap,
-            layers,
-        )
+    def mark(self, view: View, ground: Lattice, marking: Marking, layers: Layers) -> None:
+        """Add the view's OBSTACLE samples."""
+        _mark(self.voxels, view, ground, marking, layers)
         if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.9:
             witnesses = self.witnesses()
             if voxels.fullness(self.voxels) > 0.9:
-                witnesses = self._nearest(witnesses, np.linalg.inv(how.optical_from_map)[:2, 3], layers)
+                witnesses = self._nearest(witnesses, (marking.map_from_world @ marking.eye)[:2], layers)
             self.replace(witnesses, layers)
 
     def stand(self, base_xy: np.ndarray, radius: float, layers: Layers) -> None:
@@ -126,56 +118,43 @@ def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
 
 
 @inline
-def _steps(side: tuple[float, float, float], resolution: float) -> int:
-    """Into how many pieces to cut a side of a footprint, so that no cell under it is skipped."""
-    return min(int(max(abs(side[0]), abs(side[1])) * 1.2 / resolution) + 1, _MOST_STEPS)
+def _long_side(view: View, sample: int, eye: np.ndarray, resolution: float) -> tuple[float, float, int]:
+    """A far sample is wider than a cell. Half its footprint's longer side, in plan, and how many cells that spans."""
+    half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
+    steps = min(int(np.float32(2.1) * max(half_x, half_y) / np.float32(resolution)) + 1, _MOST_STEPS)
+    if steps == 1:
+        return np.float32(0), np.float32(0), 1
+    (x, y, _), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
+    dx, dy = (-ny, nx) if abs(nz) < 0.7 else (x - eye[0], y - eye[1])
+    scale = min(half_x / (abs(dx) + _TINY), half_y / (abs(dy) + _TINY))
+    return dx * scale, dy * scale, steps
 
 
 @kernel
-def _mark(
-    store: Voxels,
-    view: View,
-    ground: Lattice,
-    map_from_world: np.ndarray,
-    odometer_m: float,
-    robot_height: float,
-    submap: int,
-    layers: Layers,
-) -> None:
+def _mark(store: Voxels, view: View, ground: Lattice, marking: Marking, layers: Layers) -> None:
+    per_metre = np.float32(SLICES / marking.robot_height)
     # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
     for sample in range(len(view.kind) - 1, -1, -1):
-        if view.kind[sample] != v.OBSTACLE:
+        if view.kind[np.uintp(sample)] != v.OBSTACLE:
             continue
-        x, y, z = v.vector(view, v.POINT, sample)
+        (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
         row, column = locate(ground, x, y)
-        if row < 0:
-            continue
-        level = min(max(int((z - ground.cells[row, column].z) * SLICES / robot_height), 0), SLICES - 1)
-        x, y, z = v.transform(map_from_world, x, y, z)
-        nx, ny, nz = v.rotate(map_from_world, *v.vector(view, v.NORMAL, sample))
+        height = z - ground.cells[np.uintp(max(row, 0)), np.uintp(column)].z
+        level = min(max(int(height * per_metre), 0), SLICES - 1)
+        half_x, half_y, steps = _long_side(view, sample, marking.eye, layers.resolution)
         x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
-        across = v.rotate(map_from_world, *v.vector(view, v.ACROSS, sample))
-        down = v.rotate(map_from_world, *v.vector(view, v.DOWN, sample))
-        across_steps, down_steps = _steps(across, layers.resolution), _steps(down, layers.resolution)
-        depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, sample])
-        for i in range(across_steps):
-            for j in range(down_steps):
-                a, d = np.float32((i + 0.5) / across_steps - 0.5), np.float32((j + 0.5) / down_steps - 0.5)
-                px, py = x + a * across[0] + d * down[0], y + a * across[1] + d * down[1]
-                pz = z + a * across[2] + d * down[2]
-                number = _claim(store, layers, px, py, pz, level)
-                if number >= 0:
-                    witness = store.records[np.uintp(number)]
-                    witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = (
-                        px,
-                        py,
-                        pz,
-                        nx,
-                        ny,
-                        nz,
-                    )
-                    witness.seen_m, witness.weight, witness.depth_dm = odometer_m, 1, depth_dm
-                    witness.doubt, witness.slice, witness.submap = 0, level, submap
+        nx, ny, nz = v.rotate(marking.map_from_world, nx, ny, nz)
+        depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, np.uintp(sample)])
+        for step in range(steps):
+            along = np.float32(2 * step + 1 - steps) / np.float32(steps)
+            point = v.transform(marking.map_from_world, x + along * half_x, y + along * half_y, z)
+            number = _claim(store, layers, *point, level)
+            if number >= 0:
+                witness = store.records[np.uintp(number)]
+                witness.x, witness.y, witness.z = point
+                witness.nx, witness.ny, witness.nz = nx, ny, nz
+                witness.seen_m, witness.weight, witness.depth_dm = marking.odometer_m, 1, depth_dm
+                witness.doubt, witness.slice, witness.submap = 0, level, marking.submap
 
 
 @inline

@@ -5,6 +5,13 @@ import math
 import numpy as np
 
 
+def inverse(pose: np.ndarray) -> np.ndarray:
+    """Several times quicker than a general inverse, which counts at a few calls a frame."""
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose.tolist()
+    rows = (a, d, g), (b, e, h), (c, f, i)
+    return np.array([*((p, q, r, -p * x - q * y - r * z) for p, q, r in rows), (0, 0, 0, 1)])
+
+
 def yaw_of(pose: np.ndarray) -> float:
     return math.atan2(pose[1, 0], pose[0, 0])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping.poses import level_pose, wrapped, yaw_of
+from im2pano3d_ros.mapping.poses import inverse, level_pose, wrapped, yaw_of
 from im2pano3d_ros.mapping.sampling import Reach
 from im2pano3d_ros.mapping.snapshot import Mount
 
@@ -67,7 +67,7 @@ class Rig:
     def place(self, frame: Frame, base: np.ndarray, floor_z: float) -> None:
         """Note where the frame's camera is on the robot."""
         camera = self._cameras[frame.camera]
-        camera.base_from_optical = np.linalg.inv(base) @ frame.pose
+        camera.base_from_optical = inverse(base) @ frame.pose
         camera.base_from_optical[2, 3] = frame.pose[2, 3] - floor_z
         (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
         height, width = frame.depth.shape

@@ -15,6 +15,8 @@ from im2pano3d_ros.mapping.view import PAD, View
 _LEAST_REACH_M = 3.0
 """Every depth camera sees this far."""
 _FURTHEST_M = 200.0
+_HALF_SIDE = np.float32(0.52)
+"""Footprints overlap a little, to leave no cracks."""
 _ONE = np.float32(1)
 
 
@@ -35,10 +37,12 @@ def sample(frame: Frame, max_range: float, reach: Reach) -> View:
     depth, nearest = subsample(frame.depth, stride)
     (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
     cx, cy = ((center + 0.5) / stride - 0.5 + PAD for center in (cx, cy))
+    # Rows that are a multiple of 4 KiB apart would all compete for the same few cache lines.
+    length = (depth.size // 16 + 1 | 1) * 16
     view = View(
-        np.zeros(depth.size, np.uint8),
-        np.zeros((5, depth.size), np.float32),
-        np.empty((12, depth.size), np.float32),
+        np.zeros(length, np.uint8),
+        np.zeros((5, length), np.float32),
+        np.empty((9, length), np.float32),
         depth.shape[1],
         depth.shape[0],
         stride,
@@ -53,7 +57,8 @@ def sample(frame: Frame, max_range: float, reach: Reach) -> View:
     if nothing or (beyond and deepest):
         _mark_empty(view, depth, max_range, deepest > 0, min(reach.depth_m, max_range), reach.range_m)
     measure_bulge(view.planes, nearest.ravel(), view.width)
-    _place(view, frame.pose.astype(np.float32))
+    pose = frame.pose.astype(np.float32)
+    _place(view, tuple(pose[:3, :3].flat), tuple(pose[:3, 3]))
     return view
 
 
@@ -64,7 +69,7 @@ def is_informative(view: View) -> bool:
 
 @inline
 def _ray(view: View, row: int, column: int) -> tuple[float, float]:
-    return (np.float32(column) - view.cx) / view.fx, (np.float32(row) - view.cy) / view.fy
+    return (np.float32(np.int32(column)) - view.cx) / view.fx, (np.float32(row) - view.cy) / view.fy
 
 
 @kernel
@@ -114,37 +119,36 @@ def _side(slope: float, depth: float, focal: float) -> float:
 
 
 @inline
-def _store(rows: np.ndarray, first_row: int, at: int, values: tuple[float, float, float]) -> None:
-    rows[first_row, at], rows[first_row + 1, at], rows[first_row + 2, at] = values
+def _rotated(rotation: tuple[float, ...], x: float, y: float, z: float) -> tuple[float, float, float]:
+    a, b, c, d, e, f, g, h, i = rotation
+    return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
 
 @kernel
-def _place(view: View, world_from_optical: np.ndarray) -> None:
+def _place(view: View, rotation: tuple[float, ...], position: tuple[float, float, float]) -> None:
+    """Fill in the patches and the planes' distances. The pose is in tuples, which stay in registers."""
     planes, patches = view.planes, view.patches
     for row in range(PAD, view.height - PAD):
-        for column in range(PAD, view.width - PAD):
-            at = np.uintp(row * view.width + column)
-            if view.kind[at] < v.EMPTY:
-                continue
+        first = np.uintp(row * view.width)
+        for column in range(view.width):
+            at = first + np.uintp(column)
             inverse, per_column, per_row = (
                 planes[v.INVERSE, at],
                 planes[v.PER_COLUMN, at],
                 planes[v.PER_ROW, at],
             )
-            x, y = _ray(view, row, column)
-            z = _ONE / inverse
+            inverse = inverse if inverse > 0 else _ONE
+            (x, y), z = _ray(view, row, column), _ONE / inverse
             a, b = per_column * view.fx, per_row * view.fy
             c = inverse - a * x - b * y
-            distance = _ONE / np.sqrt(a * a + b * b + c * c)
-            planes[v.DISTANCE, at] = distance
-            _store(patches, v.POINT, at, v.transform(world_from_optical, x * z, y * z, z))
-            _store(
-                patches,
-                v.NORMAL,
-                at,
-                v.rotate(world_from_optical, -a * distance, -b * distance, -c * distance),
-            )
+            planes[v.DISTANCE, at] = distance = _ONE / np.sqrt(a * a + b * b + c * c)
+            point = _rotated(rotation, x * z, y * z, z)
+            normal = _rotated(rotation, -a * distance, -b * distance, -c * distance)
             dz = _side(per_column, z, view.fx)
-            _store(patches, v.ACROSS, at, v.rotate(world_from_optical, z / view.fx + x * dz, y * dz, dz))
+            across = _rotated(rotation, z / view.fx + x * dz, y * dz, dz)
             dz = _side(per_row, z, view.fy)
-            _store(patches, v.DOWN, at, v.rotate(world_from_optical, x * dz, z / view.fy + y * dz, dz))
+            down = _rotated(rotation, x * dz, z / view.fy + y * dz, dz)
+            for axis in range(3):
+                patches[v.POINT + axis, at] = point[axis] + position[axis]
+                patches[v.NORMAL + axis, at] = normal[axis]
+                patches[v.HALF_SIZE + axis, at] = _HALF_SIDE * (abs(across[axis]) + abs(down[axis]))

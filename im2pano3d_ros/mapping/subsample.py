@@ -7,7 +7,7 @@ import numpy as np
 from im2pano3d_ros.mapping.compiled import inline, kernel
 from im2pano3d_ros.mapping.view import PAD
 
-FOCAL = 85
+FOCAL = 70
 """The focal length, in samples, to aim for. The canvas has 80."""
 MAX_SAMPLES = 2**16
 NOTHING_M = np.float32(1e4)
@@ -27,7 +27,7 @@ def stride_for(shape: tuple[int, ...], intrinsics: np.ndarray) -> int:
 def subsample(depth: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
     """Padded images of each block's depth (0 for none), and of the inverse of its nearest pixel."""
     typical, nearest = np.zeros((2, *(side // stride + 2 * PAD for side in depth.shape)), np.float32)
-    _subsample(depth, stride, np.empty((4, depth.shape[1]), np.float32), typical, nearest)
+    _subsample(depth, stride, *np.empty((2, 4, depth.shape[1] + 1), np.float32), typical, nearest)
     return typical, nearest
 
 
@@ -45,12 +45,26 @@ def _summarise_columns(depth: np.ndarray, top: int, stride: int, columns: np.nda
     for v in range(top, top + stride):
         row = depth[v]
         for u in range(len(row)):
-            valid = _is_reading(row[u])
-            value = (row[u] if row[u] < NOTHING_M else NOTHING_M) if valid else zero
-            low[u] = value if valid & (value < low[u]) else low[u]
-            high[u] = value if value > high[u] else high[u]
-            total[u] += value
+            reading, lowest, highest = row[u], low[u], high[u]
+            valid, capped = _is_reading(reading), reading if reading < NOTHING_M else NOTHING_M
+            or_zero, or_nothing = capped if valid else zero, capped if valid else NOTHING_M
+            low[u] = or_nothing if or_nothing < lowest else lowest
+            high[u] = or_zero if or_zero > highest else highest
+            total[u] += or_zero
             count[u] += np.float32(1) if valid else zero
+
+
+@inline
+def _summarise_blocks(columns: np.ndarray, stride: int, blocks: np.ndarray) -> None:
+    """At every column, though few are wanted, because that vectorises."""
+    for statistic in range(4):
+        combined = blocks[statistic, : blocks.shape[1] - stride]
+        for shift in range(stride):
+            column = columns[statistic, shift:]
+            for u in range(len(combined)):
+                old, new = combined[u], column[u]
+                extreme = (new if new < old else old) if statistic == 0 else (new if new > old else old)
+                combined[u] = new if shift == 0 else extreme if statistic < 2 else old + new
 
 
 @inline
@@ -75,27 +89,26 @@ def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, order
 
 @kernel
 def _subsample(
-    depth: np.ndarray, stride: int, columns: np.ndarray, typical: np.ndarray, nearest: np.ndarray
+    depth: np.ndarray,
+    stride: int,
+    columns: np.ndarray,
+    blocks: np.ndarray,
+    typical: np.ndarray,
+    nearest: np.ndarray,
 ) -> None:
     enough = np.float32(0.4 * stride * stride)
     for row in range(depth.shape[0] // stride):
         _summarise_columns(depth, row * stride, stride, columns)
+        _summarise_blocks(columns, stride, blocks)
         typical_row, nearest_row = typical[row + PAD, PAD:], nearest[row + PAD, PAD:]
-        mixed = False
         for column in range(depth.shape[1] // stride):
-            low, high, total, count = NOTHING_M, np.float32(0), np.float32(0), np.float32(0)
             u = np.uintp(column * stride)
-            while u < np.uintp((column + 1) * stride):
-                low = columns[0, u] if columns[0, u] < low else low
-                high = columns[1, u] if columns[1, u] > high else high
-                total, count = total + columns[2, u], count + columns[3, u]
-                u += np.uintp(1)
+            low, high, total, count = blocks[0, u], blocks[1, u], blocks[2, u], blocks[3, u]
             nearest_row[column] = np.float32(1) / low
-            if count >= enough:
-                level = high - low <= low * min(np.float32(0.04) + np.float32(0.012) * low, np.float32(0.15))
-                typical_row[column] = total / count if level else np.float32(-1)
-                mixed |= not level
-        for column in range(depth.shape[1] // stride if mixed else 0):
-            if typical_row[column] < 0:
+            if count < enough:
+                continue
+            if high - low <= low * min(np.float32(0.05) + np.float32(0.015) * low, np.float32(0.15)):
+                typical_row[column] = total / count
+            else:
                 scratch = columns.reshape(-1)
                 typical_row[column] = _diagonals_median(depth, row * stride, column * stride, stride, scratch)

@@ -24,8 +24,6 @@ SURFEL = np.dtype(
 _MAX_WEIGHT = 24
 _MAX_VOTES = 50
 _CLASSES = len(Label)
-_HALF_SIDE = np.float32(0.52)
-"""Footprints overlap a little, to leave no cracks."""
 
 
 @inline
@@ -58,12 +56,7 @@ def _blend_shape(surfel: Any, view: View, sample: int, share: float) -> None:
     surfel.nx += (nx - surfel.nx) * share
     surfel.ny += (ny - surfel.ny) * share
     surfel.nz += (nz - surfel.nz) * share
-    (ax, ay, az), (dx, dy, dz) = v.vector(view, v.ACROSS, sample), v.vector(view, v.DOWN, sample)
-    hx, hy, hz = (
-        _HALF_SIDE * (abs(ax) + abs(dx)),
-        _HALF_SIDE * (abs(ay) + abs(dy)),
-        _HALF_SIDE * (abs(az) + abs(dz)),
-    )
+    hx, hy, hz = v.vector(view, v.HALF_SIZE, sample)
     surfel.x0, surfel.y0, surfel.z0 = min(surfel.x0, x - hx), min(surfel.y0, y - hy), min(surfel.z0, z - hz)
     surfel.x1, surfel.y1, surfel.z1 = max(surfel.x1, x + hx), max(surfel.y1, y + hy), max(surfel.z1, z + hz)
 

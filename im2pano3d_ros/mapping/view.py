@@ -17,18 +17,18 @@ IGNORED, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, DROP = range(7)
 INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE = range(5)
 
 # The first of each three rows of `View.patches`.
-POINT, NORMAL, ACROSS, DOWN = 0, 3, 6, 9
+POINT, NORMAL, HALF_SIZE = 0, 3, 6
 
 
 class View(NamedTuple):
-    """Arrays hold the padded image of samples, row after row."""
+    """Arrays hold the padded image of samples, row after row, and may be a little longer."""
 
     kind: np.ndarray
     """(N,) uint8."""
     planes: np.ndarray
     """(5, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance."""
     patches: np.ndarray
-    """(12, N) in the world frame: the point, its normal, and the two sides of its footprint."""
+    """(9, N) in the world frame: the point, its normal, and half the sides of a box round its footprint."""
     width: int
     height: int
     stride: int
