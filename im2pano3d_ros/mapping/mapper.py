@@ -9,6 +9,7 @@ import numpy as np
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import cells, overlay
+from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.fusion import Fusion
 from im2pano3d_ros.mapping.map_file import read_map, write_map
 from im2pano3d_ros.mapping.poses import yaw_of
@@ -43,6 +44,12 @@ class Mapper:
             if self._snapshot is None and self._fusion.track.base is not None:
                 self._snapshot = self._freeze(self._fusion.track.base)
             return self._snapshot
+
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        """The local map as seen from any point, in the world frame."""
+        with self._lock:
+            draw = self._fusion.local.freeze(np.array(center, float), self._fusion.floor.z, np.eye(4))
+        return draw()
 
     def set_slam_map(self, grid: Grid | None) -> None:
         resolution = self.settings.grid_resolution
