@@ -79,8 +79,8 @@ def _pieces(path: Path) -> list[re.Match[str]]:
     if not found:
         inside = [str(file.parent) for file in sorted(path.glob("*/metadata.yaml"))[:8]]
         raise InputError(
-            f"{path} is not a recording: expected a bag's folder, a .mcap, .db3 or .bag file, or a folder with "
-            "depth.txt" + (f"; bags in it: {', '.join(inside)}" if inside else "")
+            f"{path} is not a recording: expected a bag's folder, a .mcap, .db3 or .bag file, "
+            "or a folder with depth.txt" + (f"; bags in it: {', '.join(inside)}" if inside else "")
         )
     one_series = len({match["piece"] for match in found} - {None}) == len(found)
     if len(found) > 1 and not one_series and not (path / "metadata.yaml").is_file():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.offline.recorded import Source
@@ -145,7 +145,7 @@ class Discovery:
 
 def _nearness(topic: str) -> Callable[[str], int]:
     """How many levels of namespace another topic shares with this one."""
-    return lambda other: len(commonprefix([topic.split("/"), other.split("/")]))
+    return lambda other: sum(takewhile(bool, map(str.__eq__, topic.split("/"), other.split("/"))))
 
 
 def _best(topics: Iterable[str], score: Callable[[str], int]) -> list[str]:

@@ -32,7 +32,7 @@ class Recording:
         max_range: float = float("inf"),
         warn: Callable[[str], object] = _log.warning,
     ) -> None:
-        self.path, self._max_range, self._warn = Path(path), max_range, warn
+        self.path, self._max_range, self.warn = Path(path), max_range, warn
         if self.path.name in ("metadata.yaml", "depth.txt"):
             self.path = self.path.parent
         if not self.path.exists():
@@ -61,7 +61,7 @@ class Recording:
         self._scratch.cleanup()
 
     def messages(self) -> Iterator[Recorded]:
-        """The cameras' topics, and TF as /tf and /tf_static. What is latched comes first, wherever it lies."""
+        """The cameras' topics, and TF as /tf and /tf_static. What is latched comes first."""
         camera_topics = {topic for camera in self.cameras for topic in camera.types()}
         for recorded in self._latched(camera_topics):
             yield self._renamed(recorded._replace(time_ns=self._source.start_ns))
@@ -113,7 +113,7 @@ class Recording:
             self.cameras,
             PortableBackend(),
             max_range=self._max_range,
-            warn=self._warn,
+            warn=self.warn,
             clock=lambda: self.position_s,
         )
 
@@ -150,7 +150,7 @@ class Recording:
             raise InputError(" ".join(causes + self._source.warnings()))
         self._barren = causes
         for text in self._source.warnings() + causes:
-            self._warn(text)
+            self.warn(text)
 
 
 def _is_static(topic: str) -> bool:

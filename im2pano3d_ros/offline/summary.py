@@ -1,12 +1,14 @@
-"""What a report shows. It is plain enough to be filled from the node's topics as well as from a Prediction."""
+"""What a report shows. It can be filled from the node's topics as well as from a Prediction."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from im2pano3d_ros.offline.colorings import PICTURES
 from im2pano3d_ros.planning.results import NextView, Occupancy
+from im2pano3d_ros.prediction import Prediction
 
 
 class Cloud(NamedTuple):
@@ -36,3 +38,20 @@ class Summary:
     """The run's counts and timings, as rows of a table."""
     notes: Sequence[str] = ()
     """Warnings, a sentence each."""
+
+    @classmethod
+    def of_prediction(cls, prediction: Prediction, **about_the_run: Any) -> "Summary":
+        """`about_the_run` is the title, path, facts and notes."""
+
+        def cloud(pixels: np.ndarray) -> Cloud:
+            return Cloud(prediction.points[pixels], prediction.colors[pixels], prediction.labels[pixels])
+
+        return cls(
+            pictures={name: paint(prediction) for name, paint in PICTURES.items()},
+            observed=prediction.observed,
+            observed_cloud=cloud(prediction.observed),
+            predicted_cloud=cloud(~prediction.observed),
+            occupancy=prediction.occupancy,
+            next_view=prediction.next_view,
+            **about_the_run,
+        )

@@ -88,7 +88,7 @@ def _no_fixed_frame(tree: TfTree, above: list[str], wanted: str) -> str:
     root = above[-1]
     elsewhere = sorted({ancestry(tree.links, frame)[-1] for frame in tree.frames} - {root})
     return (
-        f"TF has no link from {wanted or 'odom'} to {root}, which is the top of the tree that holds {above[0]}"
+        f"TF has no link from {wanted or 'odom'} to {root}, the top of the tree that holds {above[0]}"
         + (f" (other trees start at {', '.join(elsewhere[:4])})" if elsewhere else "")
         + "; publish that link, or set odom_frame to the fixed frame"
     )

@@ -143,7 +143,7 @@ class Locator:
         if self.settings.camera_axes == "auto" and self._is_body[names.camera]:
             self._ledger.notice(
                 "body_frame",
-                f"{names.camera} has z up, so the camera is taken to look along its x; camera_axes overrides.",
+                f"{names.camera} has z up, so it is taken to look along its x; camera_axes overrides.",
             )
         for setting, found in (("map_frame", names.map), ("base_frame", names.base)):
             wanted = getattr(self.settings, setting)

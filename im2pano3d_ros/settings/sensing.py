@@ -39,7 +39,7 @@ class SensingSettings(Settings):
     camera_frame: str = setting("", "The TF frame of each depth camera. Empty means the images' frame_id.")
     camera_axes: str = setting(
         "auto",
-        "Whether that frame is optical (z forward) or a body frame (x forward). auto goes by its name and pose.",
+        "Whether that frame is optical (z forward) or a body frame (x forward). auto goes by its pose.",
         choices=("auto", "optical", "body"),
         live=True,
     )

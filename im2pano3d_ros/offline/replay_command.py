@@ -1,0 +1,101 @@
+"""`im2pano3d replay`."""
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from im2pano3d_ros.config import Config
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.offline.output_folder import OutputFolder
+from im2pano3d_ros.offline.recording import Recording
+from im2pano3d_ros.settings.node import OWNED_BY_ROS, NodeSettings
+from im2pano3d_ros.settings.options import add_options, given_options, option_name
+from im2pano3d_ros.settings.sensing import RecordingSettings
+from im2pano3d_ros.settings.yaml_file import read_parameters, section_names
+
+FILES = ("prediction.npz", "observed.ply", "predicted.ply", "map.pgm", "map.yaml", "report.html")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplaySettings(Config, RecordingSettings):
+    """Every option of replay."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FileSettings(ReplaySettings, NodeSettings):
+    """A node's parameter file also holds settings that replay has no use for."""
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    parser.usage = "%(prog)s RECORDING --out DIR [options]"
+    parser.add_argument(
+        "recording", type=Path, metavar="RECORDING", help="a ROS 2 or ROS 1 bag, or a TUM-style folder"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help=f"where to write {', '.join(FILES)}"
+    )
+    parser.add_argument(
+        "--params-file", type=Path, metavar="YAML", help="the node's parameter file; options override it"
+    )
+    add_options(parser, ReplaySettings)
+    arguments = parser.parse_args(argv)
+
+    values = settings_in(arguments.params_file) if arguments.params_file else {}
+    settings = ReplaySettings(**values | given_options(arguments, ReplaySettings))
+    try:
+        _replay(arguments.recording.expanduser(), OutputFolder(arguments.out.expanduser(), FILES), settings)
+    except InputError as error:
+        raise InputError(_with_option_names(str(error))) from error
+    return 0
+
+
+def settings_in(path: Path) -> dict[str, Any]:
+    """What a parameter file sets for replay, checked."""
+    values = read_parameters(path)
+    if not values and (sections := section_names(path)) and "/**" not in sections:
+        raise InputError(f"{path} has no settings for im2pano3d, only for {', '.join(sections)}")
+    values = {name: value for name, value in values.items() if not str(name).startswith(OWNED_BY_ROS)}
+    try:
+        checked = _FileSettings.from_mapping(values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return {name: getattr(checked, name) for name in values if name in ReplaySettings.declared()}
+
+
+def _replay(path: Path, folder: OutputFolder, settings: ReplaySettings) -> None:
+    def warn(text: str) -> None:
+        tqdm.write(_with_option_names(text), sys.stderr)
+
+    with (
+        Recording(path, settings, max_range=settings.max_range, warn=warn) as recording,
+        folder.staging() as staged,
+    ):
+        # torch takes seconds to import, so a mistake in the arguments is reported first.
+        from im2pano3d_ros.extrapolator import Extrapolator
+        from im2pano3d_ros.offline.replay import Replay
+
+        replay = Replay(
+            recording, Extrapolator(Config(**{name: getattr(settings, name) for name in Config.declared()}))
+        )
+        layout = "{percentage:3.0f}%|{bar}| {n:.0f} of {total:.0f} s [{elapsed}<{remaining}]"
+        total_s = max(recording.duration_s, 1e-3)
+        with tqdm(total=total_s, bar_format=layout, mininterval=0.1 if sys.stderr.isatty() else 2) as bar:
+            prediction = replay.run(lambda: bar.update(min(recording.position_s, total_s) - bar.n))
+            bar.n = total_s
+        replay.write(staged, prediction)
+    for name, value in replay.facts().items():
+        print(f"{name}: {value}")
+    print(f"Report: {folder.path / 'report.html'}")
+
+
+def _with_option_names(text: str) -> str:
+    """Messages name settings as the node spells them."""
+    names = "|".join(ReplaySettings.declared())
+    pattern = rf"(?:(?<=[Ss]et )|(?<=raise ))({names})\b|(?<=; )({names})(?= overrides)"
+    return re.sub(pattern, lambda match: option_name(match[0]), text)
