@@ -12,6 +12,7 @@ COMMANDS = {
     "demo": ("im2pano3d_ros.ros.demo_command", "run the node on a simulated robot or a bag, and write a report"),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
     "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
+    "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),
     "endurance": ("im2pano3d_ros.sim.endurance_command", "measure time and memory over a simulated working day"),
 }
 

@@ -14,6 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.offline.colorings import PICTURES
+from im2pano3d_ros.offline.output_folder import OutputFolder
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.offline.report import write_report
 from im2pano3d_ros.offline.summary import Cloud, Summary
@@ -34,6 +35,7 @@ _TOPICS = (
     "next_view",
     *(f"panorama/{name}" for name in (*PICTURES, "observed")),
 )
+_REPORT = "report.html"
 _TOUR_S = 12.0
 _SETTLE_S = 1.5
 _RESULT_TIMEOUT_S = 120.0
@@ -46,7 +48,7 @@ def run_demo(options: argparse.Namespace) -> Path:
     config = NodeConfig.from_mapping(
         {name: parameters[name] for name in parameters.keys() & NodeConfig.declared()}
     )
-    options.out.mkdir(parents=True, exist_ok=True)
+    folder = OutputFolder(options.out, [_REPORT])
     harness.keep_to_this_machine()
     apart = harness.namespace_arguments(f"/demo_{os.getpid()}")
     with ExitStack() as stack:
@@ -61,9 +63,9 @@ def run_demo(options: argparse.Namespace) -> Path:
         listener, path = harness.Listener(node, _TOPICS, process), _follow_robot(node)
         _play(source, listener, min(options.seconds or source.duration_s, source.duration_s))
         summary = _summarise(source.title, listener, path)
-    report = options.out / "report.html"
-    write_report(report, summary)
-    return report
+    with folder.staging() as staged:
+        write_report(staged / _REPORT, summary)
+    return options.out / _REPORT
 
 
 def _follow_robot(node: Node) -> list[tuple[float, float]]:

@@ -1,12 +1,10 @@
 """`im2pano3d demo`"""
 
 import argparse
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.ros.environment import explain
+from im2pano3d_ros.ros.environment import load
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
@@ -21,12 +19,5 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     options = parser.parse_args(argv)
     if not options.speed > 0 or not (options.seconds is None or options.seconds > 0):
         parser.error("--speed and --seconds must be above 0")
-    try:
-        from im2pano3d_ros.ros.demo import run_demo
-    except ModuleNotFoundError as error:
-        raise InputError(explain(error)) from None
-
-    # So that the node is stopped too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print(f"Report: {run_demo(options).resolve()}")
+    print(f"Report: {load('demo').run_demo(options).resolve()}")
     return 0

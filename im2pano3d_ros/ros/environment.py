@@ -1,8 +1,12 @@
 """Starts a node's module, or says what this Python lacks. Imports nothing that could be missing."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
+
+from im2pano3d_ros.errors import InputError
 
 _ROS_PACKAGES = {"rclpy", "cv_bridge", "message_filters", "sensor_msgs_py", "tf2_ros", "tf_transformations"}
 
@@ -10,17 +14,22 @@ _ROS_PACKAGES = {"rclpy", "cv_bridge", "message_filters", "sensor_msgs_py", "tf2
 def start(module: str, argv: Sequence[str] | None = None) -> int:
     """Run `main(argv)` of a module in this folder."""
     try:
-        return import_module(f"{__package__}.{module}").main(argv)
-    except ModuleNotFoundError as error:
-        print(explain(error), file=sys.stderr)
+        return load(module).main(argv)
+    except InputError as error:
+        print(error, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 0
 
 
-def explain(error: ModuleNotFoundError) -> str:
-    name = error.name or str(error)
-    return f"{sys.executable} cannot import {name}. {_remedy(name)}"
+def load(module: str) -> ModuleType:
+    """Import a module in this folder. From here on SIGTERM acts as Ctrl-C, so that clean-up runs."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return import_module(f"{__package__}.{module}")
+    except ModuleNotFoundError as error:
+        name = error.name or str(error)
+        raise InputError(f"{sys.executable} cannot import {name}. {_remedy(name)}") from None
 
 
 def _remedy(module: str) -> str:
