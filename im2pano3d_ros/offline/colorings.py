@@ -9,7 +9,7 @@ from im2pano3d_ros.classes import CLASS_COLORS
 from im2pano3d_ros.networks.panorama import Panorama
 
 DEPTH_SCALE = ("turbo", 8.0)
-ERROR_SCALE = ("magma", 1.5)
+ERROR_SCALE = ("magma", 1.0)
 """A colour map, and the metres at its top."""
 
 

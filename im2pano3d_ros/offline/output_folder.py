@@ -52,7 +52,7 @@ class OutputFolder:
                 foreign.append(name)
         if foreign:
             raise InputError(
-                f"{self.path} holds {', '.join(foreign)}, which replay did not write or which changed since; "
+                f"{self.path} holds {', '.join(foreign)}, which this command did not write, or changed since; "
                 "move that away, or choose another --out"
             )
         return digests

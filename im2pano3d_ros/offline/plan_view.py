@@ -9,8 +9,8 @@ from im2pano3d_ros.offline.summary import Summary
 LEGEND = {
     "Seen free": (255, 255, 255),
     "Seen occupied": (30, 34, 44),
-    "Predicted free": (190, 222, 245),
-    "Predicted occupied": (226, 120, 44),
+    "Predicted free": (150, 205, 245),
+    "Predicted occupied": (232, 168, 116),
     "No estimate": (226, 228, 232),
 }
 _MARGIN_M = 0.6

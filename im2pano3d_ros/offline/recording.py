@@ -48,6 +48,10 @@ class Recording:
         except BaseException:
             self._scratch.cleanup()
             raise
+        self._camera_topics = {topic for camera in self.cameras for topic in camera.types()}
+        self.types = {topic: self._source.topics[topic] for topic in sorted(self._camera_topics)}
+        """Of each topic that `messages` yields."""
+        self.types |= {_tf_name(topic): TF_MESSAGE for topic in self._tf_topics}
         self.duration_s = (self._source.end_ns - self._source.start_ns) / 1e9
         self.position_s = 0.0
         """How far `frames` has read."""
@@ -62,10 +66,9 @@ class Recording:
 
     def messages(self) -> Iterator[Recorded]:
         """The cameras' topics, and TF as /tf and /tf_static. What is latched comes first."""
-        camera_topics = {topic for camera in self.cameras for topic in camera.types()}
-        for recorded in self._latched(camera_topics):
+        for recorded in self._latched():
             yield self._renamed(recorded._replace(time_ns=self._source.start_ns))
-        yield from map(self._renamed, self._source.read({*camera_topics, *self._tf_topics}))
+        yield from map(self._renamed, self._source.read({*self._camera_topics, *self._tf_topics}))
 
     def frames(self) -> Iterator[Frame]:
         return (item for item in self.frames_and_restarts() if isinstance(item, Frame))
@@ -117,7 +120,7 @@ class Recording:
             clock=lambda: self.position_s,
         )
 
-    def _latched(self, camera_topics: set[str]) -> Iterator[Recorded]:
+    def _latched(self) -> Iterator[Recorded]:
         """The first word on each static link, and each camera's first calibration."""
         seen: set[str] = set()
         firsts = []
@@ -126,16 +129,14 @@ class Recording:
                 seen |= children
                 firsts.append(recorded)
         yield from reversed(firsts)
-        for topic in sorted(camera_topics):
-            if self._source.topics[topic] == CAMERA_INFO and (
-                first := next(self._source.read([topic]), None)
-            ):
+        for topic, kind in self.types.items():
+            if kind == CAMERA_INFO and (first := next(self._source.read([topic]), None)):
                 yield first
 
     def _renamed(self, recorded: Recorded) -> Recorded:
         if recorded.type != TF_MESSAGE:
             return recorded
-        return recorded._replace(topic="/tf_static" if _is_static(recorded.topic) else "/tf")
+        return recorded._replace(topic=_tf_name(recorded.topic))
 
     def _finish(self) -> None:
         barren = self.assembler.finish()
@@ -151,6 +152,10 @@ class Recording:
         self._barren = causes
         for text in self._source.warnings() + causes:
             self.warn(text)
+
+
+def _tf_name(topic: str) -> str:
+    return "/tf_static" if _is_static(topic) else "/tf"
 
 
 def _is_static(topic: str) -> bool:

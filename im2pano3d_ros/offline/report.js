@@ -17,7 +17,7 @@ function cloud(name) {
     return (name === "observed" ? [110, 105, 100] : [35, 85, 165]).map((part) => Math.min(255, Math.round(part + lift)));
   };
   const color = Array.from(labels, (label, index) => `rgb(${paint(label, index)})`);
-  return { type: "scatter3d", mode: "markers", x, y, z, marker: { size: 1.8, color }, visible: controls[name].checked };
+  return { type: "scatter3d", mode: "markers", x, y, z, marker: { size: 2.2, color }, visible: controls[name].checked };
 }
 
 function onFloor(points, color, markedIndex) {
@@ -39,7 +39,7 @@ function draw() {
     traces.push(onFloor([[x, y], [x + 0.7 * Math.cos(yaw), y + 0.7 * Math.sin(yaw)]], styleColor("--next"), 0));
   }
   const hidden = { visible: false };
-  const camera = { eye: { x: 0, y: -1.25, z: 1.75 }, center: { x: 0, y: 0, z: -0.15 } };
+  const camera = { eye: { x: 0, y: -1.15, z: 1.55 }, center: { x: 0, y: 0, z: -0.15 } };
   const layout = {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     paper_bgcolor: "#14161c",

@@ -50,17 +50,20 @@ def write_report(path: str | PathLike, summary: Summary) -> None:
 
 def _shaded_classes(summary: Summary) -> np.ndarray:
     normals = summary.pictures["normals"] / np.float32(127.5) - 1
-    light = 0.78 + 0.22 * normals @ np.array([0.6, 0.3, 0.74], np.float32)
+    light = 0.88 + normals @ np.array([0.14, 0.07, 0], np.float32)
     return (summary.pictures["labels"] * light[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def _scene(summary: Summary) -> dict[str, object]:
     clouds = {"observed": summary.observed_cloud, "predicted": summary.predicted_cloud}
-    heights = np.concatenate([cloud.points[:, 2] for cloud in clouds.values()])
-    floor_z = float(np.percentile(heights, 3)) if len(heights) else 0.0
+    sample = np.concatenate([cloud.points[::7] for cloud in clouds.values()])
+    floor_z = float(np.percentile(sample[:, 2], 3))
+    # A few far points would shrink the room to a corner of the view.
+    low, high = np.percentile(sample, [0.3, 99.7], axis=0) + np.array([[-0.5], [0.5]])
+    high[2] = floor_z + _CUT_M
     view = summary.next_view
     return {
-        **{name: _packed(cloud, floor_z + _CUT_M) for name, cloud in clouds.items()},
+        **{name: _packed(cloud, low, high) for name, cloud in clouds.items()},
         "classColors": CLASS_COLORS.tolist(),
         "floorZ": floor_z,
         "path": np.round(summary.path, 2).tolist(),
@@ -68,9 +71,10 @@ def _scene(summary: Summary) -> dict[str, object]:
     }
 
 
-def _packed(cloud: Cloud, cut_z: float) -> dict[str, str]:
+def _packed(cloud: Cloud, low: np.ndarray, high: np.ndarray) -> dict[str, str]:
     """A panorama is dense near its centre, so one point of each voxel is kept."""
-    kept = np.flatnonzero((cloud.points[:, 2] < cut_z) & (cloud.labels != Label.CEILING))
+    inside = ((cloud.points > low) & (cloud.points < high)).all(axis=1)
+    kept = np.flatnonzero(inside & (cloud.labels != Label.CEILING))
     voxels = np.floor(cloud.points[kept] / _VOXEL_M).astype(np.int64) @ (1 << 42, 1 << 21, 1)
     kept = kept[np.unique(voxels, return_index=True)[1]]
     kept = np.random.default_rng(0).permutation(kept)[:_MAX_POINTS]

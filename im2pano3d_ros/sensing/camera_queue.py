@@ -81,6 +81,11 @@ class CameraQueue:
             )
         return self._locator.explain(capture.frame_id, capture.tf_stamp_ns, capture.lead_s, now)
 
+    def holdup(self, now: float) -> FrameError | None:
+        """What the oldest capture is waiting for, if it is waiting for TF."""
+        stuck = self.waiting and self.waiting[0].paired and not self._is_ready(self.waiting[0])
+        return self.obstacle(self.waiting[0], now) if stuck else None
+
     def drop(self, error: FrameError, quietly: bool = False) -> None:
         self.last_error = error
         # At every start, some images come before the first TF.
@@ -125,6 +130,10 @@ class CameraQueue:
         capture.color_info = self.color_info.in_force(
             stamp if capture.color is None else stamp_ns(capture.color)
         )
+        for companion in (self.color, self.labels):
+            if (skew_s := companion.lasting_skew_s(stamp)) is not None:
+                text = f"Going on without {companion.topic}: its stamps are {skew_s:.1f} s from the depth's."
+                self._ledger.notice(f"unused {companion.topic}", text)
         return True
 
     def _is_ready(self, capture: Capture) -> bool:

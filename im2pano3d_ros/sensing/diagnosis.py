@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from im2pano3d_ros.sensing.camera_queue import CameraQueue
-from im2pano3d_ros.sensing.pairing import MAX_SKEW_NS
 from im2pano3d_ros.sensing.presets import PRESETS
 from im2pano3d_ros.sensing.topics import (
     CAMERA_INFO,
@@ -46,11 +45,6 @@ def camera_problems(
         if queue.color.heard_at is not None or settings.camera or settings.color_topic:
             text = _silent_topic(topics.color, queue.color.heard_at, published, now)
             yield Problem(f"silent {topics.color}", f"{text} Going on with depth alone.", False)
-    elif queue.color.newest_ns is not None and queue.newest_ns is not None:
-        skew_s = abs(queue.color.newest_ns - queue.newest_ns) / 1e9
-        if skew_s > SILENCE_S + MAX_SKEW_NS / 1e9:
-            text = f"The stamps on {topics.color} are {skew_s:.1f} s from the depth's."
-            yield Problem(f"skew {topics.color}", f"{text} Going on with depth alone.", False)
 
 
 def similar_topics(topic: str, published: Mapping[str, str], types: tuple[str, ...]) -> list[str]:
@@ -96,7 +90,7 @@ def _held_up(queue: CameraQueue, published: Mapping[str, str], now: float) -> It
     if queue.depth_info.heard_at is None:
         text = _silent_topic(topics.depth_info, None, published, now, (CAMERA_INFO,))
         yield Problem(f"no_camera_info {topics.depth}", f"{text} Depth needs it; set depth_info_topic.", True)
-    elif error := queue.last_error:
+    elif error := queue.last_error or queue.holdup(now):
         text = f"No frames from {topics.depth}: {error}."
         elsewhere = sorted(name for name, kind in published.items() if kind == TF_MESSAGE)
         if error.cause == "tf_missing" and set(elsewhere) - {"/tf", "/tf_static"}:

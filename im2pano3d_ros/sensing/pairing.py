@@ -19,6 +19,7 @@ class Companion:
         self.newest_ns: int | None = None
         self.heard_at: float | None = None
         self._needed_since: float | None = None
+        self._unmatched = 0
 
     def add(self, message: Message, now: float) -> None:
         stamp = stamp_ns(message)
@@ -27,6 +28,7 @@ class Companion:
         if self.newest_ns is not None and stamp < self.newest_ns:
             self._cache = self._backend.image_cache(_CACHE_SIZE)
         self._cache.add(message)
+        self._unmatched += 1
         self.newest_ns, self.heard_at = stamp, now
 
     def is_due(self, stamp: int, arrived_at: float, now: float) -> bool:
@@ -44,7 +46,16 @@ class Companion:
         close = [
             message for message in self._cache.around(stamp) if abs(stamp_ns(message) - stamp) <= MAX_SKEW_NS
         ]
+        if close:
+            self._unmatched = 0
         return min(close, key=lambda message: abs(stamp_ns(message) - stamp), default=None)
+
+    def lasting_skew_s(self, stamp: int) -> float | None:
+        """How far off the stamps are, if messages keep coming and none matches a depth image."""
+        if self.newest_ns is None or self._unmatched <= _CACHE_SIZE or self.nearest(stamp) is not None:
+            return None
+        self._unmatched = 0
+        return abs(self.newest_ns - stamp) / 1e9
 
     def in_force(self, stamp: int) -> Message:
         """The last message up to a stamp, however old; else the first after it; else None."""

@@ -14,7 +14,7 @@ MAX_BYTES = 1 << 20
 _PARAMETERS = "ros__parameters"
 
 
-class _Loader(yaml.SafeLoader):
+class Loader(yaml.SafeLoader):
     """Refuses a repeated key, of which PyYAML would silently keep the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
@@ -30,7 +30,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # ROS reads 1e-4 as a number, but PyYAML wants a dot and a sign.
-_Loader.add_implicit_resolver(
+Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 
@@ -40,7 +40,7 @@ def read_parameters(path: str | PathLike, node: str = "im2pano3d") -> dict[str, 
 
     A `node` with a leading slash is a full name. One without matches in any namespace, if only in one.
     """
-    document = _load(Path(path))
+    document = load_mapping(Path(path))
     sections = list(_sections(document, "", path))
     if not sections:
         _refuse_nesting(document, path)
@@ -59,16 +59,17 @@ def read_parameters(path: str | PathLike, node: str = "im2pano3d") -> dict[str, 
 
 def section_names(path: str | PathLike) -> list[str]:
     """The node names and patterns that a parameter file has sections for."""
-    return [name for name, _ in _sections(_load(Path(path)), "", path)]
+    return [name for name, _ in _sections(load_mapping(Path(path)), "", path)]
 
 
-def _load(path: Path) -> dict:
+def load_mapping(path: Path) -> dict:
+    """A YAML file that holds a mapping. Any fault is an InputError that names the file and line."""
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, so it is not a settings file")
     try:
-        document = yaml.load(data, _Loader)
+        document = yaml.load(data, Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}") from None
