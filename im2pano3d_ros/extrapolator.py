@@ -66,10 +66,10 @@ class Extrapolator:
 
     def configure(self, **changes: object) -> None:
         """Change settings that are declared `live`, and keep the maps."""
-        for name in changes:
-            if name in Config.declared() and not Config.declared()[name].live:
+        for name, declared in self.config.declared().items():
+            if name in changes and not declared.live:
                 raise InputError(f"'{name}' cannot change while running")
-        self.config = self._mapper.settings = Config.from_mapping(vars(self.config) | changes)
+        self.config = self._mapper.settings = self.config.from_mapping(vars(self.config) | changes)
 
     def reset(self) -> None:
         """Forget everything that the cameras have seen."""

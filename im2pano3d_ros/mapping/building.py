@@ -60,9 +60,9 @@ class Building:
         layers, size = self.layers, self.layers.resolution
         x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
         map_from_cell = np.array([(size, 0, x), (0, size, y), (0, 0, how.floor_z), (0, 0, 1)], np.float32)
-        heights = free_space.heights_to_try(robot_height, float(marking.eye[2]) - floor_z)
+        band = np.float32(min(0.1, robot_height / 2)), np.float32(robot_height)
         survey = free_space.Survey(
-            how.world_from_map[:2] @ map_from_cell, how.optical_from_map @ map_from_world, heights, has_drops
+            how.world_from_map[:2] @ map_from_cell, how.optical_from_map @ map_from_world, band, has_drops
         )
         self.obstacles.clear(view, how, robot_height, layers)
         free_space.survey_cells(view, ground, survey, layers, window(layers, center - half, center + half))

@@ -11,7 +11,7 @@ SLICES = 4
 """The robot's height band is cut into this many, each with a bit for an obstacle."""
 OBSTACLES = 2**SLICES - 1
 CROSSED = 16
-"""A ray has passed through the band, or the robot stood here."""
+"""Rays have passed through the band, low down, or the robot stood here."""
 FLOOR_SEEN = 32
 DROP_SEEN = 64
 ERASED = 128
@@ -61,7 +61,7 @@ def occupancy(bits: np.ndarray) -> np.ndarray:
     """UNKNOWN, FREE or OCCUPIED for each cell."""
     # Arithmetic on bytes is several times quicker than a look-up table.
     occupied = (bits & (OBSTACLES | DROP_SEEN)) != 0
-    observed = (bits & (0xFF ^ ERASED)) != 0
+    observed = (bits & (OBSTACLES | DROP_SEEN | CROSSED)) != 0
     cells = observed.view(np.int8) * np.int8(FREE - UNKNOWN) + np.int8(UNKNOWN)
     cells += occupied.view(np.int8) * np.int8(OCCUPIED - FREE)
     return cells

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, Layers, record
+from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, OBSTACLES, Layers, record
 from im2pano3d_ros.mapping.compiled import inline, kernel
 from im2pano3d_ros.mapping.ground import Lattice, locate
 from im2pano3d_ros.mapping.view import Sighting, View
 
 _ON_FLOOR_M = 0.06
+_OVERHANG_M = 1.2
+"""What hides the top of a cell from closer than this may well reach over it."""
 _BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
 
 
@@ -21,15 +23,9 @@ class Survey(NamedTuple):
     world_from_cell: np.ndarray
     """(2, 3) from (column, row, 1) to (x, y)."""
     optical_from_world: np.ndarray
-    heights: np.ndarray
-    """Above the floor, where rays are looked for."""
+    band: tuple[np.float32, np.float32]
+    """The heights between which something is in the robot's way."""
     has_drops: bool
-
-
-def heights_to_try(robot_height: float, camera_height: float) -> np.ndarray:
-    # A ray at the camera's own height is the likeliest, and next to the camera the only one.
-    shares = (min(max(camera_height / robot_height, 0.1), 0.99), 0.99, 0.75, 0.5, 0.25, 0.08)
-    return np.array(shares, np.float32) * np.float32(robot_height)
 
 
 @inline
@@ -49,31 +45,45 @@ def _is_beside_view(view: View, survey: Survey, foot: tuple[float, float, float]
 
 
 @inline
-def _evidence(view: View, survey: Survey, foot: tuple[float, float, float], known: int) -> int:
+def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float]) -> bool:
+    """Rays that pass only over a bed, or only under a table's rim, do not show that a cell is free."""
+    (height, top), crossed = survey.band, False
+    step = max(foot[2], np.float32(0.5)) / max(view.fx, view.fy)
+    while height < top:
+        seen = _at_height(view, survey, foot, height)
+        kind, depth_share = view.kind[np.uintp(seen.sample)], seen.per_depth * seen.depth
+        if kind >= v.EMPTY and depth_share < 1:
+            crossed = True
+        elif kind == v.OBSTACLE:
+            if not crossed or depth_share - 1 < _OVERHANG_M * seen.per_depth:
+                return False
+        elif kind >= v.EMPTY and not crossed and depth_share > 1.1:
+            return False
+        height += step
+    return crossed
+
+
+@inline
+def _underfoot(view: View, survey: Survey, foot: tuple[float, float, float]) -> int:
     seen = _at_height(view, survey, foot, np.float32(0))
-    if view.kind[seen.sample] == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
-        return CROSSED | FLOOR_SEEN
+    if view.kind[np.uintp(seen.sample)] == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
+        return FLOOR_SEEN
     if survey.has_drops:
         for height in _BELOW_FLOOR_M:
             seen = _at_height(view, survey, foot, np.float32(height))
             if view.kind[seen.sample] == v.DROP and v.clearance_m(view, seen) > 0:
                 return DROP_SEEN
-    if not known & CROSSED:
-        for height in survey.heights:
-            seen = _at_height(view, survey, foot, height)
-            if view.kind[seen.sample] >= v.EMPTY and seen.per_depth * seen.depth < 1:
-                return CROSSED
     return 0
 
 
 @kernel
 def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, window: np.ndarray) -> None:
     """`window` is the first column and row to visit, and those past the last."""
-    place, top = survey.world_from_cell, survey.heights[1]
+    place, top = survey.world_from_cell, survey.band[1]
     for row in range(window[1], window[3]):
         for column in range(window[0], window[2]):
             known = layers.recent[np.uintp(row), np.uintp(column)]
-            if known & FLOOR_SEEN and not survey.has_drops:
+            if known & FLOOR_SEEN and known & CROSSED and not survey.has_drops:
                 continue
             x = place[0, 0] * np.float32(column) + place[0, 1] * np.float32(row) + place[0, 2]
             y = place[1, 0] * np.float32(column) + place[1, 1] * np.float32(row) + place[1, 2]
@@ -82,6 +92,12 @@ def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, wi
                 continue
             floor_z = ground.cells[np.uintp(ground_row), np.uintp(ground_column)].z
             foot = v.transform(survey.optical_from_world, x, y, floor_z)
-            bits = 0 if _is_beside_view(view, survey, foot, top) else _evidence(view, survey, foot, known)
+            if _is_beside_view(view, survey, foot, top):
+                continue
+            bits = _underfoot(view, survey, foot)
+            if not (known & CROSSED or layers.whole[row, column] & OBSTACLES) and _is_crossed(
+                view, survey, foot
+            ):
+                bits |= CROSSED
             if bits:
                 record(layers, row, column, bits)

@@ -32,8 +32,8 @@ CAPACITY = 2**21
 
 _INSIDE_M = np.float32(0.004)
 """A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
-_MOST_STEPS = 8
-_TINY = np.float32(1e-6)
+_WIDEST_GAP_M = 0.35
+"""A wider one may be a doorway."""
 
 
 class Marking(NamedTuple):
@@ -118,43 +118,67 @@ def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
 
 
 @inline
-def _long_side(view: View, sample: int, eye: np.ndarray, resolution: float) -> tuple[float, float, int]:
-    """A far sample is wider than a cell. Half its footprint's longer side, in plan, and how many cells that spans."""
-    half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
-    steps = min(int(np.float32(2.1) * max(half_x, half_y) / np.float32(resolution)) + 1, _MOST_STEPS)
-    if steps == 1:
-        return np.float32(0), np.float32(0), 1
-    (x, y, _), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
-    dx, dy = (-ny, nx) if abs(nz) < 0.7 else (x - eye[0], y - eye[1])
-    scale = min(half_x / (abs(dx) + _TINY), half_y / (abs(dy) + _TINY))
-    return dx * scale, dy * scale, steps
+def _gap_to(view: View, sample: int, neighbour: int, resolution: float) -> tuple[float, float, float, int]:
+    """Far samples skip cells. The way to a neighbour on the same surface, and in how many steps to fill it."""
+    (x, y, z), (next_x, next_y, next_z) = v.vector(view, v.POINT, sample), v.vector(view, v.POINT, neighbour)
+    dx, dy, dz = next_x - x, next_y - y, next_z - z
+    length = max(abs(dx), abs(dy))
+    if not (resolution < length < _WIDEST_GAP_M and view.kind[np.uintp(neighbour)] == v.OBSTACLE):
+        return dx, dy, dz, 0
+    (ax, ay, az), (bx, by, bz) = v.vector(view, v.NORMAL, sample), v.vector(view, v.NORMAL, neighbour)
+    off_plane = max(abs(ax * dx + ay * dy + az * dz), abs(bx * dx + by * dy + bz * dz))
+    return dx, dy, dz, int(length / resolution) + 1 if off_plane < 0.5 * resolution else 0
+
+
+@inline
+def _testify(
+    store: Voxels,
+    view: View,
+    sample: int,
+    point: tuple[float, float, float],
+    level: int,
+    marking: Marking,
+    layers: Layers,
+) -> None:
+    nx, ny, nz = v.rotate(marking.map_from_world, *v.vector(view, v.NORMAL, sample))
+    x, y, z = v.transform(marking.map_from_world, *point)
+    x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
+    number = _claim(store, layers, x, y, z, level)
+    if number >= 0:
+        witness = store.records[np.uintp(number)]
+        witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = x, y, z, nx, ny, nz
+        witness.depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, np.uintp(sample)])
+        witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, 1, 0
+        witness.slice, witness.submap = level, marking.submap
 
 
 @kernel
 def _mark(store: Voxels, view: View, ground: Lattice, marking: Marking, layers: Layers) -> None:
-    per_metre = np.float32(SLICES / marking.robot_height)
+    per_metre, half_cell = np.float32(SLICES / marking.robot_height), np.float32(layers.resolution / 2)
     # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
     for sample in range(len(view.kind) - 1, -1, -1):
         if view.kind[np.uintp(sample)] != v.OBSTACLE:
             continue
-        (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
+        x, y, z = v.vector(view, v.POINT, sample)
         row, column = locate(ground, x, y)
         height = z - ground.cells[np.uintp(max(row, 0)), np.uintp(column)].z
         level = min(max(int(height * per_metre), 0), SLICES - 1)
-        half_x, half_y, steps = _long_side(view, sample, marking.eye, layers.resolution)
-        x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
-        nx, ny, nz = v.rotate(marking.map_from_world, nx, ny, nz)
-        depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, np.uintp(sample)])
-        for step in range(steps):
-            along = np.float32(2 * step + 1 - steps) / np.float32(steps)
-            point = v.transform(marking.map_from_world, x + along * half_x, y + along * half_y, z)
-            number = _claim(store, layers, *point, level)
-            if number >= 0:
-                witness = store.records[np.uintp(number)]
-                witness.x, witness.y, witness.z = point
-                witness.nx, witness.ny, witness.nz = nx, ny, nz
-                witness.seen_m, witness.weight, witness.depth_dm = marking.odometer_m, 1, depth_dm
-                witness.doubt, witness.slice, witness.submap = 0, level, marking.submap
+        _testify(store, view, sample, (x, y, z), level, marking, layers)
+        half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
+        if max(half_x, half_y) > half_cell:
+            for neighbour in (sample + 1, sample + view.width):
+                dx, dy, dz, steps = _gap_to(view, sample, neighbour, layers.resolution)
+                for step in range(1, steps):
+                    along = np.float32(step / steps)
+                    _testify(
+                        store,
+                        view,
+                        sample,
+                        (x + along * dx, y + along * dy, z + along * dz),
+                        level,
+                        marking,
+                        layers,
+                    )
 
 
 @inline
