@@ -22,7 +22,7 @@ _LOST_M = 8.0
 """After this much travel with level surfaces in view, none of them floor, it is sought afresh."""
 
 # Areas of level surface, in square metres.
-_GLIMPSE, _MORE_THAN_A_TABLE, _SETTLED, _OVERWHELMING = 0.18, 2.5, 4.0, 15.0
+_GLIMPSE, _MORE_THAN_A_STAIR, _MORE_THAN_A_TABLE, _SETTLED, _OVERWHELMING = 0.18, 1.0, 2.5, 4.0, 15.0
 
 
 class Floor:
@@ -41,6 +41,12 @@ class Floor:
     def seen(self) -> bool:
         return self._support > 0
 
+    @property
+    def _is_settled(self) -> bool:
+        """It takes more for a floor above the first guess, since that may be a bed."""
+        raised = self._guess is not None and self.z > self._guess + _SAME_M and not self._was_settled
+        return self._support >= (_OVERWHELMING if raised else _SETTLED)
+
     def follow(self, frame: Frame, view: View, levels: Lattice, moved_m: float) -> Lattice:
         """Update the estimate from one view, and return the ground throughout it."""
         position = frame.pose[:3, 3]
@@ -58,15 +64,15 @@ class Floor:
         ground = trace(levels, position, self.z, self._slope)
         if _floor_area(ground) < _GLIMPSE and abs(other - self.z) > 0.02:
             other_ground = trace(levels, position, other, self._slope)
-            if _floor_area(other_ground) > 1.0:
+            if _floor_area(other_ground) > _MORE_THAN_A_STAIR:
                 self.z, ground = other, other_ground
-        if self._support < _SETTLED and self._search(view, levels, ground, position, novelty):
+        if not self._is_settled and self._search(view, levels, ground, position, novelty):
             ground = trace(levels, position, self.z, self._slope)
 
         if (area := _floor_area(ground)) >= _GLIMPSE:
             self._refine(ground, position, moved_m)
             self._support, self._unsupported_m = max(self._support + area * novelty, area), 0.0
-            self._was_settled |= self._support >= _SETTLED
+            self._was_settled |= self._is_settled
         elif levels.cells["count"].any():
             self._unsupported_m += moved_m
             if self._unsupported_m > _LOST_M:
@@ -110,7 +116,7 @@ class Floor:
             self._lowest_z = min(
                 self._lowest_z, float(np.partition(heights, len(heights) // 100)[len(heights) // 100])
             )
-        supported = self.seen or _floor_area(ground) >= _GLIMPSE
+        supported = (self.seen or _floor_area(ground) >= _GLIMPSE) and self._lowest_z < self.z + _SAME_M
         others = levels.cells[(levels.cells["count"] > 0) & (ground.cells["steps"] <= 0)]
         z, area = _lowest_plane(others, position)
         if area and abs(z - self.z) > _SAME_M / 2:
@@ -124,9 +130,15 @@ class Floor:
         """How much of a plane at `z` must have been seen for it to replace the estimate."""
         is_guess = self._guess is not None and abs(self.z - self._guess) < _SAME_M
         if self._guess is not None and abs(z - self._guess) < _SAME_M:
-            return _OVERWHELMING if supported and z > self.z else _GLIMPSE
+            return _GLIMPSE if not supported else _OVERWHELMING if z > self.z else _MORE_THAN_A_STAIR
         if z < self.z:
-            return _OVERWHELMING if supported and is_guess else _GLIMPSE
+            return (
+                _GLIMPSE
+                if not supported
+                else _OVERWHELMING
+                if is_guess
+                else max(self._support, _MORE_THAN_A_STAIR)
+            )
         if supported:
             return math.inf
         if self._lowest_z < z - 2 * _SAME_M:

@@ -16,6 +16,7 @@ from im2pano3d_ros.mapping.view import Sighting, View
 _ON_FLOOR_M = 0.06
 _OVERHANG_M = 1.2
 """What hides the top of a cell from closer than this may well reach over it."""
+_RIM_CELLS = 3
 _BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
 
 
@@ -64,11 +65,26 @@ def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float]) ->
 
 
 @inline
-def _underfoot(view: View, survey: Survey, foot: tuple[float, float, float]) -> int:
+def _is_by_a_drop(layers: Layers, row: int, column: int) -> bool:
+    for near_row in range(max(row - _RIM_CELLS, 0), min(row + _RIM_CELLS + 1, layers.whole.shape[0])):
+        for near in layers.whole[near_row, max(column - _RIM_CELLS, 0) : column + _RIM_CELLS + 1]:
+            if near & DROP_SEEN:
+                return True
+    return False
+
+
+@inline
+def _underfoot(
+    view: View, survey: Survey, foot: tuple[float, float, float], layers: Layers, row: int, column: int
+) -> int:
     seen = _at_height(view, survey, foot, np.float32(0))
-    if view.kind[np.uintp(seen.sample)] == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
+    kind = view.kind[np.uintp(seen.sample)]
+    if kind == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
         return FLOOR_SEEN
     if survey.has_drops:
+        # At the rim, a shallow ray meets the pit's side before it has sunk far enough to count.
+        if kind == v.SURFACE and v.clearance_m(view, seen) > 0.03 and _is_by_a_drop(layers, row, column):
+            return DROP_SEEN
         for height in _BELOW_FLOOR_M:
             seen = _at_height(view, survey, foot, np.float32(height))
             if view.kind[seen.sample] == v.DROP and v.clearance_m(view, seen) > 0:
@@ -94,7 +110,7 @@ def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, wi
             foot = v.transform(survey.optical_from_world, x, y, floor_z)
             if _is_beside_view(view, survey, foot, top):
                 continue
-            bits = _underfoot(view, survey, foot)
+            bits = _underfoot(view, survey, foot, layers, row, column)
             if not (known & CROSSED or layers.whole[row, column] & OBSTACLES) and _is_crossed(
                 view, survey, foot
             ):

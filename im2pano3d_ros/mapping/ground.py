@@ -19,8 +19,11 @@ DROP_M = 0.07
 
 LEVEL = np.dtype([(name, "f4") for name in ("count", "x", "y", "z", "slope_x", "slope_y")])
 """The mean of the lowest upward-facing surface in a cell."""
-GROUND = np.dtype([(name, "f4") for name in ("x", "y", "z", "slope_x", "slope_y", "slack", "steps")])
-"""The last floor found on the way to a cell, how far that may be off, and how many cells of floor led there."""
+GROUND = np.dtype(
+    [(name, "f4") for name in ("x", "y", "z", "slope_x", "slope_y", "slack", "steps", "other_z")]
+)
+"""The last floor on the way to a cell: where it is, how far off that may be here, and how many cells of
+floor led to it. `other_z` is the height of a platform or a lower landing that has been passed since."""
 
 _UPWARD = 0.96
 _STEEPEST = 0.14
@@ -41,6 +44,7 @@ def find_levels(view: View, low: np.ndarray, high: np.ndarray) -> Lattice:
     columns, rows = ((high - low) / CELL_M).astype(int) + 1
     levels = Lattice(np.zeros((rows, columns), LEVEL), *low.astype(np.float32))
     _gather_levels(view, levels)
+    _corroborate_slopes(levels.cells.copy(), levels.cells)
     return levels
 
 
@@ -50,7 +54,7 @@ def trace(levels: Lattice, position: np.ndarray, floor_z: float, slope: np.ndarr
     `steps` is positive where the cell's own level is floor.
     """
     ground = Lattice(np.empty(levels.cells.shape, GROUND), levels.x, levels.y)
-    root = np.array([(*position[:2], floor_z, *slope, 0, 0)], GROUND)
+    root = np.array([(*position[:2], floor_z, *slope, 0, 0, np.inf)], GROUND)
     _trace(levels, root, ground)
     return ground
 
@@ -84,6 +88,23 @@ def _gather_levels(view: View, levels: Lattice) -> None:
         level.slope_y += (-ny / nz - level.slope_y) * share
 
 
+@kernel
+def _corroborate_slopes(own: np.ndarray, agreed: np.ndarray) -> None:
+    """A rounded edge or a crease looks like a slope. A real one is shared by the cells round it."""
+    rows, columns = own.shape
+    for row in range(rows):
+        for column in range(columns):
+            level = agreed[row, column]
+            for step in range(9 if level.count else 0):
+                near = own[
+                    min(max(row + step // 3 - 1, 0), rows - 1),
+                    min(max(column + step % 3 - 1, 0), columns - 1),
+                ]
+                gentler = near.slope_x**2 + near.slope_y**2 < level.slope_x**2 + level.slope_y**2
+                if near.count and gentler and abs(near.z - level.z) < 2 * _LAYER_M:
+                    level.slope_x, level.slope_y = near.slope_x, near.slope_y
+
+
 @inline
 def _continues(level: np.void, start: np.void) -> bool:
     """Whether floor could run from `start` to `level`: flat, or at the slope of either end, with no step."""
@@ -104,14 +125,18 @@ def _extend(levels: Lattice, row: int, column: int, parent: np.void, root: np.vo
     steps = abs(parent["steps"])
     ground.cells[row, column] = parent
     cell = ground.cells[row, column]
-    if level.count and (_continues(level, parent) or (steps and _continues(level, root))):
+    is_new_level = level.count and abs(level.z - cell.other_z) > _LAYER_M
+    if is_new_level and (_continues(level, parent) or (steps and _continues(level, root))):
         cell.x, cell.y, cell.z = level.x, level.y, level.z
         cell.slope_x, cell.slope_y, cell.slack, cell.steps = level.slope_x, level.slope_y, 0, steps + 1
+        cell.other_z = np.inf
         return
     # Where the floor is out of sight, a pitch that is 2 degrees off may have moved it.
     dx, dy = levels.x + (column + 0.5) * CELL_M - cell.x, levels.y + (row + 0.5) * CELL_M - cell.y
     cell.slack = 0 if level.count else min(0.035 * np.sqrt(dx * dx + dy * dy), 0.15)
     cell.steps = -steps
+    if level.count and abs(level.z - cell.z) > 2 * _LAYER_M:
+        cell.other_z = level.z
 
 
 @kernel

@@ -1,0 +1,128 @@
+import json
+import os
+
+import numpy as np
+import pytest
+from mapping_rooms import PERSON, Robot, off_the_walls, room
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from im2pano3d_ros import InputError
+from im2pano3d_ros.mapping.poses import level_pose
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
+
+BEHIND = (-2, 0)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    robot = Robot(room())
+    robot.map_from_world = np.eye(4)
+    robot.turn().mapper.save(tmp_path / "maps" / "home.map")
+    return tmp_path / "maps" / "home.map"
+
+
+def rebooted(saved, scene=None):
+    robot = Robot(scene or room())
+    robot.world_from_true = level_pose([3, 1, 0], 1.0)
+    robot.mapper.load(saved)
+    return robot
+
+
+def test_a_loaded_map_counts_once_the_robot_is_localised_and_depth_agrees(saved):
+    robot = rebooted(saved, room(PERSON))
+    assert robot.mapper.snapshot() is None
+    known = len(robot.look().observed())
+    assert len(robot.look(times=3).observed()) == known
+    robot.map_from_world = np.linalg.inv(robot.world_from_true)
+    robot.look(depth=np.zeros((96, 128), np.float32))
+    assert robot.cell(*BEHIND) == UNKNOWN
+    robot.look()
+    assert robot.cell(*BEHIND) == FREE and robot.cell(-2.52, 0) == robot.cell(1.52, 0) == OCCUPIED
+
+
+@pytest.mark.parametrize("error", [(0.6, 0.5, 0), (-0.7, 0.5, 0), (0, 0, 0.5)])
+def test_a_wrong_localisation_does_not_bring_the_map_in(saved, error):
+    robot = rebooted(saved)
+    robot.map_from_world = level_pose([*error[:2], 0], error[2]) @ np.linalg.inv(robot.world_from_true)
+    assert robot.look(times=5).cell(*BEHIND) == UNKNOWN
+    robot.map_from_world = np.linalg.inv(robot.world_from_true)
+    assert robot.look().cell(*BEHIND) == FREE
+    assert off_the_walls(robot.obstacles()).max() < 0.08
+
+
+@pytest.mark.parametrize("high", [(1.8, 2.2), (5.0, 4.0)])
+def test_another_building_does_not_bring_the_map_in(saved, high):
+    robot = rebooted(saved, room(high=high))
+    robot.map_from_world = np.linalg.inv(robot.world_from_true)
+    assert robot.look(times=5).cell(*BEHIND) == UNKNOWN
+
+
+def test_what_has_left_since_the_save_is_cleared(tmp_path):
+    robot = Robot(room(PERSON)).turn()
+    robot.mapper.save(tmp_path / "map")
+    robot = Robot(room())
+    robot.mapper.load(tmp_path / "map")
+    robot.look(map_from_world=np.eye(4))
+    assert robot.cell(*BEHIND) == robot.cell(1.52, 0) == FREE
+
+
+def test_a_map_that_waits_is_not_saved_over(saved):
+    content, robot = saved.read_bytes(), rebooted(saved)
+    robot.mapper.save(saved)
+    assert saved.read_bytes() == content
+    with pytest.raises(InputError, match="would lose it"):
+        robot.look().mapper.save(saved)
+    with pytest.raises(InputError, match="no map to save"):
+        Robot(room()).mapper.save(saved)
+    assert saved.read_bytes() == content
+
+
+def test_a_save_that_fails_midway_leaves_the_last_good_file(saved, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    content = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(InputError, match=r"home\.map: No space"):
+        Robot(room(PERSON)).look().mapper.save(saved)
+    assert saved.read_bytes() == content and list(saved.parent.iterdir()) == [saved]
+
+
+def from_a_newer_release(path):
+    with safe_open(path, "np") as file:
+        ((key, text),) = file.metadata().items()
+    save_file(load_file(path), path, {key: json.dumps(json.loads(text) | {"format_version": 99})})
+
+
+def with_one_bit_flipped(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 16
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (from_a_newer_release, "newer release"),
+        (with_one_bit_flipped, "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-99]), "damaged"),
+        (lambda path: path.write_bytes(b""), "damaged"),
+        (lambda path: path.write_text("image: map.pgm\nresolution: 0.05\n"), "not a saved map"),
+        (lambda path: save_file({"weights": np.ones(3)}, path), "not a saved map"),
+        (lambda path: path.unlink(), "no map file"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_and_the_running_map_stays(saved, damage, message):
+    damage(saved)
+    robot = Robot(room()).look()
+    before = robot.mapper.snapshot()
+    with pytest.raises(InputError, match=message) as error:
+        robot.mapper.load(saved)
+    assert str(saved) in str(error.value) and robot.mapper.snapshot() is before
+    assert robot.look(map_from_world=np.eye(4)).cell(*BEHIND) == UNKNOWN
+
+
+def test_a_map_for_a_robot_of_another_height_is_refused(saved):
+    with pytest.raises(InputError, match="robot_height 1, and it is now 1.5"):
+        Robot(room(), robot_height=1.5).mapper.load(saved)
