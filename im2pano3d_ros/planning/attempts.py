@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from im2pano3d_ros.mapping.snapshot import Anchors
-from im2pano3d_ros.planning.plane import bearing, wrap
+from im2pano3d_ros.planning.notes import Notes
+from im2pano3d_ros.planning.plane import wrap
 
 ARRIVED_M, ARRIVED_RAD = 0.3, 0.3
 """A little more than Nav2's default goal tolerances."""
@@ -14,40 +15,6 @@ ARRIVED_M, ARRIVED_RAD = 0.3, 0.3
 _AVOID_M = 0.6
 _AVOID_S = 300.0
 """Doors open and people move on, so a place that could not be reached gets another chance."""
-
-
-class Notes:
-    """Points with a value each. They keep their stamp, and so move with the map when a loop is closed."""
-
-    def __init__(self) -> None:
-        self._rows = np.empty((0, 4))
-
-    def add(self, points: np.ndarray, stamp: float, values: np.ndarray | float = 0.0) -> None:
-        rows = np.empty((np.size(points) // 2, 4))
-        rows[:, :2], rows[:, 2], rows[:, 3] = points, stamp, values
-        self._rows = np.vstack([self._rows, rows])
-
-    def forget_before(self, stamp: float) -> None:
-        self._rows = self._rows[self._rows[:, 2] >= stamp]
-
-    @property
-    def values(self) -> np.ndarray:
-        return self._rows[:, 3]
-
-    def points(self, anchors: Anchors) -> np.ndarray:
-        return anchors.relocate(self._rows[:, :2], self._rows[:, 2])
-
-    def yaws(self, anchors: Anchors) -> np.ndarray:
-        """The values, read as headings."""
-        return relocate_poses(anchors, self._rows[:, :2], self.values, self._rows[:, 2])[1]
-
-
-def relocate_poses(
-    anchors: Anchors, points: np.ndarray, yaws: np.ndarray, stamps: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    moved = anchors.relocate(points, stamps)
-    ahead = anchors.relocate(points + np.column_stack([np.cos(yaws), np.sin(yaws)]), stamps)
-    return moved, bearing(ahead - moved)
 
 
 class Attempts:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
-from im2pano3d_ros.planning.attempts import ARRIVED_M, ARRIVED_RAD, Attempts, near_any, relocate_poses
+from im2pano3d_ros.planning.attempts import ARRIVED_M, ARRIVED_RAD, Attempts, near_any
 from im2pano3d_ros.planning.gain import YAWS, Expected, Visibility
+from im2pano3d_ros.planning.notes import Trail, relocate_poses
 from im2pano3d_ros.planning.plane import values_at, wrap
 from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.planning.results import COMPLETE, NextView
@@ -58,6 +59,7 @@ class ViewChooser:
 
     def __init__(self) -> None:
         self._attempts = Attempts()
+        self._trail = Trail()
         self._goal: _Goal | None = None
         self._stamp = -math.inf
 
@@ -72,8 +74,9 @@ class ViewChooser:
         self._attempts.expire(snapshot.stamp)
         goal = self._review_goal(snapshot, config)
         horizon_m = max(_FIRST_HORIZON_M, goal.least_seconds * config.drive_speed + 2 if goal else 0)
+        trail = self._trail.up_to(snapshot)
         while True:
-            reach = Reach(snapshot.grid, snapshot.base_position, config, horizon_m)
+            reach = Reach(snapshot.grid, snapshot.base_position, config, horizon_m, trail)
             ranking = self._rank(snapshot, config, reach, expected)
             distant = _score(np.array(_DISTANT_GAIN), np.array(horizon_m / config.drive_speed))
             if not reach.cut_short or ranking.scores.max() >= distant:

@@ -4,29 +4,36 @@ import math
 
 import numpy as np
 from numba import njit
-from scipy.ndimage import distance_transform_edt
 
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.mapping.snapshot import Grid
+from im2pano3d_ros.planning.clearance import clear_cells, open_trail, way_out
 from im2pano3d_ros.planning.plane import bearing, cell_of, center_of, crop, wrap
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 _STRAIGHT, _DIAGONAL = 5, 7
 """Whole-number step costs, which let a ring of buckets stand in for a heap."""
+_TIGHT_COST = 3
+"""Times as much, for a step with less than the whole clearance."""
 _UNREACHED = np.iinfo(np.int32).max
 _HEADING_BASELINE_M = 0.6
-_SQUEEZE = 0.6
-"""A camera's wedge is narrower than the robot where it starts, so the first step passes unknown cells closer."""
+_NO_TRAIL = np.empty((0, 2))
 
 
 class Reach:
     """Shortest paths from `position`, up to `horizon_m` long.
 
     They keep the robot's radius from unknown cells, and the margin as well from obstacles. A robot that
-    stands closer than that may leave, by a way that takes it no closer to an obstacle.
+    stands closer than that may leave, by a way that takes it no closer to an obstacle. Along its
+    `trail` it needs no margin, so a narrow door cannot shut behind it when a jamb is measured anew.
     """
 
     def __init__(
-        self, grid: Grid, position: np.ndarray, config: PlanningSettings, horizon_m: float = math.inf
+        self,
+        grid: Grid,
+        position: np.ndarray,
+        config: PlanningSettings,
+        horizon_m: float = math.inf,
+        trail: np.ndarray = _NO_TRAIL,
     ) -> None:
         self.position, self._config = position, config
         radii = (
@@ -38,16 +45,20 @@ class Reach:
         size, far = np.array(grid.cells.shape[::-1]), int(horizon) + near
         low = np.minimum(np.maximum(here - far, -1), here - near)
         self.grid = crop(grid, low, np.maximum(np.minimum(here + far, size + 1), here + near + 1))
-        self.clear = _clear_cells(self.grid.cells, radii[0], radii[1])
+        self.clear = clear_cells(self.grid.cells, radii[0], radii[1])
         """Cells with the whole clearance."""
-        self.passable = self.clear.copy()
+        passable = self.clear.copy()
+        open_trail(self.grid.cells, cell_of(self.grid, trail), radii[0], passable)
         column, row = here - low
         around = np.s_[row - near : row + near + 1, column - near : column + near + 1]
-        self.passable[around] |= _way_out(self.grid.cells[around], radii, exit_cells)
+        passable[around] |= way_out(self.grid.cells[around], radii, exit_cells)
         self._width = self.clear.shape[1]
         self._baseline = _HEADING_BASELINE_M / grid.resolution
         self._cost, self._parent, self._lead, self.cut_short = _flood(
-            self.passable, row * self._width + column, int(horizon * _STRAIGHT), self._baseline * _STRAIGHT
+            passable * np.where(self.clear, np.uint8(1), np.uint8(_TIGHT_COST)),
+            row * self._width + column,
+            int(horizon * _STRAIGHT),
+            self._baseline * _STRAIGHT,
         )
 
     def distance_m(self, points: np.ndarray) -> np.ndarray:
@@ -96,54 +107,16 @@ class Reach:
         return center_of(self.grid, np.stack(np.divmod(index, self._width)[::-1], axis=-1))
 
 
-def _way_out(cells: np.ndarray, radii: np.ndarray, exit_cells: int) -> np.ndarray:
-    """The cells by which a robot in the middle of `cells` may make for a clear one."""
-    middle = len(cells) // 2
-    offsets = np.arange(len(cells)) - middle
-    way = (cells == FREE) & (np.hypot(offsets[:, None], offsets) <= exit_cells)
-    for state, radius, share in (UNKNOWN, radii[0], _SQUEEZE), (OCCUPIED, radii[1], 1.0):
-        if (cells == state).any():
-            gap = distance_transform_edt(cells != state)
-            way &= gap >= share * min(radius, gap[middle, middle]) - 1e-6
-    return way
-
-
-@njit(cache=True, nogil=True)
-def _clear_cells(cells: np.ndarray, unknown_radius: float, obstacle_radius: float) -> np.ndarray:
-    rows, columns = cells.shape
-    clear = cells == FREE
-    clear[0] = clear[-1] = False
-    clear[:, 0] = clear[:, -1] = False
-    for row in range(rows):
-        up, down = cells[max(row - 1, 0)], cells[min(row + 1, rows - 1)]
-        for column in range(columns):
-            state = cells[row, column]
-            if state == FREE:
-                continue
-            left, right = cells[row, max(column - 1, 0)], cells[row, min(column + 1, columns - 1)]
-            # Only the outline of a region can be its nearest part.
-            if up[column] == state and down[column] == state and left == state and right == state:
-                continue
-            radius = (obstacle_radius if state == OCCUPIED else unknown_radius) - 1e-6
-            for y in range(max(row - int(radius), 0), min(row + int(radius) + 1, rows)):
-                half = int(math.sqrt(radius * radius - (y - row) ** 2))
-                for x in range(max(column - half, 0), min(column + half + 1, columns)):
-                    clear[y, x] = False
-    return clear
-
-
 @njit(cache=True, nogil=True)
 def _flood(
-    passable: np.ndarray, start: int, limit: int, lead_cost: float
+    weights: np.ndarray, start: int, limit: int, lead_cost: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """Each cell's cost, its parent and its ancestor `lead_cost` from the start; and whether `limit` was met."""
-    width, is_open = passable.shape[1], passable.ravel()
-    cost = np.full(is_open.size, _UNREACHED, np.int32)
+    width, weight = weights.shape[1], weights.ravel()
+    cost = np.full(weight.size, _UNREACHED, np.int32)
     parent, lead = np.empty_like(cost), np.empty_like(cost)
-    buckets, filled = (
-        np.empty((_DIAGONAL + 1, is_open.sum() + 1), np.int32),
-        np.zeros(_DIAGONAL + 1, np.int64),
-    )
+    filled = np.zeros(32, np.int64)
+    buckets = np.empty((len(filled), np.count_nonzero(weight) + 1), np.int32)
     steps = (1, -1, width, -width, width + 1, width - 1, 1 - width, -1 - width)
     cost[start], parent[start], lead[start], buckets[0, 0], filled[0] = 0, start, start, start, 1
     now, cut_short = 0, False
@@ -153,8 +126,11 @@ def _flood(
             if cost[cell] != now:
                 continue
             for k in range(8):
-                neighbour, total = cell + steps[k], now + (_STRAIGHT if k < 4 else _DIAGONAL)
-                if not is_open[neighbour] or total >= cost[neighbour]:
+                neighbour, total = (
+                    cell + steps[k],
+                    now + weight[cell + steps[k]] * (_STRAIGHT if k < 4 else _DIAGONAL),
+                )
+                if total == now or total >= cost[neighbour]:
                     continue
                 if total > limit:
                     cut_short = True

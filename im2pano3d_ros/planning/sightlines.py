@@ -16,7 +16,7 @@ DISTANCES_M = ((np.arange(STEPS) + 0.5) * STEP_M).astype(np.float32)
 BEYOND_WALL_STEPS = 3
 """The profile goes on this far past a wall, so that the wall has a thickness."""
 
-FLOOR_WEIGHTS = np.array([-2.0, 2.5, 0.0, 0.5, 1.5, 0.0, 1.0, 0.0, 0.0], np.float32)
+FLOOR_WEIGHTS = np.array([0.3, 0.42, -0.15, 0.26, 0.79, 1.83, 1.28, -1.68, -1.23], np.float32)
 """Of the logistic model on `evidence`. `sim.exploration.occupancy_study --fit` refits them."""
 
 _LOWEST_OBSTACLE_M = 0.15

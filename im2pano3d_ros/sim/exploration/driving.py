@@ -3,32 +3,64 @@
 import math
 
 import numpy as np
+from numba import njit
+from scipy.ndimage import binary_dilation
 
-from im2pano3d_ros.mapping.snapshot import Grid
-from im2pano3d_ros.planning.plane import cell_of
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, Grid, Snapshot
+from im2pano3d_ros.planning.notes import Trail
+from im2pano3d_ros.planning.plane import cell_of, center_of, crop
 from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 _LOOKAHEAD_CELLS = 120
 
 
-def route(grid: Grid, position: np.ndarray, goal: np.ndarray, config: PlanningSettings) -> np.ndarray:
-    """The next few corners on the way to `goal`; none if the robot is there, or cannot get there."""
-    reach = Reach(grid, position, config, 1.5 * math.dist(position, goal) + 2)
-    if np.isinf(reach.distance_m(goal)):
-        reach = Reach(grid, position, config)
-    if not 0 < reach.distance_m(goal) < math.inf:
+class Navigator:
+    def __init__(self, config: PlanningSettings) -> None:
+        self._config, self._trail = config, Trail()
+
+    def route(self, snapshot: Snapshot, goal: np.ndarray) -> np.ndarray:
+        """The next few corners on the way to `goal`; none if the robot is there, or cannot get there."""
+        position, trail = snapshot.base_position, self._trail.up_to(snapshot)
+        for horizon_m in 1.5 * math.dist(position, goal) + 2, math.inf:
+            reach = Reach(snapshot.grid, position, self._config, horizon_m, trail)
+            if reach.distance_m(goal) < math.inf:
+                path = reach.path_to(goal)[1:_LOOKAHEAD_CELLS]
+                return straighten(np.vstack([position, path]), snapshot.grid, self._config)
         return np.empty((0, 2))
-    return straighten(position, reach.path_to(goal)[1:_LOOKAHEAD_CELLS], reach.grid, reach.passable)
 
 
-def straighten(position: np.ndarray, path: np.ndarray, layout: Grid, passable: np.ndarray) -> np.ndarray:
-    """The fewest of a path's points, taken greedily, that are joined by straight lines over passable cells."""
-    corners = []
-    while len(path):
-        lines = cell_of(layout, np.linspace(position, path, 2 * len(path) + 2))
-        is_clear = passable[lines[..., 1], lines[..., 0]] | (lines == lines[0]).all(axis=-1)
-        farthest = np.flatnonzero(is_clear.all(axis=0)).max(initial=0)
-        position, path = path[farthest], path[farthest + 1 :]
-        corners.append(position)
-    return np.reshape(corners, (-1, 2))
+def straighten(path: np.ndarray, grid: Grid, config: PlanningSettings) -> np.ndarray:
+    """The corners after a path's first point. A short cut keeps the robot's clearance, or at least the path's."""
+    cells, margin = (
+        cell_of(grid, path),
+        math.ceil((config.robot_radius + config.clearance_margin) / grid.resolution),
+    )
+    near = crop(grid, cells.min(axis=0) - margin, cells.max(axis=0) + margin + 1)
+    outline = (near.cells != FREE) & binary_dilation(near.cells == FREE)
+    keep_m = config.robot_radius + config.clearance_margin * (near.cells[outline] == OCCUPIED)
+    return path[_corners(path, center_of(near, np.argwhere(outline)[:, ::-1]), keep_m)]
+
+
+@njit(cache=True, nogil=True)
+def _corners(path: np.ndarray, outline: np.ndarray, keep_m: np.ndarray) -> np.ndarray:
+    for k, (x, y) in enumerate(outline):
+        keep_m[k] = min(keep_m[k], np.sqrt(((path[:, 0] - x) ** 2 + (path[:, 1] - y) ** 2).min())) - 0.004
+    corners = [0]
+    while corners[-1] < len(path) - 1:
+        end = len(path) - 1
+        while end > corners[-1] + 1 and not _is_clear(path[corners[-1]], path[end], outline, keep_m):
+            end -= 1
+        corners.append(end)
+    return np.array(corners)[1:]
+
+
+@njit(cache=True, nogil=True)
+def _is_clear(start: np.ndarray, end: np.ndarray, outline: np.ndarray, keep_m: np.ndarray) -> bool:
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    for k in range(len(outline)):
+        x, y = outline[k, 0] - start[0], outline[k, 1] - start[1]
+        along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-12), 0.0), 1.0)
+        if (x - along * dx) ** 2 + (y - along * dy) ** 2 < keep_m[k] ** 2:
+            return False
+    return True

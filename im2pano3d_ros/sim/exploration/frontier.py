@@ -7,7 +7,7 @@ from scipy.ndimage import binary_dilation, label
 from scipy.spatial import cKDTree
 
 from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN, Grid, Snapshot
-from im2pano3d_ros.planning.attempts import Notes
+from im2pano3d_ros.planning.notes import Notes, Trail
 from im2pano3d_ros.planning.plane import bearing, center_of, values_at, wrap
 from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.planning.results import NextView
@@ -27,12 +27,14 @@ class NearestFrontier:
     def __init__(self, config: PlanningSettings) -> None:
         self._config = config
         self._blacklist = Notes()
+        self._trail = Trail()
         self._goal: tuple[NextView, np.ndarray] | None = None
 
     def choose(self, snapshot: Snapshot) -> NextView | None:
+        trail = self._trail.up_to(snapshot)
         for size_m in _SIZES_M:
             for horizon_m in 8, 24, math.inf:
-                reach = Reach(snapshot.grid, snapshot.base_position, self._config, horizon_m)
+                reach = Reach(snapshot.grid, snapshot.base_position, self._config, horizon_m, trail)
                 frontier = _frontier(reach.grid, size_m)
                 if view := self._kept(snapshot, reach, frontier) or self._nearest(snapshot, reach, frontier):
                     return view

@@ -22,7 +22,7 @@ from im2pano3d_ros.sim.exploration.rover import CAMERA_HEIGHT_M
 from im2pano3d_ros.sim.exploration.world import CONFIG, World, load_world
 
 _CAMERA = DepthCamera(192, 112)
-_APART_RAD, _RADIUS_M, _DISC_M = 1.2, 3.0, 2.0
+_APART_RAD, _RADIUS_M, _DISC_M = 1.2, 3.0, 3.0
 
 
 class Cells(NamedTuple):

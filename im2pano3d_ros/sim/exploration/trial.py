@@ -8,7 +8,7 @@ import numpy as np
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.sim.exploration.coverage import Coverage
-from im2pano3d_ros.sim.exploration.driving import route
+from im2pano3d_ros.sim.exploration.driving import Navigator
 from im2pano3d_ros.sim.exploration.policies import POLICIES
 from im2pano3d_ros.sim.exploration.rover import Rover
 from im2pano3d_ros.sim.exploration.world import World
@@ -50,6 +50,7 @@ def explore(
         coverage.add(frame, true_pose)
 
     rover = Rover(world, start, on_frame, conditions.camera_yaw, conditions.drift)
+    navigator = Navigator(extrapolator.config)
     limit_s = 60 + _LIMIT_S_PER_M2 * len(coverage.floor) * 0.1**2
     while coverage.share < conditions.coverage:
         snapshot = extrapolator.snapshot()
@@ -57,8 +58,6 @@ def explore(
         if snapshot is None or view is None:
             ending = "gave up" if rover.seconds < limit_s else "timed out"
             return Trial(rover.seconds, ending, rover.collisions, np.array(rover.trail), coverage.seen_s)
-        rover.follow(
-            route(snapshot.grid, rover.position, view.position, extrapolator.config), view.yaw, DECISION_S
-        )
+        rover.follow(navigator.route(snapshot, view.position), view.yaw, DECISION_S)
     seconds = np.sort(coverage.seen_s)[math.ceil(conditions.coverage * len(coverage.floor)) - 1]
     return Trial(float(seconds), "covered", rover.collisions, np.array(rover.trail), coverage.seen_s)

@@ -1,0 +1,63 @@
+"""Places that are remembered, and that move with the map when a loop is closed."""
+
+import math
+
+import numpy as np
+
+from im2pano3d_ros.mapping.snapshot import Anchors, Snapshot
+from im2pano3d_ros.planning.plane import bearing
+
+_TRAIL_STEP_M, _TRAIL_GAP_M, _TRAIL_POINTS = 0.1, 1.0, 5000
+
+
+class Notes:
+    """Points, each with a value and the stamp at which it was noted."""
+
+    def __init__(self, most: int = 100_000) -> None:
+        self._rows, self._most = np.empty((0, 4)), most
+
+    def add(self, points: np.ndarray, stamp: float, values: np.ndarray | float = 0.0) -> None:
+        rows = np.empty((np.size(points) // 2, 4))
+        rows[:, :2], rows[:, 2], rows[:, 3] = points, stamp, values
+        self._rows = np.vstack([self._rows, rows])[-self._most :]
+
+    def forget_before(self, stamp: float) -> None:
+        self._rows = self._rows[self._rows[:, 2] >= stamp]
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._rows[:, 3]
+
+    def points(self, anchors: Anchors) -> np.ndarray:
+        return anchors.relocate(self._rows[:, :2], self._rows[:, 2])
+
+    def yaws(self, anchors: Anchors) -> np.ndarray:
+        """The values, read as headings."""
+        return relocate_poses(anchors, self._rows[:, :2], self.values, self._rows[:, 2])[1]
+
+
+def relocate_poses(
+    anchors: Anchors, points: np.ndarray, yaws: np.ndarray, stamps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    moved = anchors.relocate(points, stamps)
+    ahead = anchors.relocate(points + np.column_stack([np.cos(yaws), np.sin(yaws)]), stamps)
+    return moved, bearing(ahead - moved)
+
+
+class Trail:
+    """Where the robot has driven, as far as a run of snapshots tells."""
+
+    def __init__(self) -> None:
+        self._notes = Notes(_TRAIL_POINTS)
+
+    def up_to(self, snapshot: Snapshot) -> np.ndarray:
+        """(N, 2) points, close together."""
+        points, here = self._notes.points(snapshot.anchors), snapshot.base_position
+        gap_m = math.dist(points[-1], here) if len(points) else math.inf
+        if gap_m > _TRAIL_GAP_M:
+            self._notes.add(here, snapshot.stamp)
+        elif gap_m >= _TRAIL_STEP_M:
+            self._notes.add(
+                np.linspace(points[-1], here, math.ceil(gap_m / _TRAIL_STEP_M) + 1)[1:], snapshot.stamp
+            )
+        return points
