@@ -3,6 +3,7 @@
 import io
 import shutil
 import sqlite3
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from mcap import records
+from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader
 from rosbags import rosbag1
@@ -72,6 +74,8 @@ class BagFile(ABC):
 
 
 class McapFile(BagFile):
+    _CHUNK_HEAD = struct.Struct("<BQ28xI8x")
+
     def _read_index(self) -> bool:
         with self.path.open("rb") as file:
             summary = SeekingReader(file).get_summary()
@@ -92,13 +96,29 @@ class McapFile(BagFile):
     def _scan(self) -> Iterator[Record]:
         schemas, channels = {}, {}
         with self.path.open("rb") as file:
-            for record in StreamReader(file, record_size_limit=self.path.stat().st_size).records:
+            for record in self._records(file):
                 if isinstance(record, records.Schema):
                     schemas[record.id] = record.name
                 elif isinstance(record, records.Channel) and record.message_encoding == "cdr":
                     channels[record.id] = record.topic, schemas.get(record.schema_id, "")
                 elif isinstance(record, records.Message) and record.channel_id in channels:
                     yield *channels[record.channel_id], record.log_time, record.data
+
+    def _records(self, file: io.BufferedReader) -> Iterator[records.McapRecord]:
+        size, whole_until = self.path.stat().st_size, 0
+        try:
+            for record in StreamReader(file, record_size_limit=size).records:
+                whole_until = file.tell()
+                yield record
+        except Exception:
+            # The records of a chunk that was cut can still be read, unless it is compressed.
+            file.seek(whole_until)
+            opcode, length, compression_name_length = self._CHUNK_HEAD.unpack(
+                file.read(self._CHUNK_HEAD.size).ljust(self._CHUNK_HEAD.size)
+            )
+            if opcode == Opcode.CHUNK and not compression_name_length and whole_until + length > size:
+                yield from StreamReader(file, skip_magic=True, record_size_limit=size).records
+            raise
 
 
 class SqliteFile(BagFile):

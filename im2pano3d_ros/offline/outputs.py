@@ -22,7 +22,7 @@ _VERTEX = [
 
 def write_arrays(path: Path, prediction: Prediction, frame_id: str) -> None:
     """Each field under its own name, and those of a part as `occupancy_probability` and so on."""
-    about = {
+    about: dict[str, Any] = {
         "format_version": ARRAYS_VERSION,
         "frame_id": frame_id,
         "class_names": CLASS_NAMES,
@@ -32,7 +32,7 @@ def write_arrays(path: Path, prediction: Prediction, frame_id: str) -> None:
 
 
 def _flatten(record: Any, prefix: str = "") -> dict[str, Any]:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for field in dataclasses.fields(record):
         name, value = prefix + field.name, getattr(record, field.name)
         if dataclasses.is_dataclass(value):

@@ -40,7 +40,7 @@ def plan_view(summary: Summary) -> PlanView:
         return (xy - top_left) * (1, -1)
 
     view = summary.next_view
-    next_view = view and (*on_page(np.asarray(view.position)), -np.degrees(view.yaw))
+    next_view = (*on_page(np.asarray(view.position)), -np.degrees(view.yaw)) if view else None
     return PlanView(
         picture,
         picture.shape[1] * cell,

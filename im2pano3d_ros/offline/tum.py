@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -121,17 +122,23 @@ class TumFolder:
         if not valid.any():
             raise InputError("no line of groundtruth.txt ends in a unit quaternion 'qx qy qz qw'")
         rotations = Rotation.from_quat(values[valid, 3:])
-        # A camera's x axis stays level however it pitches, so the top of its images leans towards up.
+        # Over a whole walk, the top of the images leans towards up.
         top = rotations.apply([0, -1, 0]).mean(axis=0)
         if top[2] > 0.3 or abs(top[1]) < 0.6:
             return poses
-        self._warnings["up"] = "The trajectory's y axis is vertical, so it was turned to put z up."
-        turn = Rotation.from_euler("x", np.copysign(90, top[1]), degrees=True)
+        self._warnings["up"] = "The trajectory's y axis is the vertical one, so it was turned to put z up."
+        # The first image may have been tilted. If the camera turned, its x axes show the level plane.
+        rights = rotations.apply([1, 0, 0])
+        spread, axes = np.linalg.eigh(rights.T @ rights / len(rights))
+        up = axes[:, 0] if spread[1] > max(0.03, 10 * spread[0]) else np.array([0.0, 1, 0])
+        up = up * np.sign(up @ top)
+        axis = np.cross(up, [0, 0, 1])
+        turn = Rotation.from_rotvec(axis / np.linalg.norm(axis) * np.arccos(up[2]))
         values[valid] = np.hstack([turn.apply(values[valid, :3]), (turn * rotations).as_quat()])
         return [(stamp, tuple(pose)) for (stamp, _), pose in zip(poses, values.tolist(), strict=True)]
 
 
-def _make(kind: str, *fields: object) -> Message:
+def _make(kind: str, *fields: Any) -> Message:
     return TYPES.types[kind](*fields)
 
 

@@ -36,7 +36,7 @@ class CameraModel:
 def lens_from_name(topic: str) -> str:
     """What a topic's name says of its images: "rectified", "raw", or "auto" if it does not say."""
     words = set(topic.replace("/", "_").split("_"))
-    if words & {"rect", "rectified", "registered", "undistorted"}:
+    if words & {"rect", "rectified", "undistorted"}:
         return "rectified"
     return "raw" if "raw" in words else "auto"
 

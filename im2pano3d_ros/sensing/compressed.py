@@ -2,9 +2,10 @@
 
 import io
 import struct
+from collections.abc import Callable
 
 import numpy as np
-from PIL import JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.backend import Message
@@ -12,7 +13,7 @@ from im2pano3d_ros.sensing.limits import check_image_size
 from im2pano3d_ros.sensing.rvl import decode_rvl
 
 _QUANTISATION = struct.Struct("<iff")
-_READERS = {
+_READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
     b"II": TiffImagePlugin.TiffImageFile,

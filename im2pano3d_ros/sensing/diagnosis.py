@@ -33,6 +33,8 @@ def camera_problems(
         return now - (started_at if heard_at is None else heard_at) >= SILENCE_S
 
     topics = queue.topics
+    # Colour is optional, so its absence is only news if it was asked for or has been there.
+    expects_color = queue.color.heard_at is not None or settings.camera or settings.color_topic
     if silent(queue.heard_at):
         text = _silent_topic(topics.depth, queue.heard_at, published, now)
         yield Problem(
@@ -40,11 +42,9 @@ def camera_problems(
         )
     elif silent(queue.delivered_at):
         yield from _held_up(queue, published, now)
-    elif topics.color and silent(queue.color.heard_at):
-        # Colour is optional, so its absence is only news if it was asked for or has been there.
-        if queue.color.heard_at is not None or settings.camera or settings.color_topic:
-            text = _silent_topic(topics.color, queue.color.heard_at, published, now)
-            yield Problem(f"silent {topics.color}", f"{text} Going on with depth alone.", False)
+    elif topics.color and expects_color and silent(queue.color.heard_at):
+        text = _silent_topic(topics.color, queue.color.heard_at, published, now)
+        yield Problem(f"silent {topics.color}", f"{text} Going on with depth alone.", False)
 
 
 def similar_topics(topic: str, published: Mapping[str, str], types: tuple[str, ...]) -> list[str]:
@@ -71,10 +71,9 @@ def _silent_topic(
 
 def _depth_cure(queue: CameraQueue, settings: SensingSettings, published: Mapping[str, str]) -> str:
     depth = queue.topics.depth
-    if settings.camera and PRESETS[settings.camera].hint:
-        return PRESETS[settings.camera].hint
+    hint = PRESETS[settings.camera].hint if settings.camera else ""
     if queue.heard_at is not None or depth in published:
-        return "Check the camera's driver."
+        return hint or "Check the camera's driver."
     if f"{depth}/compressedDepth" in published:
         return "Set depth_transport to compressedDepth."
     for name, preset in PRESETS.items():
@@ -82,7 +81,7 @@ def _depth_cure(queue: CameraQueue, settings: SensingSettings, published: Mappin
             without_transport(topic) == f"/{preset.depth}" != without_transport(depth) for topic in published
         ):
             return f"Set camera to {name}."
-    return "Start the camera's driver, or set camera or depth_topic."
+    return hint or "Start the camera's driver, or set camera or depth_topic."
 
 
 def _held_up(queue: CameraQueue, published: Mapping[str, str], now: float) -> Iterator[Problem]:

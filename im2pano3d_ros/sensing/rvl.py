@@ -35,7 +35,7 @@ def _number(words: np.ndarray, cursor: int) -> tuple[int, int]:
     """The number at a nibble, and the next nibble. It is -1 if it runs off the end or past 30 bits."""
     value = shift = 0
     while cursor < 8 * len(words) and shift < 30:
-        nibble = np.int64(words[cursor >> 3]) >> (28 - 4 * (cursor & 7))
+        nibble = int(words[cursor >> 3]) >> (28 - 4 * (cursor & 7))
         value |= (nibble & 7) << shift
         cursor += 1
         shift += 3

@@ -11,11 +11,24 @@ import yaml
 from im2pano3d_ros.errors import InputError
 
 MAX_BYTES = 1 << 20
+_MAX_VALUES = 100_000
 _PARAMETERS = "ros__parameters"
 
 
 class Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+    """Refuses a repeated key, of which PyYAML would silently keep the last, and runaway aliases."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        pending = [node]
+        for _ in range(_MAX_VALUES):
+            if not pending:
+                return super().construct_document(node)
+            last = pending.pop()
+            if isinstance(last, yaml.CollectionNode):
+                pending += [item[1] if isinstance(item, tuple) else item for item in last.value]
+            if len(pending) > _MAX_VALUES:
+                break
+        raise yaml.MarkedYAMLError(problem=f"it has over {_MAX_VALUES} values once its aliases are expanded")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()

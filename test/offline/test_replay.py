@@ -1,0 +1,213 @@
+import base64
+import io
+import json
+import re
+from dataclasses import replace
+
+import camera_rig as rig
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+from im2pano3d_ros import Extrapolator
+from im2pano3d_ros.classes import CLASS_COLORS
+from im2pano3d_ros.cli import main
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.offline.output_folder import MANIFEST, OutputFolder
+from im2pano3d_ros.offline.plan_view import LEGEND, plan_view
+from im2pano3d_ros.offline.recording import Recording
+from im2pano3d_ros.offline.replay_command import FILES, settings_in
+from im2pano3d_ros.offline.report import write_report
+from im2pano3d_ros.offline.summary import Summary
+
+LENS = rig.Lens(160, 120, 110)
+TIMES = rig.stamps(12, 0.2)
+
+
+def walk(encode=None):
+    return rig.robot(2.4) + rig.depth_stream(TIMES, LENS, encode=encode) + rig.color_stream(TIMES, LENS)
+
+
+def replay(bag, out, *options):
+    return main(["replay", str(bag), "--out", str(out), *map(str, options)])
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    return rig.write_bag(tmp_path_factory.mktemp("bags") / "walk", walk())
+
+
+@pytest.fixture(scope="module")
+def out(bag, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results") / "new" / "folder"
+    assert replay(bag, folder) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def prediction(bag):
+    extrapolator = Extrapolator()
+    with Recording(bag) as recording:
+        for frame in recording.frames():
+            extrapolator.add(frame)
+    return extrapolator.predict()
+
+
+@pytest.fixture
+def summary(prediction):
+    return Summary.of_prediction(prediction, title="walk", path=np.array([[0.0, 0.2], [2.0, 1.0]]), facts={})
+
+
+def off_the_walls(points):
+    return np.abs(np.maximum(rig.LOW - points, points - rig.HIGH).max(axis=1))
+
+
+def test_replay_gives_what_the_python_api_does(out, prediction):
+    assert {file.name for file in out.iterdir()} == {*FILES, MANIFEST}
+    with np.load(out / "prediction.npz") as arrays:
+        for name in (
+            "center",
+            "points",
+            "normals",
+            "probabilities",
+            "observed",
+            "colors",
+            "error",
+            "label_error",
+        ):
+            np.testing.assert_allclose(arrays[name], getattr(prediction, name), atol=1e-3)
+        for name in ("probability", "observed", "origin", "resolution"):
+            np.testing.assert_allclose(
+                arrays[f"occupancy_{name}"], getattr(prediction.occupancy, name), atol=1e-3
+            )
+        assert arrays["next_view_position"] == pytest.approx(prediction.next_view.position)
+        assert arrays["frame_id"] == "odom"
+        assert all(arrays[name].dtype != object for name in arrays)
+
+
+def test_the_observed_cloud_is_the_painted_room(out, prediction):
+    head, body = (out / "observed.ply").read_bytes().split(b"end_header\n", 1)
+    fields = re.findall(r"property (\w+) (\w+)", head.decode())
+    cloud = np.frombuffer(body, [(name, {"float": "<f4", "uchar": "u1"}[kind]) for kind, name in fields])
+    points = np.column_stack([cloud[axis] for axis in "xyz"])
+    assert f"element vertex {prediction.observed.sum()}\n".encode() in head
+    assert len(cloud) == prediction.observed.sum()
+    assert np.median(off_the_walls(points)) < 0.03
+    assert np.median(np.abs(cloud["red"].astype(int) - rig.paint(points)[:, 0])) < 4
+
+
+def test_the_map_loads_as_map_server_reads_it(out):
+    about = yaml.safe_load((out / "map.yaml").read_text())
+    darkness = 1 - np.asarray(Image.open(out / about["image"]))[::-1] / 255
+
+    def places(cells):
+        return (np.argwhere(cells)[:, ::-1] + 0.5) * about["resolution"] + about["origin"][:2]
+
+    free, occupied = places(darkness < about["free_thresh"]), places(darkness > about["occupied_thresh"])
+    assert min(len(free), len(occupied)) > 50
+    assert (np.abs(free) < rig.HIGH[:2] + 0.1).all()
+    assert np.abs((np.abs(occupied) - rig.HIGH[:2]).max(axis=1)).max() < 0.15
+
+
+def test_invalid_depth_and_flying_pixels_make_no_surface(tmp_path):
+    rng = np.random.default_rng(0)
+    still, lens = rig.optical_at(rig.START), rig.Lens(640, 480, 440)
+
+    def board_before_the_wall(_, head):
+        depth = lens.render(still)[0]
+        edges = rng.uniform(0.2, 0.8, (len(depth), 4))
+        depth[:, [238, 239, 400, 401]] = edges + (1 - edges) * depth[:, [238, 239, 400, 401]]
+        depth[:, 240:400] = 1
+        junk = rng.choice([np.nan, -np.inf, 0], depth.shape)
+        return rig.image(
+            np.where(rng.random(depth.shape) < 0.1, junk, depth).astype(np.float32), "32FC1", head
+        )
+
+    mount = [(rig.START, "/tf_static", rig.tf(rig.transform(0, "odom", rig.OPTICAL, still)))]
+    bag = rig.write_bag(
+        tmp_path / "bag", mount + rig.depth_stream(TIMES[:4], lens, encode=board_before_the_wall)
+    )
+    assert replay(bag, tmp_path / "out") == 0
+    with np.load(tmp_path / "out" / "prediction.npz") as arrays:
+        assert np.isfinite(arrays["points"]).all()
+        points = arrays["points"][arrays["observed"]]
+    off_the_board = np.abs((points - still[:3, 3]) @ still[:3, 2] - 1)
+    assert (off_the_board < 0.03).mean() > 0.1
+    assert (np.minimum(off_the_walls(points), off_the_board) > 0.15).mean() < 0.001
+
+
+def test_a_second_run_replaces_its_own_files_but_not_an_edited_one(bag, tmp_path, capsys):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert replay(bag, tmp_path) == replay(bag, tmp_path, "--robot-radius", 0.3) == 0
+    (tmp_path / "map.pgm").write_bytes(b"retouched")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    assert replay(bag, tmp_path) == 1
+    assert "map.pgm" in capsys.readouterr().err
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+    assert before[tmp_path / "notes.txt"] == b"mine"
+
+
+@pytest.mark.parametrize(
+    "put", [lambda path: path.write_text("mine"), lambda path: path.symlink_to("nowhere")]
+)
+def test_a_file_that_appears_during_the_work_is_kept(tmp_path, put):
+    with pytest.raises(InputError, match="did not write"), OutputFolder(tmp_path, ["a"]).staging() as staged:
+        (staged / "a").write_text("ours")
+        put(tmp_path / "a")
+    assert [file.name for file in tmp_path.iterdir()] == ["a"]
+
+
+def test_a_failed_run_leaves_the_last_results(tmp_path):
+    with OutputFolder(tmp_path, ["a"]).staging() as staged:
+        (staged / "a").write_text("whole")
+    with pytest.raises(KeyboardInterrupt), OutputFolder(tmp_path, ["a"]).staging() as staged:
+        (staged / "a").write_text("ha")
+        raise KeyboardInterrupt
+    assert (tmp_path / "a").read_text() == "whole"
+
+
+def test_errors_name_the_option_and_leave_no_folder(bag, tmp_path, capsys):
+    assert replay(bag, tmp_path / "out", "--depth-topic", "/nowhere") == 1
+    assert "set --depth-topic to one of" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_nodes_parameter_file_is_accepted(tmp_path, request):
+    shipped = settings_in(request.config.rootpath / "config" / "im2pano3d.yaml")
+    assert shipped["max_range"] == 6
+    file = tmp_path / "params.yaml"
+    file.write_bytes(
+        b"\xef\xbb\xbf/**:\r\n  ros__parameters:\r\n"
+        b"    use_sim_time: true\r\n    backend: standard\r\n    max_range: 5\r\n"
+    )
+    assert settings_in(file) == {"max_range": 5.0}
+    file.write_text("max_rnage: 5")
+    with pytest.raises(InputError, match="did you mean 'max_range'"):
+        settings_in(file)
+
+
+def test_the_report_needs_no_network_and_keeps_text_as_text(summary, tmp_path):
+    text = '</script><img src="x" onerror="alert(1)">{{ 7 * 7 }}'
+    write_report(tmp_path / "report.html", replace(summary, title=text, facts={text: text}, notes=[text]))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    markup = re.sub(r"<script>.*?</script>", "", page, flags=re.S)
+    assert '<img src="x"' not in page
+    assert markup.count("{{ 7 * 7 }}") == 5
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', markup))
+    assert all("#{:02x}{:02x}{:02x}".format(*color) in markup for color in CLASS_COLORS)
+
+    shown = re.search(r'alt="Classes, observed and predicted" src="data:image/png;base64,([^"]*)"', markup)[1]
+    assert (np.asarray(Image.open(io.BytesIO(base64.b64decode(shown)))) == summary.pictures["labels"]).all()
+    scene = json.loads(re.search(r'application/json">(.*?)</script>', markup, re.S)[1])
+    points = np.frombuffer(base64.b64decode(scene["observed"]["xyz"]), "<f4").reshape(3, -1).T
+    assert np.median(off_the_walls(points)) < 0.03
+
+
+def test_the_plan_places_the_path_on_its_picture(summary):
+    plan = plan_view(replace(summary, path=np.array([[2.0, 1.0], [-2.0, -1.5]])))
+    seen, behind = (
+        plan.picture[int(y / 0.05), int(x / 0.05)]
+        for x, y in plan.path.clip(0, [plan.width - 0.1, plan.height - 0.1])
+    )
+    assert tuple(seen) == LEGEND["Seen free"] != tuple(behind)
