@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
@@ -12,7 +13,6 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.ros.fastdds import profile_environment
 from im2pano3d_ros.ros.launching import NODES, checked, parameters_by_node
 from im2pano3d_ros.settings.base import Setting
-from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "im2pano3d_ros"
 SWITCHES = {
@@ -66,6 +66,7 @@ def _actions(context: LaunchContext) -> list[Action]:
     values = parameters_by_node(Path(file).expanduser(), namespace) if file else {name: {} for name in NODES}
     shortcuts = {name: given[name] for name in SHORTCUTS if given[name]}
     values["im2pano3d"] = {"backend": "standard"} | values["im2pano3d"] | shortcuts
+    values["explorer"] = {"backend": values["im2pano3d"]["backend"]} | values["explorer"]
 
     def node(package: str, executable: str, name: str, **options: Any) -> Node:
         return Node(

@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from functools import cache, partial
+from threading import Event
 
 import numpy as np
 from rclpy.node import Node
@@ -65,6 +66,7 @@ class Rig:
         self.latest = self.listener.latest
         self.driver = CameraDriver(self.node, reliable=reliable) if camera else None
         self.stamp_ns = EPOCH_NS
+        self._clients = {}
 
     def wait(self, condition, what="the condition held"):
         self.listener.wait_until(condition, what, PATIENCE_S)
@@ -107,11 +109,17 @@ class Rig:
         self.wait(lambda: all(word in " ".join(self.listener.problems) for word in words), f"it said {words}")
 
     def call(self, service, kind=Trigger, **request):
-        client = self.node.create_client(kind, f"im2pano3d/{service}")
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"im2pano3d/{service}")
+        client = self._clients[service]
         assert client.wait_for_service(PATIENCE_S)
-        future = client.call_async(kind.Request(**request))
-        self.wait(future.done)
-        return future.result()
+        # On a busy machine, DDS drops the answer to a client that the server has not yet discovered.
+        for _ in range(5):
+            answered, future = Event(), client.call_async(kind.Request(**request))
+            future.add_done_callback(lambda _, event=answered: event.set())
+            if answered.wait(30):
+                return future.result()
+        raise TimeoutError(service)
 
     def cell(self, topic, x, y):
         return cells_at(self.latest[topic], [(x, y)])[0]

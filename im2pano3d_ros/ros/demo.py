@@ -44,7 +44,7 @@ _RESULT_TIMEOUT_S = 120.0
 def run_demo(options: argparse.Namespace) -> Path:
     """Return the report's path."""
     given = parameters_by_node(options.params_file)["im2pano3d"] if options.params_file else {}
-    parameters = checked("im2pano3d", given) | {"use_sim_time": False}
+    parameters = checked("im2pano3d", {"cloud_stride": 1} | given | {"use_sim_time": False})
     config = NodeConfig.from_mapping(
         {name: parameters[name] for name in parameters.keys() & NodeConfig.declared()}
     )
@@ -84,7 +84,7 @@ def _play(source: Source, listener: harness.Listener, duration_s: float) -> None
     listener.wait_until(lambda: harness.is_heard(source.publishers), "it subscribed", harness.START_TIMEOUT_S)
     with tqdm(total=round(duration_s), unit="s", desc="Playing", disable=None) as bar:
         for seconds in source.play():
-            bar.update(min(int(seconds), bar.total) - bar.n)
+            bar.update(min(int(seconds), round(duration_s)) - bar.n)
             listener.check_node("the end")
             if seconds > duration_s:
                 break

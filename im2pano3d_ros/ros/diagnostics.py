@@ -9,7 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from im2pano3d_ros.ros.pipeline import Pipeline
-from im2pano3d_ros.ros.subscription import qos
+from im2pano3d_ros.ros.subscription import lean_publisher, qos
 from im2pano3d_ros.sensing.assembler import Problem
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Diagnostics:
 
     def __init__(self, node: Node, pipeline: Pipeline, depth_topics: list[str]) -> None:
         self._node, self._pipeline, self._depth_topics = node, pipeline, depth_topics
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos(10))
+        self._publisher = lean_publisher(node, DiagnosticArray, "/diagnostics", qos(10))
         self._logged_s: dict[str, float] = {}
         self._began_s = time.monotonic()
 
@@ -48,10 +48,11 @@ class Diagnostics:
 
     def _input_problems(self) -> list[Problem]:
         node, pipeline = self._node, self._pipeline
+        own = f"{node.get_fully_qualified_name()}/"
         published = {
             topic: types[0]
             for topic, types in node.get_topic_names_and_types()
-            if node.count_publishers(topic)
+            if not topic.startswith(own) and node.count_publishers(topic)
         }
         # Until it is warm the node subscribes to nothing, so a camera that is there must not be blamed.
         if not pipeline.warm and any(topic in published for topic in self._depth_topics):

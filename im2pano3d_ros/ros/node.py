@@ -7,13 +7,13 @@ from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.ros import diagnostics
 from im2pano3d_ros.ros.backends import make_backend
 from im2pano3d_ros.ros.inputs import Inputs
 from im2pano3d_ros.ros.outputs import Outputs
+from im2pano3d_ros.ros.paced_clock import pace_clock
 from im2pano3d_ros.ros.parameters import Parameters
 from im2pano3d_ros.ros.pipeline import Pipeline
 from im2pano3d_ros.ros.process import RosLog, spin, wall_timer
@@ -37,23 +37,24 @@ class Im2Pano3DNode(LifecycleNode):
         self._options = Parameters(self, NodeConfig, self._reconfigure)
         self._options.in_use = False
         self._ros_log = RosLog(self)
+        pace_clock(self)
         if self._options.settings.autostart:
             for transition in self.trigger_configure, self.trigger_activate:
                 if transition() != TransitionCallbackReturn.SUCCESS:
                     self.destroy_node()
                     raise SystemExit(1)
 
-    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._enter(self._configure, self._configured)
 
-    def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._enter(self._activate, self._active)
 
-    def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._active.close()
         return TransitionCallbackReturn.SUCCESS
 
-    def on_cleanup(self, _: LifecycleState | None = None) -> TransitionCallbackReturn:
+    def on_cleanup(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
         self._active.close()
         self._configured.close()
         self._pipeline, self._options.in_use = None, False
@@ -80,7 +81,7 @@ class Im2Pano3DNode(LifecycleNode):
         config = self._options.settings
         backend = make_backend(config.backend)
         self._cameras = camera_topics(config, self._resolve)
-        extrapolator = Extrapolator(Config(**{name: getattr(config, name) for name in Config.declared()}))
+        extrapolator = Extrapolator(config)
         assembler = Assembler(config, self._cameras, backend, max_range=config.max_range, warn=_log.warning)
         self._pipeline = Pipeline(config, extrapolator, assembler, Outputs(self, backend, config))
         self._configured.callback(self._pipeline.close)

@@ -22,7 +22,7 @@ from im2pano3d_ros.prediction import Prediction
 from im2pano3d_ros.ros import clouds
 from im2pano3d_ros.ros.markers import make_markers, no_markers
 from im2pano3d_ros.ros.messages import grid_to_message, occupancy_to_grid, planar_pose, view_to_message
-from im2pano3d_ros.ros.subscription import qos
+from im2pano3d_ros.ros.subscription import lean_publisher, qos
 from im2pano3d_ros.sensing.backend import Backend
 from im2pano3d_ros.settings.node import NodeConfig
 
@@ -46,7 +46,7 @@ class Outputs:
     def __init__(self, node: Node, backend: Backend, config: NodeConfig) -> None:
         self._node, self._backend, self._config = node, backend, config
         self._publishers = {
-            name: node.create_publisher(kind, f"~/{name}", qos(1, latched=kind is OccupancyGrid))
+            name: lean_publisher(node, kind, f"~/{name}", qos(1, latched=kind is OccupancyGrid))
             for name, kind in TOPICS.items()
         }
         self._subscribers = dict.fromkeys(TOPICS, 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from tf2_msgs.msg import TFMessage
@@ -138,6 +139,13 @@ class TransformSubscriptions:
             self._callback(message, static)
 
         return MatchedSubscription(self._node, topic, [TFMessage], receive, depth=100, history=static)
+
+
+def lean_publisher(node: Node, kind: type, topic: str, terms: QoSProfile) -> Publisher:
+    """One without rclpy's default event handlers, which slow every turn of the executor."""
+    return node.create_publisher(
+        kind, topic, terms, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False)
+    )
 
 
 def qos(depth: int, *, reliable: bool = True, latched: bool = False) -> QoSProfile:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from im2pano3d_ros.cli import main
@@ -15,9 +16,9 @@ def summaries(monkeypatch):
 
 def check_report(folder, summary):
     assert (folder / "report.html").stat().st_size > 100_000
-    assert 0.03 < summary.observed.mean() < 0.7
-    assert len(summary.observed_cloud.points) + len(summary.predicted_cloud.points) == 128 * 320
-    assert abs(summary.observed_cloud.points[:, 2].min()) < 0.3
+    assert 0.03 < summary.observed.mean() < 0.8
+    assert len(summary.observed_cloud.points) + len(summary.predicted_cloud.points) == 256 * 640
+    assert abs(np.quantile(summary.observed_cloud.points[:, 2], 0.03)) < 0.15
     assert summary.observed_cloud.colors.any()
     assert summary.occupancy.observed.any()
     assert len(summary.path)

@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -126,21 +127,23 @@ def test_the_mask_copies_the_slam_map_and_is_withdrawn_when_input_stops(stack):
 
 
 def test_a_saved_map_comes_back_after_a_restart_and_a_damaged_one_is_refused(stack, tmp_path):
-    rig = Rig(stack, topics=GEOMETRY)
-    with harness.background_node(ros_rig.Im2Pano3DNode):
+    file = tmp_path / "im2pano3d" / "yesterday" / "im2pano3d.map"
+    with ExitStack() as yesterday:
+        start_node(yesterday, *harness.namespace_arguments("/yesterday"))
+        rig = Rig(yesterday, *harness.namespace_arguments("/yesterday"), topics=GEOMETRY)
         assert not rig.call("load").success
         for yaw in 0.0, 3.1:
             rig.show(dataclasses.replace(view(yaw), map_from_world=np.eye(4)))
         assert rig.call("save").success
-    rig.wait(lambda: "im2pano3d" not in rig.node.get_node_names())
 
-    start_node(stack)
+    start_node(stack, map_file=file)
+    rig = Rig(stack, topics=GEOMETRY)
     assert rig.call("load").success
     behind = dataclasses.replace(view(3.1), map_from_world=np.eye(4))
     rig.show(behind, "occupancy/observed")
     rig.repeat(lambda: rig.send(behind), lambda: far_wall_is_occupied(rig.latest["occupancy/observed"]))
 
-    (tmp_path / "im2pano3d" / "im2pano3d.map").write_bytes(b"not a map")
+    file.write_bytes(b"not a map")
     refusal = rig.call("load")
     assert not refusal.success
     assert "im2pano3d.map" in refusal.message

@@ -1,0 +1,215 @@
+# Every parameter, at its default. Copy this file, keep what you change, and pass it as params_file:=FILE.
+# Those marked (live) can also be changed with `ros2 param set`.
+# Generated from im2pano3d_ros/settings by: ./run python -m im2pano3d_ros.ros.reference
+
+/**/im2pano3d:
+  ros__parameters:
+
+    # ==== Node ====
+
+    # Configure and activate at start-up. Turn off under a lifecycle manager.
+    autostart: true
+
+    # standard uses cv_bridge, message_filters and tf2; portable needs none of them. `ros2 launch` picks
+    # standard where this is not set. Allowed: portable, standard.
+    backend: portable
+
+    # Of the camera subscriptions. auto is reliable where the publisher offers that. Allowed: auto,
+    # reliable, best_effort.
+    reliability: auto
+
+    # The most predictions a second. Allowed: 0.01 to 60. (live)
+    prediction_rate: 5.0
+
+    # Clouds take every n-th row and column of the panorama. Allowed: 1 to 16. (live)
+    cloud_stride: 2
+
+    # The class that ~/panorama/probability shows. Allowed: ceiling, floor, wall, window, chair, bed, sofa,
+    # table, tv, door, cabinet, furn, objs. (live)
+    probability_class: chair
+
+    # The file of ~/save and ~/load. Empty means one named after the node, in $ROS_HOME/im2pano3d. (live)
+    map_file: ''
+
+    # ==== Cameras and TF ====
+
+    # Take the topics from this driver's preset. Allowed: '', realsense, zed, oak, orbbec, turtlebot4,
+    # turtlebot4_sim, gazebo.
+    camera: ''
+
+    # Depth images. For several cameras, separate the topics with commas, here and below.
+    depth_topic: ''
+
+    # Depth calibration. Empty means the camera_info beside the images.
+    depth_info_topic: ''
+
+    # Colour images, or 'none' for a camera whose colour is not wanted.
+    color_topic: ''
+
+    # Colour calibration. Empty means the camera_info beside the images.
+    color_info_topic: ''
+
+    # Images of class numbers, aligned with the colour or the depth images.
+    labels_topic: ''
+
+    # The image_transport to take depth from. Allowed: raw, compressedDepth, compressed.
+    depth_transport: raw
+
+    # The image_transport to take colour from. Allowed: raw, compressed.
+    color_transport: raw
+
+    # Metres for one unit of depth. 0 means millimetres for whole numbers and metres for floats. Allowed: 0
+    # to 1. (live)
+    depth_scale: 0.0
+
+    # Whether depth is raw (camera_info's K and D apply) or rectified (P). auto goes by the topic's name.
+    # Allowed: auto, raw, rectified. (live)
+    depth_lens: auto
+
+    # The TF frame of each depth camera. Empty means the images' frame_id.
+    camera_frame: ''
+
+    # Whether that frame is optical (z forward) or a body frame (x forward). auto goes by its pose. Allowed:
+    # auto, optical, body. (live)
+    camera_axes: auto
+
+    # The fixed frame that never jumps, with z up. Empty means odom under any prefix, else map or world.
+    odom_frame: ''
+
+    # The localiser's frame. Empty means map under any prefix, if there is one; 'none' ignores it.
+    map_frame: ''
+
+    # The robot's base. Empty means base_footprint or base_link, if there is one.
+    base_frame: ''
+
+    # How long a depth image waits for its pose, in seconds. Allowed: 0 to 8. (live)
+    tf_timeout: 2.5
+
+    # Seconds added to the cameras' stamps, where their clock differs from TF's. Allowed: -4000000000 to
+    # 4000000000. (live)
+    stamp_offset: 0.0
+
+    # ==== Robot ====
+
+    # Radius of a circle round the robot's base, in metres. Allowed: 0.01 to 2.
+    robot_radius: 0.2
+
+    # Height of the robot, in metres. Things above it are not obstacles. Allowed: 0.1 to 3.
+    robot_height: 1.0
+
+    # ==== Mapping ====
+
+    # Depth beyond this is not trusted, in metres. Allowed: 0.5 or more. (live)
+    max_range: 6.0
+
+    # What rises less than this above the floor is driven over, in metres. Allowed: 0.02 to 0.5. (live)
+    step_height: 0.05
+
+    # The panorama forgets what it has not seen for this much travel, in metres. A radian's turn counts as
+    # one. Allowed: 1 to 1000. (live)
+    memory_distance: 40.0
+
+    # The panorama forgets what it has not seen for this long, in seconds. Allowed: 1 to 1000000. (live)
+    memory_time: 600.0
+
+    # Side of an occupancy cell, in metres. Allowed: 0.025 to 0.2.
+    grid_resolution: 0.05
+
+    # Longest side of the building's grid, in metres. Past it, the part furthest from the robot is dropped.
+    # Allowed: 50 to 400.
+    max_map_size: 200.0
+
+    # ==== Planning ====
+
+    # Room kept between the robot's radius and obstacles on the way to a view, in metres. Allowed: 0 to 1.
+    # (live)
+    clearance_margin: 0.05
+
+    # How fast the robot drives, in m/s. Used only to rank views. Allowed: 0.01 to 10. (live)
+    drive_speed: 0.3
+
+    # How fast the robot turns, in rad/s. Used only to rank views. Allowed: 0.01 to 10. (live)
+    turn_speed: 1.0
+
+    # Exploration is complete when no view would show this much unknown space, in square metres. Allowed:
+    # 0.01 to 100. (live)
+    min_view_gain: 0.25
+
+    # A view that the robot gets no closer to for this long makes way for another, in seconds. Allowed: 1 or
+    # more. (live)
+    view_patience: 30.0
+
+    # The costmap mask stays this far from measured obstacles, in metres. Match Nav2's inflation_radius.
+    # Allowed: 0 to 5. (live)
+    mask_inflation_radius: 0.7
+
+    # The costmap mask is withdrawn after this long without a new prediction, in seconds. Allowed: 0.1 to
+    # 3600. (live)
+    mask_timeout: 3.0
+
+    # ==== Network ====
+
+    # Panorama weights from `im2pano3d-train`. Empty means the bundled ones.
+    weights: ''
+
+    # Where the network runs: auto (CUDA if there is one), cpu, cuda or cuda:N.
+    device: auto
+
+    # Fit whole planes to the prediction, as the paper does for its pictures.
+    plane_fitting: false
+
+/**/explorer:
+  ros__parameters:
+
+    # ==== Explorer ====
+
+    # Start exploring at once. If false, wait for the ~/start service.
+    autostart: true
+
+    # The robot's base, as Nav2's robot_base_frame.
+    base_frame: base_link
+
+    # What looks up TF, as for the main node. Allowed: portable, standard.
+    backend: portable
+
+    # A polygon that goals must lie in, as [x0, y0, x1, y1, ...] in the next view's frame. Empty means none.
+    # Allowed: -10000000 to 10000000. (live)
+    # boundary: []
+
+    # A goal is blacklisted when the robot gets no closer to it for this long, in seconds. Allowed: 0.1 to
+    # 3600. (live)
+    progress_timeout: 25.0
+
+    # The goal is cancelled after this long without a new next view or pose, in seconds. Allowed: 0.1 to
+    # 3600. (live)
+    input_timeout: 3.0
+
+/**/simulator:
+  ros__parameters:
+
+    # ==== Simulated robot ====
+
+    # Which generated house to drive through. Allowed: 0 to 2147483647.
+    seed: 0
+
+    # Width of the images, in pixels. Allowed: 16 to 4096.
+    width: 640
+
+    # Height of the images, in pixels. Allowed: 16 to 4096.
+    height: 480
+
+    # Frames a second. Allowed: 0.1 to 200.
+    rate: 10.0
+
+    # The most new views a second. Between them the robot stands still, which makes a fast camera cheap.
+    # Allowed: 0.1 to 200.
+    render_rate: 10.0
+
+    # Height of the camera above the floor, in metres. Allowed: 0.1 to 2.
+    camera_height: 0.6
+
+    # 0 is exact depth, and 1 is like a stereo camera. Allowed: 0 to 10.
+    noise: 1.0
+
+    # Whether the camera's topics are reliable, or best effort.
+    reliable: true
