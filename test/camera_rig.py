@@ -226,11 +226,9 @@ def write_bag(path, events, storage="MCAP", compression=None):
     return _write(writer, events, TYPES, TYPES.serialize_cdr)
 
 
-def write_ros1_bag(path, events, compression=None):
+def write_ros1_bag(path, events, compression=None, tf_type="tf2_msgs/msg/TFMessage"):
     types = get_typestore(Stores.ROS1_NOETIC)
-    types.register(
-        get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
-    )
+    types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", tf_type))
     writer = rosbag1.Writer(path)
     writer.chunk_threshold = 30_000
     if compression:
@@ -240,16 +238,19 @@ def write_ros1_bag(path, events, compression=None):
         events,
         types,
         lambda message, kind: TYPES.cdr_to_ros1(TYPES.serialize_cdr(message, kind), kind),
+        {"tf2_msgs/msg/TFMessage": tf_type},
     )
 
 
-def _write(writer, events, types, serialize):
+def _write(writer, events, types, serialize, renamed=None):
     connections = {}
     with writer:
         for time, topic, message in in_order(events):
             kind = message.__msgtype__
             if topic not in connections:
-                connections[topic] = writer.add_connection(topic, kind, typestore=types)
+                connections[topic] = writer.add_connection(
+                    topic, (renamed or {}).get(kind, kind), typestore=types
+                )
             writer.write(connections[topic], round(time * 1e9), bytes(serialize(message, kind)))
     return writer.path
 

@@ -18,6 +18,8 @@ from im2pano3d_ros.sensing.topics import CAMERA_INFO, TF_MESSAGE
 from im2pano3d_ros.settings.sensing import RecordingSettings, SensingSettings
 
 _log = logging.getLogger(__name__)
+_QUEUE_BYTES = 512 << 20
+"""More than a node's, since a recording can wait for late TF without falling behind."""
 _NO_POSES = "has no poses: record /tf with the robot's odometry, or run a SLAM system on it and record that"
 
 
@@ -118,6 +120,7 @@ class Recording:
             max_range=self._max_range,
             warn=self.warn,
             clock=lambda: self.position_s,
+            queue_bytes=_QUEUE_BYTES,
         )
 
     def _latched(self) -> Iterator[Recorded]:

@@ -35,7 +35,8 @@ class Restart(NamedTuple):
 class Assembler:
     """Any thread may call `receive` and `receive_transforms`, which only queue. One thread calls `take`.
 
-    `clock` times every wait: wall time in a node, and the recorder's time in replay.
+    `clock` times every wait: wall time in a node, and the recorder's time in replay. `queue_bytes` bounds
+    the images that wait for TF, for each camera.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Assembler:
         max_range: float = float("inf"),
         warn: Callable[[str], object] = _log.warning,
         clock: Callable[[], float] = time.monotonic,
+        queue_bytes: int = 128 << 20,
     ) -> None:
         self._max_range, self._clock, self._started_at = max_range, clock, clock()
         self._changed = threading.Condition()
@@ -55,7 +57,7 @@ class Assembler:
         self._locator = Locator(self._tree, settings, self._ledger)
         self._timeline = Timeline()
         self._builders = {
-            CameraQueue(topics, backend, self._locator, self._ledger): FrameBuilder(
+            CameraQueue(topics, backend, self._locator, self._ledger, queue_bytes): FrameBuilder(
                 topics, backend, self._ledger
             )
             for topics in cameras
@@ -86,6 +88,7 @@ class Assembler:
         """For a caller that changes to another TF topic. A Restart comes before the next frame."""
         with self._changed:
             self._tree.clear()
+            self._locator.forget_correction()
             self._timeline.interrupt("TF now comes from another topic")
 
     def take(self, timeout_s: float = 0.0) -> Frame | Restart | None:

@@ -9,9 +9,7 @@ from im2pano3d_ros.sensing.locator import Locator
 from im2pano3d_ros.sensing.pairing import Companion
 from im2pano3d_ros.sensing.topics import CameraTopics
 
-MAX_WAITING = 96
-MAX_WAITING_BYTES = 48 << 20
-"""Of depth; the colour that is held with it comes on top."""
+MAX_WAITING = 256
 MAX_BACKLOG_S = 0.25
 """After being behind for this long, skip to the newest image that is ready."""
 
@@ -36,8 +34,10 @@ class Capture:
 
 
 class CameraQueue:
-    def __init__(self, topics: CameraTopics, backend: Backend, locator: Locator, ledger: Ledger) -> None:
-        self.topics, self._locator, self._ledger = topics, locator, ledger
+    def __init__(
+        self, topics: CameraTopics, backend: Backend, locator: Locator, ledger: Ledger, max_bytes: int
+    ) -> None:
+        self.topics, self._locator, self._ledger, self._max_bytes = topics, locator, ledger, max_bytes
         self.depth_info = Companion(topics.depth_info, backend, patience_s=0.1)
         self.color = Companion(topics.color, backend, patience_s=0.15)
         self.color_info = Companion(topics.color_info, backend, patience_s=0.0)
@@ -79,7 +79,12 @@ class CameraQueue:
             return FrameError(
                 "no_camera_info", f"nothing has arrived on {self.topics.depth_info}; set depth_info_topic"
             )
-        return self._locator.explain(capture.frame_id, capture.tf_stamp_ns, capture.lead_s, now)
+        error = self._locator.explain(capture.frame_id, capture.tf_stamp_ns, capture.lead_s, now)
+        if error.cause == "clock_offset" and not stamp_ns(capture.depth):
+            return FrameError(
+                "bad_stamp", "its stamp is 0; the driver sets none, or has use_sim_time and no /clock"
+            )
+        return error
 
     def holdup(self, now: float) -> FrameError | None:
         """What the oldest capture is waiting for, if it is waiting for TF."""
@@ -97,12 +102,14 @@ class CameraQueue:
         if stamp < 0:
             self.drop(FrameError("bad_stamp", "its stamp is negative"))
             return
-        frame_id = self.topics.frame or message.header.frame_id
+        info = self.depth_info.newest
+        frame_id = self.topics.frame or message.header.frame_id or (info.header.frame_id if info else "")
         tf_stamp = stamp + round(self._locator.settings.stamp_offset * 1e9)
         lead_s = self._locator.lead_s(frame_id, tf_stamp)
         self.waiting.append(Capture(message, frame_id, tf_stamp, now, lead_s, self.newest_ns))
         self.newest_ns = stamp
-        capacity = min(max(MAX_WAITING_BYTES // (len(message.data) + 1), 4), MAX_WAITING)
+        held = [each for each in (message, self.color.newest, self.labels.newest) if each is not None]
+        capacity = min(max(self._max_bytes // (1 + sum(len(each.data) for each in held)), 4), MAX_WAITING)
         while len(self.waiting) > capacity:
             # Dropping the oldest would starve a camera whose TF is late, so thin where it is densest.
             times = [capture.arrived_at for capture in self.waiting]

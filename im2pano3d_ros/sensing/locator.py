@@ -8,7 +8,7 @@ from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.frame_names import FrameNames, find_frame, find_frames
 from im2pano3d_ros.sensing.ledger import Ledger
 from im2pano3d_ros.sensing.rigid import BODY_FROM_OPTICAL
-from im2pano3d_ros.sensing.tf_tree import Link, TfTree
+from im2pano3d_ros.sensing.tf_tree import JUMP_NS, Link, TfTree
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 CLOCKS_APART_S = 2.0
@@ -29,7 +29,7 @@ class Locator:
         self._found: dict[str, tuple[FrameNames, list[Link]] | FrameError] = {}
         self._found_for = (tree.version, settings)
         self._is_body: dict[str, bool] = {}
-        self._corrections: dict[tuple[str, int], np.ndarray] = {}
+        self._correction: tuple[str, int, np.ndarray] | None = None
 
     def lead_s(self, frame_id: str, stamp: int) -> float | None:
         """How far a stamp is ahead of the slowest link that its pose needs."""
@@ -53,7 +53,7 @@ class Locator:
             return None
         self._report_guesses(frame_id, names)
         base = self._tree.lookup(names.world, names.base, stamp) if names.base else None
-        return Placement(names, pose, base, self._map_from_world(names))
+        return Placement(names, pose, base, self._map_from_world(names, stamp))
 
     def other_from_depth(
         self, frame_id: str, stamp: int, depth: Placement, depth_stamp: int
@@ -97,6 +97,9 @@ class Locator:
             f"{self.settings.stamp_offset - lead_s:.1f}"
         )
 
+    def forget_correction(self) -> None:
+        self._correction = None
+
     def _find(self, frame_id: str) -> tuple[FrameNames, list[Link]] | FrameError:
         version, settings = self._found_for
         if (
@@ -126,13 +129,15 @@ class Locator:
             pose @ BODY_FROM_OPTICAL if axes == "body" or (axes == "auto" and self._is_body[frame]) else pose
         )
 
-    def _map_from_world(self, names: FrameNames) -> np.ndarray | None:
+    def _map_from_world(self, names: FrameNames, stamp: int) -> np.ndarray | None:
         """The latest correction: a localiser is slow, and is never waited for."""
         correction = self._tree.lookup(names.map, names.world, None) if names.map else None
-        era = names.world, self._tree.rewinds
-        if correction is not None:
-            self._corrections = {era: correction}
-        return self._corrections.get(era)
+        if correction is None and self._correction:
+            # It outlives a gap in TF, but not a fresh start.
+            world, used_at, last = self._correction
+            correction = last if world == names.world and stamp > used_at - JUMP_NS else None
+        self._correction = None if correction is None else (names.world, stamp, correction)
+        return correction
 
     def _report_guesses(self, frame_id: str, names: FrameNames) -> None:
         if names.camera != frame_id.lstrip("/"):

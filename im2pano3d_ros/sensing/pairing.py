@@ -16,6 +16,7 @@ class Companion:
     def __init__(self, topic: str, backend: Backend, patience_s: float) -> None:
         self.topic, self._backend, self._patience_s = topic, backend, patience_s
         self._cache = backend.image_cache(_CACHE_SIZE)
+        self.newest: Message = None
         self.newest_ns: int | None = None
         self.heard_at: float | None = None
         self._needed_since: float | None = None
@@ -29,7 +30,7 @@ class Companion:
             self._cache = self._backend.image_cache(_CACHE_SIZE)
         self._cache.add(message)
         self._unmatched += 1
-        self.newest_ns, self.heard_at = stamp, now
+        self.newest, self.newest_ns, self.heard_at = message, stamp, now
 
     def is_due(self, stamp: int, arrived_at: float, now: float) -> bool:
         """Whether a better match for a depth image is likely to come, and soon enough to wait for."""

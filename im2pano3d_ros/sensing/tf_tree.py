@@ -27,6 +27,7 @@ class Link:
     newest_ns: int
     newest: Message
     heard_at: float
+    used: bool = False
     gaps: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=4))
     suspect: Message = None
     """A transform from the past. A second one in a row shows that time has jumped back."""
@@ -64,7 +65,8 @@ class TfTree:
             self._attach(transform, static, now)
         elif stamp_ns(transform) >= link.newest_ns - JUMP_NS:
             self._extend(link, transform, now)
-        elif link.suspect is None:
+        elif link.suspect is None or not link.used:
+            # A jump in a link that no pose has needed, such as another robot's, must not cost the rest.
             link.suspect = transform
         else:
             self._rewind()
@@ -80,7 +82,10 @@ class TfTree:
         branches = route(self.links, target, source)
         if branches is None:
             return None
-        return [self.links[child] for branch in branches for child in branch if not self.links[child].static]
+        links = [self.links[child] for branch in branches for child in branch if not self.links[child].static]
+        for link in links:
+            link.used = True
+        return links
 
     def lookup(self, target: str, source: str, stamp: int | None) -> np.ndarray | None:
         """(4, 4) target from source at a stamp, or at the latest for None; None if it is not known."""

@@ -44,6 +44,11 @@ def test_ros1_bags(tmp_path, compression):
     rig.assert_room(read(rig.write_ros1_bag(tmp_path / "old.bag", EVENTS, compression))[0], color_within=1)
 
 
+def test_ros1s_old_tf_message(tmp_path):
+    path = rig.write_ros1_bag(tmp_path / "old.bag", EVENTS, tf_type="tf/msg/tfMessage")
+    rig.assert_room(read(path)[0])
+
+
 def test_a_split_bag_is_read_in_order_of_time_and_a_gap_is_reported(tmp_path):
     (tmp_path / "split").mkdir()
     for number, piece in zip((8, 9, 10, 11), np.array_split(np.arange(len(EVENTS)), 4), strict=True):

@@ -137,6 +137,16 @@ def test_invalid_depth_and_flying_pixels_make_no_surface(tmp_path):
     assert (np.minimum(off_the_walls(points), off_the_board) > 0.15).mean() < 0.001
 
 
+@pytest.mark.parametrize(("scale", "words"), [(0, "no valid depth"), (10, "set --depth-scale")])
+def test_useless_depth_gives_finite_results_and_a_warning(tmp_path, capsys, scale, words):
+    bag = rig.write_bag(tmp_path / "bag", walk(lambda depth, head: rig.image(depth * scale, "32FC1", head)))
+    assert replay(bag, tmp_path / "out") == 0
+    assert words in capsys.readouterr().err
+    with np.load(tmp_path / "out" / "prediction.npz") as arrays:
+        assert np.isfinite(arrays["points"]).all()
+        assert not arrays["observed"].any()
+
+
 def test_a_second_run_replaces_its_own_files_but_not_an_edited_one(bag, tmp_path, capsys):
     (tmp_path / "notes.txt").write_text("mine")
     assert replay(bag, tmp_path) == replay(bag, tmp_path, "--robot-radius", 0.3) == 0

@@ -1,4 +1,5 @@
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from types import SimpleNamespace
 
@@ -18,13 +19,13 @@ from im2pano3d_ros.settings.sensing import SensingSettings
 class Bench:
     """An assembler on a clock that follows the events."""
 
-    def __init__(self, **settings):
+    def __init__(self, backend=PortableBackend, **settings):
         self.now, self.warnings, self.items = rig.START - 1, [], []
         settings = SensingSettings(**settings)
         self.assembler = Assembler(
             settings,
             camera_topics(settings),
-            PortableBackend(),
+            backend(),
             max_range=6,
             warn=self.warnings.append,
             clock=lambda: self.now,
@@ -58,14 +59,21 @@ def as_rclpy(message):
     return import_module("rclpy.serialization").deserialize_message(data, kind)
 
 
-@pytest.fixture(params=["live", "replay"])
+@pytest.fixture(params=["live", "replay", *(["standard"] if find_spec("tf_transformations") else [])])
 def sense(request, tmp_path):
-    """Runs events as the node gets them, in rclpy's classes, or from a bag. `said` is all that the user is told."""
+    """Runs events as the node gets them, in rclpy's classes, or from a bag. `said` is all that the user is told.
+
+    Where ROS's own packages are installed, the live route also runs on the standard backend.
+    """
     numbers = count()
 
     def live(events, settings):
         pytest.importorskip("rclpy", reason="ROS 2 is not sourced")
-        run = Bench(**settings).play([(time, topic, as_rclpy(message)) for time, topic, message in events])
+        standard = request.param == "standard"
+        backend = import_module("im2pano3d_ros.ros.standard").StandardBackend if standard else PortableBackend
+        run = Bench(backend, **settings).play(
+            [(time, topic, as_rclpy(message)) for time, topic, message in events]
+        )
         run.wait(0.7).wait(3)
         return run.items, run.warnings, run.assembler.counts().dropped
 
@@ -83,7 +91,7 @@ def sense(request, tmp_path):
         return items, said, dropped
 
     def run(events, **settings):
-        items, said, dropped = (live if request.param == "live" else replay)(events, settings)
+        items, said, dropped = (replay if request.param == "replay" else live)(events, settings)
         frames = [item for item in items if isinstance(item, Frame)]
         return SimpleNamespace(items=items, frames=frames, said="\n".join(said), dropped=dropped)
 

@@ -141,6 +141,7 @@ def test_transforms(links):
         if fault:
             getattr(transform.transform, fault[0]).x = fault[1]
         tree.add(transform, static, 0)
+        tree.moving_links(parent, child)
         for at in (None, round(stamp * 1e9) - 10**8):
             if (pose := tree.lookup("a", "d", at)) is not None:
                 assert np.isfinite(pose).all()

@@ -1,5 +1,7 @@
 """Frames, TF timing and time."""
 
+from dataclasses import replace
+
 import camera_rig as rig
 import numpy as np
 import pytest
@@ -167,6 +169,40 @@ def test_a_bag_that_loops_restarts_and_goes_on(sense, tf_delay):
     assert "jumped back" in run.items[20].reason
     assert len(run.frames) >= 38
     rig.assert_room(run.frames, len(run.frames))
+
+
+def test_another_robots_clock_does_not_disturb_this_one(sense):
+    erratic = [
+        (START + n / 50, "/tf", rig.tf(rig.transform(START - 5 * (n % 3), "odom", "other", np.eye(4))))
+        for n in range(50)
+    ]
+    rig.assert_room(sense(rig.robot(delay=0.2) + rig.depth_stream(rig.stamps(4) + 0.2) + erratic).frames)
+
+
+def test_a_localiser_that_restarts_keeps_the_map_and_its_last_correction(sense):
+    def correction(at, ahead):
+        return (
+            START + at,
+            "/tf",
+            rig.tf(rig.transform(START + at + ahead, "map", "odom", rig.pose((3, 0, 0)))),
+        )
+
+    corrections = [correction(-0.1, 2), correction(0.33, 0), correction(0.43, 0)]
+    run = sense(rig.robot() + corrections + rig.depth_stream(rig.stamps(10)))
+    assert [frame.map_from_world[0, 3] for frame in run.frames] == [3] * 10
+    assert not restarts(run)
+
+
+def test_images_with_no_frame_id_take_that_of_their_info(sense):
+    events = rig.depth_stream(
+        encode=lambda depth, head: rig.image(depth, "32FC1", replace(head, frame_id=""))
+    )
+    rig.assert_room(sense(rig.robot() + events).frames)
+
+
+def test_images_with_no_stamp_are_named(sense):
+    events = rig.depth_stream(encode=lambda depth, head: rig.image(depth, "32FC1", rig.header(0)))
+    assert "its stamp is 0" in sense(rig.robot() + events).said
 
 
 def test_a_simulation_whose_clock_stands_at_zero(sense):
