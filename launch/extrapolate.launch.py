@@ -101,5 +101,5 @@ def _actions(context: LaunchContext) -> list[Action]:
         actions.append(
             node("rviz2", "rviz2", "rviz", arguments=layout, parameters=[clock], remappings=own_tf)
         )
-    profile = profile_environment(os.environ) if "large_messages" in on else {}
+    profile = profile_environment(os.environ) if on & {"large_messages", "sim"} else {}
     return [*(SetEnvironmentVariable(name, value) for name, value in profile.items()), *actions]

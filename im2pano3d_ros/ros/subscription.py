@@ -1,13 +1,17 @@
 """Subscriptions that follow what their publishers offer."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from tf2_msgs.msg import TFMessage
+
+from im2pano3d_ros.ros.tf_merge import TfMerge
 
 MATCH_PERIOD_S = 0.25
 """How often to call `match`."""
@@ -103,42 +107,46 @@ class TransformSubscriptions:
         above = {name[:end] for name in near for end in range(1, len(name)) if name[end] == "/"}
         self._namespaces = sorted(above, key=len, reverse=True)
         self._heard: set[str] = set()
-        self._open: dict[str, MatchedSubscription] = {}
+        self._open: dict[str, list[MatchedSubscription]] = {}
         self.match()
 
     def match(self) -> None:
         chosen = {name: self._choose(name) for name in ("/tf", "/tf_static")}
-        if any(name in self._heard and self._open[name].topic != topic for name, topic in chosen.items()):
+        if any(copies[0].topic != chosen[name] for name, copies in self._open.items()):
+            heard_other = any(self._open[name][0].topic != chosen[name] for name in self._heard)
             self.close()
-            self._on_switch()
-        for name, topic in chosen.items():
-            if name in self._open and self._open[name].topic != topic:
-                self._open.pop(name).close()
-            if name in self._open:
-                self._open[name].match()
-            else:
-                self._open[name] = self._subscribe(name, topic)
+            if heard_other:
+                self._on_switch()
+        self._open = self._open or {name: self._subscribe(name, topic) for name, topic in chosen.items()}
+        for subscription in chain(*self._open.values()):
+            subscription.match()
 
     def close(self) -> None:
-        self._heard.clear()
-        while self._open:
-            self._open.popitem()[1].close()
+        for subscription in chain(*self._open.values()):
+            subscription.close()
+        self._open, self._heard = {}, set()
 
     def _choose(self, name: str) -> str:
-        topic = self._open[name].topic if name in self._open else self._node.resolve_topic_name(name)
+        topic = self._open[name][0].topic if self._open else self._node.resolve_topic_name(name)
         if topic != name:
             return topic
         nearby = (namespace + name for namespace in self._namespaces)
         return next((each for each in nearby if self._node.count_publishers(each)), name)
 
-    def _subscribe(self, name: str, topic: str) -> MatchedSubscription:
-        static = name == "/tf_static"
+    def _subscribe(self, name: str, topic: str) -> list[MatchedSubscription]:
+        def copy(admits: Callable[[TransformStamped], bool], **terms: Any) -> MatchedSubscription:
+            def receive(message: TFMessage) -> None:
+                self._heard.add(name)
+                message.transforms = list(filter(admits, message.transforms))
+                if message.transforms:
+                    self._callback(message, name == "/tf_static")
 
-        def receive(message: TFMessage) -> None:
-            self._heard.add(name)
-            self._callback(message, static)
+            return MatchedSubscription(self._node, topic, [TFMessage], receive, depth=100, **terms)
 
-        return MatchedSubscription(self._node, topic, [TFMessage], receive, depth=100, history=static)
+        if name == "/tf_static":
+            return [copy(lambda _: True, history=True)]
+        merge = TfMerge()
+        return [copy(merge.admits_reliable), copy(merge.admits_best_effort, reliability="best_effort")]
 
 
 def lean_publisher(node: Node, kind: type, topic: str, terms: QoSProfile) -> Publisher:

@@ -34,7 +34,7 @@ def with_own_camera(own_domain, tmp_path):
 
 @launch_pytest.fixture
 def with_simulator(own_domain):
-    return include(sim="true", large_messages="true")
+    return include(sim="true")
 
 
 @pytest.mark.launch(fixture=with_own_camera)
