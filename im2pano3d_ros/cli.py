@@ -9,11 +9,17 @@ from im2pano3d_ros.errors import InputError
 
 COMMANDS = {
     "node": ("im2pano3d_ros.ros.node_command", "run the ROS 2 node"),
-    "demo": ("im2pano3d_ros.ros.demo_command", "run the node on a simulated robot or a bag, and write a report"),
+    "demo": (
+        "im2pano3d_ros.ros.demo_command",
+        "run the node on a simulated robot or a bag, and write a report",
+    ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
     "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
     "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),
-    "endurance": ("im2pano3d_ros.sim.endurance_command", "measure time and memory over a simulated working day"),
+    "endurance": (
+        "im2pano3d_ros.sim.endurance_command",
+        "measure time and memory over a simulated working day",
+    ),
 }
 
 
@@ -29,7 +35,9 @@ def dispatch(program: str, commands: Mapping[str, tuple[str, str]], argv: Sequen
         subparsers.add_parser(name, help=summary)
     command = parser.parse_args(argv[:1]).command
     module, summary = commands[command]
-    parser = argparse.ArgumentParser(prog=f"{program} {command}", description=f"{summary[0].upper()}{summary[1:]}.")
+    parser = argparse.ArgumentParser(
+        prog=f"{program} {command}", description=f"{summary[0].upper()}{summary[1:]}."
+    )
     try:
         return import_module(module).main(parser, argv[1:])
     except (InputError, OSError) as error:

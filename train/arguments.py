@@ -9,19 +9,11 @@ import yaml
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.checkpoint import BUNDLED
+from im2pano3d_ros.settings.yaml_file import Loader, load_mapping
 from im2pano3d_train.config import Experiment
 
 CONFIGS = Path(__file__).parent / "configs"
 WEIGHTS_NAME = "weights.safetensors"
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads 1e-4 as a number, as YAML 1.2 and everyone who types a learning rate do."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
 
 
 def add_experiment_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,20 +36,17 @@ def read_experiment(config: str | Path | None, changes: list[str]) -> Experiment
         path = Path(config) if Path(config).is_file() else CONFIGS / f"{config}.yaml"
         if not path.is_file():
             raise InputError(f"there is no config file '{config}'")
-        sections = _parse(path.read_bytes(), str(path)) or {}
-        if not isinstance(sections, dict):
-            raise InputError(f"{path} must hold the sections network, data, loss and run")
-        sections = {name: {} if values is None else values for name, values in sections.items()}
+        sections = {name: {} if values is None else values for name, values in load_mapping(path).items()}
     for change in changes:
         if not (match := re.fullmatch(r"(\w+)\.(\w+)=(.*)", change)):
             raise InputError(f"'{change}' should look like run.steps=200")
         if isinstance(section := sections.setdefault(match[1], {}), dict):
-            section[match[2]] = _parse(match[3], change) if match[3] else ""
+            section[match[2]] = _parse(match[3]) if match[3] else ""
     return Experiment.from_sections(sections)
 
 
-def _parse(text: bytes | str, source: str) -> Any:
+def _parse(text: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, Loader)
     except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise InputError(f"'{text}' is not valid YAML: {' '.join(str(error).split())}") from error

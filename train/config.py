@@ -6,8 +6,10 @@ from typing import Any
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.checkpoint import network_type
 from im2pano3d_ros.settings.base import Settings, setting
+from im2pano3d_train.data.class_maps import CLASS_MAPS
 from im2pano3d_train.data.views import VIEWS
 
+SOURCES = ("generated", "released", "stanford", "structured3d", "equirectangular", "recording")
 _ROBOT_VIEWS = ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 5 + ("motion",) * 5 + ("random",)
 
 
@@ -15,6 +17,20 @@ _ROBOT_VIEWS = ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 5 + ("motion",) *
 class DataSettings(Settings):
     """data"""
 
+    source: str = setting("generated", "Where rooms come from.", choices=SOURCES)
+    path: str = setting("", "The source's folder, or the recording.")
+    listing: str = setting("", "`released`: the file that lists panoramas and their room types.")
+    classes: str = setting(
+        "auto",
+        "What label images hold; `auto` is mpcat40 for `released`, else the 13.",
+        choices=("auto", *CLASS_MAPS),
+    )
+    params_file: str = setting(
+        "", "`recording`: the node's parameter file, if its topics or frames need saying."
+    )
+    generated_share: float = setting(
+        0.0, "Share of generated rooms mixed into another source.", limits=(0, 1)
+    )
     views: tuple[str, ...] = setting(
         _ROBOT_VIEWS, "How rooms are seen; repeat a name to make it commoner.", choices=tuple(VIEWS)
     )
@@ -33,6 +49,10 @@ class DataSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if (self.source == "generated") == bool(self.path):
+            raise InputError("data.source and data.path go together: only 'generated' takes no path")
+        if self.source == "released" and not self.listing:
+            raise InputError("the 'released' source needs data.listing, such as trainlist_mp3.txt")
         if not self.views:
             raise InputError("'views' must name at least one view")
         if len(self.camera_height) != 2 or self.camera_height[0] > self.camera_height[1]:
@@ -51,7 +71,16 @@ class LossSettings(Settings):
     points: float = setting(2.0, "Distance between the PN layer's points and the true ones.", limits=(0, 1e3))
     normals: float = setting(1.0, "One minus the cosine between normals.", limits=(0, 1e3))
     classes: float = setting(1.5, "Cross-entropy of each pixel's class.", limits=(0, 1e3))
-    room_type: float = setting(0.1, "Cross-entropy of the room type.", limits=(0, 1e3))
+    room_type: float = setting(0.2, "Cross-entropy of the room type.", limits=(0, 1e3))
+    pixels: float = setting(
+        0.4, "`paper`: L1 on the scaled plane distance, depth or colour.", limits=(0, 1e3)
+    )
+    points_after: int = setting(1000, "`paper`: the step from which `points` counts.", limits=(0, 1e9))
+    adversarial: float = setting(0.01, "`paper`: fooling the PatchGAN.", limits=(0, 1e3))
+    real_label_floor: float = setting(
+        0.8, "`paper`: the true class's least share in real label maps.", limits=(0, 1)
+    )
+    distribution: float = setting(0.01, "`paper`: L1 on each class's share of the pixels.", limits=(0, 1e3))
     error: float = setting(0.3, "Likelihood of the miss under the predicted error.", limits=(0, 1e3))
 
 
@@ -60,7 +89,7 @@ class RunSettings(Settings):
     """run"""
 
     seed: int = setting(0, "Seeds the weights and the data.", limits=(0, 2**31))
-    steps: int = setting(12000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
+    steps: int = setting(8000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
     checkpoint_steps: int = setting(100, "Steps between checkpoints.", limits=(1, 1e9))
     batch_size: int = setting(48, "Examples a step in each process.", limits=(1, 65536))
     optimizer: str = setting("muon", "`muon`, or the paper's `adam` (beta1 0.5).", choices=("muon", "adam"))

@@ -16,7 +16,7 @@ from im2pano3d_ros.networks.base import Estimate, PanoramaNetwork
 from im2pano3d_ros.networks.checkpoint import describe_weights, load_network, save_network
 from im2pano3d_train.arguments import weights_file
 from im2pano3d_train.config import DataSettings
-from im2pano3d_train.data.dataset import Examples
+from im2pano3d_train.data.examples import Examples
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:

@@ -18,6 +18,7 @@ from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger
 from tqdm import tqdm
 
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import PanoramaNetwork
 from im2pano3d_ros.networks.checkpoint import load_network, network_type
 from im2pano3d_train.arguments import WEIGHTS_NAME, add_experiment_arguments, read_experiment, weights_file
@@ -115,11 +116,8 @@ def _claim(folder: Path, experiment: Experiment) -> Path | None:
         raise InputError(f"{folder} holds files that a new run would overwrite; use another --out")
     if int(os.environ.get("RANK", 0)) == 0:
         folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / ".config.yaml"
-        partial.write_text(
-            _HEADING + yaml.safe_dump(experiment.sections(), sort_keys=False, default_flow_style=None)
-        )
-        partial.replace(saved)
+        text = _HEADING + yaml.safe_dump(experiment.sections(), sort_keys=False, default_flow_style=None)
+        write_atomically(saved, text.encode())
     return checkpoint
 
 

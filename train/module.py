@@ -16,11 +16,13 @@ from im2pano3d_ros.networks.checkpoint import save_network
 from im2pano3d_train.arguments import WEIGHTS_NAME
 from im2pano3d_train.checkpoints import checkpoint_path
 from im2pano3d_train.config import Experiment
-from im2pano3d_train.data.dataset import Examples, Stretch, Tensors
+from im2pano3d_train.data.dataset import Stretch, Tensors
+from im2pano3d_train.data.examples import Examples
+from im2pano3d_train.losses.paper import PaperObjective
 from im2pano3d_train.losses.planes import PlanesObjective
 from im2pano3d_train.muon import Muon
 
-OBJECTIVES: dict[str, Any] = {"planes": PlanesObjective}
+OBJECTIVES: dict[str, Any] = {"planes": PlanesObjective, "paper": PaperObjective}
 
 
 class Training(pl.LightningModule):
@@ -38,10 +40,8 @@ class Training(pl.LightningModule):
         run, trainer = self.experiment.run, self.trainer
         spare = min(len(os.sched_getaffinity(0)) // trainer.num_devices - 1, 16)
         workers = run.workers if run.workers >= 0 else max(spare, 0) * (self.device.type == "cuda")
-        sampler = Stretch(
-            min(run.checkpoint_steps, run.steps), run.batch_size, trainer.global_rank, trainer.world_size
-        )
-        sampler.set_epoch(trainer.current_epoch)
+        steps, place = min(run.checkpoint_steps, run.steps), (trainer.global_rank, trainer.world_size)
+        sampler = Stretch(lambda: trainer.global_step, steps, run.batch_size, *place)
         return DataLoader(
             Tensors(self._examples, self.objective.network),
             run.batch_size,

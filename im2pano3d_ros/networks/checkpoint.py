@@ -1,7 +1,6 @@
 """Weights files: safetensors whose metadata says which network they fit, and where they came from."""
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,16 @@ from safetensors.torch import save
 
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.paper import PaperNetwork
 from im2pano3d_ros.networks.planes import PlanesNetwork
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).parent / "weights" / "panorama.safetensors"
-NETWORKS: dict[str, type[PanoramaNetwork]] = {network.name: network for network in (PlanesNetwork,)}
+NETWORKS: dict[str, type[PanoramaNetwork]] = {
+    network.name: network for network in (PlanesNetwork, PaperNetwork)
+}
 
 
 def network_type(name: str) -> type[PanoramaNetwork]:
@@ -36,9 +39,7 @@ def save_network(network: PanoramaNetwork, path: Path, origin: dict[str, Any], h
         "classes": CLASS_NAMES,
         "origin": origin,
     }
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(save(tensors, {"im2pano3d": json.dumps(description)}))
-    partial.replace(path)
+    write_atomically(path, save(tensors, {"im2pano3d": json.dumps(description)}))
 
 
 def describe_weights(path: str | Path) -> dict[str, Any]:

@@ -47,15 +47,16 @@ def _plane(
 def _floor_and_ceiling(
     range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray, above_floor_m: float, guess: np.ndarray
 ) -> None:
-    heights, count, floor_count = np.empty(range_m.size, np.float32), 0, 0
+    heights, count, floor_count, highest = np.empty(range_m.size, np.float32), 0, 0, 0.0
     for row in range(range_m.shape[0]):
         for column in range(0, range_m.shape[1], 2):
             z = range_m[row, column] * rays[row, column, 2]
+            highest = max(highest, z)
             floor_count += normals[row, column, 2] > 0.9 and abs(z + above_floor_m) < 0.08
             if normals[row, column, 2] < -0.9 and z + above_floor_m > 2.05:
                 heights[count] = z
                 count += 1
-    ceiling = np.median(heights[:count]) if count >= 4 else _USUAL_CEILING_M - above_floor_m
+    ceiling = np.median(heights[:count]) if count >= 4 else max(_USUAL_CEILING_M - above_floor_m, highest)
     horizon = guess.shape[1] // 2
     guess[2, :horizon], guess[3, :horizon], guess[4, :horizon] = (
         -1,

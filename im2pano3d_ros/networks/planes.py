@@ -79,13 +79,15 @@ class PlanesNetwork(PanoramaNetwork):
             Residual(3 * c), Pointwise(3 * c, 4 * 2 * c, bias=False), nn.PixelShuffle(2)
         )
         self.middle = Residual(2 * c)
-        self.corners = nn.ModuleList(nn.Linear(2 * c, 3 * c) for _ in CORNERS)
+        # The four corners of a block share their weights, but for a difference that starts at zero.
+        self.widen = nn.Linear(2 * c, 3 * c)
+        self.corners = nn.Parameter(torch.zeros(len(CORNERS), 3 * c, 2 * c))
         self.skip = nn.Linear(c + CHANNELS, 3 * c, bias=False)
         self.pixel = nn.Sequential(
             nn.ReLU(),
             nn.Linear(3 * c, 3 * c),
             nn.ReLU(),
-            nn.Linear(3 * c, sum(_GEOMETRY) + 4 * len(CLASS_NAMES)),
+            nn.Linear(3 * c, sum(_GEOMETRY) + 5 * len(CLASS_NAMES)),
         )
         self.room_head = nn.Linear(width, len(ROOM_TYPES))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -99,10 +101,10 @@ class PlanesNetwork(PanoramaNetwork):
         features = describe(
             canvas.range_m, normals, canvas.labels, canvas.rays, guesses, coarse_rays, above_floor_m
         )
-        return {"features": features, "guesses": guesses[:, :4]}
+        return {"features": features, "guesses": guesses}
 
     def forward(self, features: Tensor, guesses: Tensor, corner: int | None = None) -> PlanesOutput:
-        """With `corner`, only that one of each 2 x 2 outputs: neighbours teach so little more that training skips them."""
+        """With `corner`, only that one of each 2 x 2 outputs, for training: its neighbours teach little more."""
         fine = self.stem(features.permute(0, 3, 1, 2))
         middle = self.down[0](fine)
         coarse = self.down[1](middle)
@@ -114,13 +116,16 @@ class PlanesNetwork(PanoramaNetwork):
         def head(corner: int) -> Tensor:
             rows, columns = CORNERS[corner]
             local = torch.cat([fine.permute(0, 2, 3, 1)[:, rows, columns], features[:, rows, columns]], 3)
-            return self.pixel(self.corners[corner](middle) + self.skip(local)).permute(0, 3, 1, 2)
+            wide = functional.linear(middle, self.widen.weight + 0.2 * self.corners[corner], self.widen.bias)
+            return self.pixel(wide + self.skip(local)).permute(0, 3, 1, 2)
 
+        classes = len(CLASS_NAMES)
         if corner is None:
             pixels = functional.pixel_shuffle(torch.stack([head(k) for k in range(4)], 2).flatten(1, 2), 2)
         else:
             pixels = head(corner)
-        geometry, class_logits = pixels.float().contiguous().tensor_split([sum(_GEOMETRY)], 1)
+        geometry, shared, own = pixels.float().contiguous().split([sum(_GEOMETRY), classes, 4 * classes], 1)
+        class_logits = (2 * shared[:, :, None] + 0.5 * own.unflatten(1, (classes, 4))).flatten(1, 2)
         return PlanesOutput(geometry, class_logits, self.room_head(tokens.mean(1)).float())
 
     @staticmethod
@@ -135,7 +140,8 @@ class PlanesNetwork(PanoramaNetwork):
         )
         # The free plane turns about its point on the ray, so that its normal does not move its range.
         priors = [guesses[:, :, 3], torch.ones_like(distance[:, :3]), -(free * rays).sum(1, keepdim=True)]
-        gain = distance.new_tensor([0.1, 0.05, 0.1, 0.1, 1, 1, 1, 1])[:, None, None]
+        # A guess may move further the less evidence there is for it.
+        gain = torch.cat([0.03 + 0.25 * guesses[:, :, 4], torch.ones_like(distance[:, len(GUESSES) :])], 1)
         offset = distance.new_tensor([0, 0, 0, 0, 0.5, 0.5, -0.3, 0.6])[:, None, None]
         plane_distance = torch.cat(priors, 1) * (gain * distance + offset).clamp(-4, 4).exp()
         sharpness = 1 / (_FINEST_SCALE + torch.sigmoid(scale - 1.5) * gain.sqrt())

@@ -5,10 +5,11 @@ import torch
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.base import PanoramaNetwork, pn_layer
 from im2pano3d_ros.networks.checkpoint import BUNDLED, load_network
 from im2pano3d_ros.networks.compose import compose
 from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.plane_fitting import fit_planes
 from im2pano3d_ros.networks.turning import facing_yaw, turned
 from im2pano3d_ros.settings.network import NetworkSettings
 
@@ -16,6 +17,7 @@ from im2pano3d_ros.settings.network import NetworkSettings
 class PanoramaPredictor:
     def __init__(self, settings: NetworkSettings, network: PanoramaNetwork | None = None) -> None:
         """Use `network` if given, else the weights that the settings name."""
+        self._plane_fitting = settings.plane_fitting
         self.device = choose_device(settings.device)
         self.network = (network or load_network(settings.weights or BUNDLED)).to(self.device)
 
@@ -26,11 +28,20 @@ class PanoramaPredictor:
         estimate = self.network.estimate(
             **{k: torch.from_numpy(v)[None].to(self.device) for k, v in inputs.items()}
         )
-        arrays = [value[0].movedim(0, -1) if value.ndim == 4 else value[0] for value in estimate]
-        arrays = [value.contiguous().cpu().numpy() for value in arrays]
-        if not all(np.isfinite(value).all() for value in arrays):
-            raise RuntimeError("the panorama network's output is not finite")
-        return compose(canvas, yaw, *arrays)
+        normals, plane_distance, *rest = map(_channels_last, estimate)
+        if self._plane_fitting:
+            points = (
+                pn_layer(estimate.normals, estimate.plane_distance, self.network.rays) * self.network.rays
+            )
+            normals, plane_distance = fit_planes(normals, plane_distance, _channels_last(points[None]))
+        return compose(canvas, yaw, normals, plane_distance, *rest)
+
+
+def _channels_last(batch: torch.Tensor) -> np.ndarray:
+    array = (batch[0].movedim(0, -1) if batch.ndim == 4 else batch[0]).contiguous().cpu().numpy()
+    if not np.isfinite(array).all():
+        raise RuntimeError("the panorama network's output is not finite")
+    return array
 
 
 def choose_device(name: str) -> torch.device:

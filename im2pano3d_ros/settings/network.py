@@ -11,3 +11,6 @@ class NetworkSettings(Settings):
 
     weights: str = setting("", "Panorama weights from `im2pano3d-train`. Empty means the bundled ones.")
     device: str = setting("auto", "Where the network runs: auto (CUDA if there is one), cpu, cuda or cuda:N.")
+    plane_fitting: bool = setting(
+        False, "Fit whole planes to the prediction, as the paper does for its pictures."
+    )

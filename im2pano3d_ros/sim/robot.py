@@ -31,7 +31,7 @@ class Tour:
             for by in _LOOK_RAD, -2 * _LOOK_RAD:
                 turn(by)
             for x, y in self._straightened(xy[_shortest_path(graph, start, goal)]):
-                seconds, x0, y0, yaw = keys[-1]
+                _, x0, y0, yaw = keys[-1]
                 turn(math.remainder(math.atan2(y - y0, x - x0) - yaw, math.tau))
                 keys.append((keys[-1][0] + math.hypot(x - x0, y - y0) / speed_m_s, x, y, keys[-1][3]))
         turn(math.remainder(-keys[-1][3], math.tau))

@@ -9,7 +9,7 @@ from im2pano3d_ros.sim.house import House, generate_house
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_train.data.room import Room
 
-ROOMS_PER_HOUSE = 6
+ROOMS_PER_HOUSE = 8
 
 
 def generated_room(

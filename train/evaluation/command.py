@@ -1,0 +1,159 @@
+"""`im2pano3d-train evaluate`"""
+
+import argparse
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from im2pano3d_ros import Config
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.checkpoint import describe_weights
+from im2pano3d_ros.offline.output_folder import OutputFolder
+from im2pano3d_train.arguments import add_experiment_arguments, read_experiment, weights_file
+from im2pano3d_train.config import DataSettings
+from im2pano3d_train.data.examples import Examples
+from im2pano3d_train.data.observing import LABEL_MODES
+from im2pano3d_train.data.room import UNKNOWN_ROOM
+from im2pano3d_train.evaluation import figures, methods
+from im2pano3d_train.evaluation.hindsight import hindsight_test
+from im2pano3d_train.evaluation.inception import RoomClassifier
+from im2pano3d_train.evaluation.study import Study, Table
+from im2pano3d_train.evaluation.worlds import worlds_test
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    args = _parse(parser, argv)
+    data = read_experiment(args.config, args.changes).data
+    configs = {
+        name: Config(weights=str(weights_file(name)), plane_fitting=args.plane_fitting)
+        for name in args.weights
+    }
+    networks = {
+        name: methods.network_method(config, args.labels != "absent") for name, config in configs.items()
+    }
+    plots = [] if args.worlds or data.source == "recording" else ["by_class", "by_distance", "error_map"]
+    plots += ["by_camera", "by_field_of_view"] if plots and not args.brief else []
+    folder = OutputFolder(args.out, ["results.md", "results.json", *(f"{name}.png" for name in plots)])
+    with folder.staging() as staged:
+        if args.worlds:
+            tables = worlds_test(args.worlds, configs, give_labels=args.labels == "right")
+        elif data.source == "recording":
+            tables = hindsight_test(data, networks)
+        else:
+            tables = _paper_tables(args, data, networks, staged)
+        sections = [figures.markdown(title, table) for title, table in tables.items()]
+        (staged / "results.md").write_text("\n".join(sections), "utf-8")
+        (staged / "results.json").write_text(json.dumps(_without_nan(tables), indent=1))
+    print(*sections[:2], f"All results are in {args.out}", sep="\n")
+    return 0
+
+
+def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    parser.epilog = "Score a recording with data.source=recording data.path=BAG."
+    add_experiment_arguments(parser)
+    add = parser.add_argument
+    add(
+        "--weights",
+        action="append",
+        metavar="RUN",
+        help="a run's folder, a file or 'bundled' (the default); repeat to compare",
+    )
+    add("--out", type=Path, required=True, metavar="DIR", help="where to write the tables and plots")
+    add("--worlds", type=Path, metavar="DIR", help="run the worlds test on the .npz meshes there")
+    add("--labels", choices=LABEL_MODES, default="absent", help="labels given for the observed pixels")
+    add("--rooms", type=int, default=160, help="test rooms (default: %(default)s)")
+    add(
+        "--baseline-rooms",
+        type=int,
+        default=800,
+        metavar="N",
+        help="training rooms for the baselines (default: %(default)s)",
+    )
+    add(
+        "--height",
+        type=int,
+        choices=(32, 64, 128, 256),
+        default=64,
+        help="rows to score at (default: %(default)s)",
+    )
+    add(
+        "--inpaint",
+        nargs=2,
+        type=weights_file,
+        metavar=("RGB2RGB", "RGB2PNS"),
+        help="add the inpaint baseline",
+    )
+    add("--plane-fitting", action="store_true", help="fit planes to each prediction first")
+    add("--brief", action="store_true", help="skip the tests by camera and by field of view")
+    args = parser.parse_intermixed_args(argv)
+    args.weights = args.weights or ["bundled"]
+    if args.rooms < 1 or args.baseline_rooms < 0:
+        raise InputError("--rooms must be at least 1, and --baseline-rooms at least 0")
+    if args.worlds and args.labels == "noisy":
+        raise InputError("the worlds test takes --labels absent or right")
+    return args
+
+
+def _paper_tables(
+    args: argparse.Namespace, data: DataSettings, networks: dict[str, methods.Method], folder: Path
+) -> dict[str, Table]:
+    rooms = list(Examples(data, args.height, "held out").rooms(args.rooms))
+    known = list(
+        Examples(_training_data(args.weights[0]), args.height, "baselines").rooms(args.baseline_rooms)
+    )
+    baselines = {"avg": methods.average, "avg-type": methods.average_of_type, "nn": methods.nearest_neighbour}
+    everyone = networks | {name: make(known) for name, make in baselines.items() if known}
+    if args.inpaint:
+        everyone["inpaint"] = methods.inpaint(args.inpaint[0], Config(weights=str(args.inpaint[1])))
+    classifier = RoomClassifier(known) if any(room.room_type != UNKNOWN_ROOM for room in known) else None
+    study = Study(rooms, "noisy" if args.labels == "noisy" else "right", classifier)
+
+    halves = {name: study.half_seen(name, method) for name, method in everyone.items()}
+    tables = {"Half seen": {name: half["summary"] for name, half in halves.items()}}
+    for metric in ("PoG", "IoU", "EMD", "exist", "size"):
+        tables[f"{metric} by class"] = {name: half["by_class"][metric] for name, half in halves.items()}
+    by_class = {name: _transposed(half["by_class"]) for name, half in halves.items()}
+    figures.plot_series(folder / "by_class.png", by_class, "", ("PoG", "IoU"), bars=True)
+    figures.plot_error_maps(
+        folder / "error_map.png", {name: half["error_maps"] for name, half in halves.items()}
+    )
+
+    sweeps = [
+        (
+            "by_distance",
+            "pixels from the observation",
+            {name: half["by_distance"] for name, half in halves.items()},
+        )
+    ]
+    if not args.brief:
+        sweeps.append(
+            ("by_camera", "camera", {name: study.by_camera(method) for name, method in networks.items()})
+        )
+        by_angle = {name: study.by_field_of_view(method) for name, method in networks.items()}
+        sweeps.append(("by_field_of_view", "degrees seen", by_angle))
+    for plot, axis, series in sweeps:
+        figures.plot_series(
+            folder / f"{plot}.png", series, axis, ("surface mean", "IoU", "accuracy"), axis == "camera"
+        )
+        tables |= {f"{name}, by {axis}": table for name, table in series.items()}
+    return tables
+
+
+def _training_data(weights: str) -> DataSettings:
+    """Baselines learn from what the first network did, or from generated rooms if that was a recording."""
+    data = describe_weights(weights_file(weights))["origin"].get("experiment", {}).get("data", {})
+    return DataSettings() if data.get("source") == "recording" else DataSettings.from_mapping(data)
+
+
+def _transposed(table: Table) -> Table:
+    return {
+        column: {name: row[column] for name, row in table.items()} for column in next(iter(table.values()))
+    }
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(inner) for key, inner in value.items()}
+    return None if math.isnan(value) else value

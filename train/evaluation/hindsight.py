@@ -1,0 +1,44 @@
+"""Scoring a recording: earlier predictions against what the camera saw later."""
+
+from im2pano3d_ros.mapping import skybox
+from im2pano3d_train.config import DataSettings
+from im2pano3d_train.data.examples import Examples
+from im2pano3d_train.data.room import Example
+from im2pano3d_train.data.sources import read_recording
+from im2pano3d_train.evaluation.methods import Method, average_room
+from im2pano3d_train.evaluation.metrics import Guess, Tally
+from im2pano3d_train.evaluation.study import Table, distance_from_seen
+
+_AVERAGED_ROOMS = 100
+HOLE_PIXELS = 8
+"""Pixels this near an observed one are holes in the depth, which are easy, and so are scored apart."""
+
+
+def hindsight_test(settings: DataSettings, methods: dict[str, Method]) -> dict[str, Table]:
+    methods = methods | {"average room": _AverageRoom()}
+    tallies = {part: {name: Tally() for name in methods} for part in ("unseen", "holes")}
+    for example in read_recording(settings):
+        gap = distance_from_seen(~example.observed.observed)
+        for name, method in methods.items():
+            guess = method(example)
+            tallies["unseen"][name].add(guess, example.truth, gap > HOLE_PIXELS)
+            tallies["holes"][name].add(guess, example.truth, (gap > 0) & (gap <= HOLE_PIXELS))
+    return {
+        part: {name: tally.summary() | {"examples": tally.rooms} for name, tally in rows.items()}
+        for part, rows in tallies.items()
+    }
+
+
+class _AverageRoom:
+    """The mean of generated rooms, from the height of the first example's camera."""
+
+    _guess: Guess | None = None
+
+    def __call__(self, example: Example) -> Guess:
+        if self._guess is None:
+            height_m = min(max(example.observed.center[2] - example.observed.floor_z, 0.1), 1.95)
+            rooms = Examples(
+                DataSettings(camera_height=(height_m, height_m)), skybox.HEIGHT, "average"
+            ).rooms(_AVERAGED_ROOMS)
+            self._guess = average_room(list(rooms))
+        return self._guess
