@@ -13,8 +13,8 @@ function cloud(name) {
     const camera = Array.from(rgb.subarray(3 * index, 3 * index + 3));
     if (name === "observed" && camera.some(Boolean)) return camera;
     // With no colour of their own, points get lighter with height, so that shapes stand out.
-    const lift = 70 * Math.max(z[index] - scene.floorZ, 0);
-    return (name === "observed" ? [110, 105, 100] : [35, 85, 165]).map((part) => Math.min(255, Math.round(part + lift)));
+    const lift = 50 * Math.max(z[index] - scene.floorZ, 0);
+    return (name === "observed" ? [110, 105, 100] : [115, 55, 190]).map((part) => Math.min(255, Math.round(part + lift)));
   };
   const color = Array.from(labels, (label, index) => `rgb(${paint(label, index)})`);
   return { type: "scatter3d", mode: "markers", x, y, z, marker: { size: 2.2, color }, visible: controls[name].checked };
