@@ -42,6 +42,10 @@ class Attempts:
         return taken
 
 
+def is_at(position: np.ndarray, yaw: float, other_position: np.ndarray, other_yaw: float) -> bool:
+    return math.dist(position, other_position) <= ARRIVED_M and abs(wrap(yaw - other_yaw)) <= ARRIVED_RAD
+
+
 def near_any(places: np.ndarray, avoided: np.ndarray) -> np.ndarray:
     """Whether each place is too close to one that is avoided."""
     return cKDTree(avoided).query(places, distance_upper_bound=_AVOID_M)[0] < math.inf

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
-from im2pano3d_ros.planning.attempts import ARRIVED_M, ARRIVED_RAD, Attempts, near_any
+from im2pano3d_ros.planning.attempts import ARRIVED_M, ARRIVED_RAD, Attempts, is_at, near_any
 from im2pano3d_ros.planning.gain import YAWS, Expected, Visibility
 from im2pano3d_ros.planning.notes import Trail, relocate_poses
 from im2pano3d_ros.planning.plane import values_at, wrap
@@ -97,7 +97,7 @@ class ViewChooser:
         pose = goal.position[None], np.array([goal.yaw]), np.array([goal.stamp])
         (goal.position,), (goal.yaw,) = relocate_poses(snapshot.anchors, *pose)
         goal.stamp, here, yaw = snapshot.stamp, snapshot.base_position, snapshot.base_yaw
-        if math.dist(goal.position, here) <= ARRIVED_M and abs(wrap(goal.yaw - yaw)) <= ARRIVED_RAD:
+        if is_at(goal.position, goal.yaw, here, yaw):
             sight = Visibility(snapshot.grid, here[None], snapshot.mounts, config.robot_height)
             cells, distances_m = sight.still_unknown(here, yaw)
             attempts.blind_spots.add(cells, snapshot.stamp, distances_m)

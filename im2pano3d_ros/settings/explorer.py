@@ -23,7 +23,7 @@ class ExplorerSettings(Settings):
     )
     progress_timeout: float = setting(
         25.0,
-        "A goal is blacklisted when the robot gets no closer to it for this long, in seconds.",
+        "A goal is blacklisted when the robot moves less than 0.5 m in this long, in seconds.",
         limits=(0.1, 3600),
         live=True,
     )

@@ -21,8 +21,12 @@ _STEP_M = 0.06
 
 
 class Truth:
-    def __init__(self, scene: Scene, robot_radius: float, robot_height: float) -> None:
-        self._radius = robot_radius
+    """The robot's region is the one with most of `places`, or else the largest."""
+
+    def __init__(
+        self, scene: Scene, robot_radius: float, robot_height: float, places: np.ndarray | None = None
+    ) -> None:
+        self._radius, self._places = robot_radius, places
         low, high = (bound(scene.triangles[..., :2], axis=(0, 1)) for bound in (np.min, np.max))
         if not np.prod(high - low) <= MAX_AREA_M2:
             raise InputError(f"a world may cover up to {MAX_AREA_M2} square metres; are its units metres?")
@@ -42,12 +46,17 @@ class Truth:
 
     @cached_property
     def room_m(self) -> np.ndarray:
-        """Each cell's distance from the nearest occupied one, within the largest region that the robot fits in."""
+        """Each cell's distance from the nearest occupied one, where the middle of the robot can get to."""
         gap_m = distance_transform_edt(self.grid.cells == FREE) * SIDE_M
         regions, count = label(gap_m > self._radius + SIDE_M / 2)
         if not count:
             raise InputError("the world has no floor at z = 0 with room for the robot")
-        return gap_m * (regions == np.bincount(regions.ravel())[1:].argmax() + 1)
+        votes = (
+            regions
+            if self._places is None
+            else values_at(Grid(regions, self.grid.origin, SIDE_M), self._places)
+        )
+        return gap_m * (regions == np.bincount(votes[votes > 0], minlength=2)[1:].argmax() + 1)
 
     @cached_property
     def reachable_floor(self) -> np.ndarray:

@@ -30,6 +30,8 @@ class World:
     name: str
     scene: Scene
     """What a camera sees."""
+    indoors: np.ndarray | None = None
+    """(N, 2) places that tell the inside of the building from, say, its terrace."""
     glass: Scene | None = None
     """Solid but invisible."""
     slam_map: Grid | None = None
@@ -37,7 +39,7 @@ class World:
 
     @cached_property
     def truth(self) -> Truth:
-        return _truth_of(self.scene + self.glass if self.glass else self.scene)
+        return _truth_of(self.scene + self.glass if self.glass else self.scene, self.indoors)
 
     def starts(self, count: int) -> np.ndarray:
         """(count, 3) x, y and yaw, which are the same on every call."""
@@ -54,7 +56,9 @@ def load_world(name: str) -> World:
     if not path.is_file():
         raise InputError(f"'{name}' is neither a file nor a generated building such as home:3")
     if path.suffix.lower() == ".npz" and not part:
-        return World(path.stem, Scene.load(path))
+        scene = Scene.load(path)
+        with np.load(path) as file:
+            return World(path.stem, scene, file.get("free_xy"))
     if not part:
         return World(path.stem, extrude(_read_plan(path)))
     first, last = (round(int(metres) / SIDE_M) for metres in part.group(2, 3))
@@ -96,11 +100,13 @@ def with_hazards(world: World) -> World:
     kept = old.triangles[..., 2].max(axis=1) > 0.04
     scene = Scene(old.triangles[kept], old.face_class[kept], old.face_color[kept]) + builder.build()
 
-    low, high = _most_open(_truth_of(scene), _GLASS_CELLS)
+    low, high = _most_open(_truth_of(scene, world.indoors), _GLASS_CELLS)
     builder = SceneBuilder()
     builder.box((*(low + 0.01), 0), (*(high - 0.01), 2), Label.WINDOW)
     cells = np.pad(np.full(_GLASS_CELLS, OCCUPIED, np.int8), 1, constant_values=UNKNOWN)
-    return World(f"{world.name}+hazards", scene, builder.build(), Grid(cells, low - SIDE_M, SIDE_M))
+    return World(
+        f"{world.name}+hazards", scene, world.indoors, builder.build(), Grid(cells, low - SIDE_M, SIDE_M)
+    )
 
 
 def _most_open(truth: Truth, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -111,8 +117,8 @@ def _most_open(truth: Truth, shape: tuple[int, int]) -> tuple[np.ndarray, np.nda
     return center_of(truth.grid, low[::-1] - 0.5), center_of(truth.grid, (low + shape)[::-1] - 0.5)
 
 
-def _truth_of(scene: Scene) -> Truth:
-    return Truth(scene, CONFIG.robot_radius, CONFIG.robot_height)
+def _truth_of(scene: Scene, indoors: np.ndarray | None) -> Truth:
+    return Truth(scene, CONFIG.robot_radius, CONFIG.robot_height, indoors)
 
 
 def _read_plan(path: Path) -> np.ndarray:
