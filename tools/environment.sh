@@ -68,7 +68,6 @@ repair_ros_wheels() {
 enter_python() {
   export VIRTUAL_ENV=$prefix PATH=$prefix/bin:$PATH
   [[ $ros == wheels ]] || return 0
-  unset PYTHONPATH COLCON_PREFIX_PATH
   export AMENT_PREFIX_PATH=$prefix CMAKE_PREFIX_PATH=$prefix ROS_DISTRO=jazzy ROS_VERSION=2 ROS_PYTHON_VERSION=3
   LD_LIBRARY_PATH=$prefix/lib$(printf ':%s' "$prefix"/lib/python3*/site-packages/ros_*.libs)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export LD_LIBRARY_PATH
@@ -116,6 +115,7 @@ if "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_sp
   ros=${ROS_DISTRO:-sourced}
 else
   ros=wheels
+  unset PYTHONPATH COLCON_PREFIX_PATH # pip would take what is on PYTHONPATH for installed.
 fi
 prefix=$root/.env/$ros
 
