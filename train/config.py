@@ -89,7 +89,7 @@ class RunSettings(Settings):
     """run"""
 
     seed: int = setting(0, "Seeds the weights and the data.", limits=(0, 2**31))
-    steps: int = setting(8000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
+    steps: int = setting(7000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
     checkpoint_steps: int = setting(100, "Steps between checkpoints.", limits=(1, 1e9))
     batch_size: int = setting(48, "Examples a step in each process.", limits=(1, 65536))
     optimizer: str = setting("muon", "`muon`, or the paper's `adam` (beta1 0.5).", choices=("muon", "adam"))
