@@ -35,12 +35,14 @@
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>tf_transformations</exec_depend>
 
-  <!-- The explorer. -->
+  <!-- The explorer. The mask's info server comes with Nav2, and rviz with a desktop install. -->
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
 
   <!-- torch, numba and the rest are in setup.cfg: rosdep's keys for them would replace a robot's own. -->
 
+  <test_depend>domain_coordinator</test_depend>
   <test_depend>launch_pytest</test_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -176,7 +176,7 @@
     # Allowed: -10000000 to 10000000. (live)
     # boundary: []
 
-    # A goal is blacklisted when the robot gets no closer to it for this long, in seconds. Allowed: 0.1 to
+    # A goal is blacklisted when the robot moves less than 0.5 m in this long, in seconds. Allowed: 0.1 to
     # 3600. (live)
     progress_timeout: 25.0
 

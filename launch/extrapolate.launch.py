@@ -1,7 +1,7 @@
 """Starts the node, and on request a simulated robot, rviz, the explorer and what Nav2's mask needs."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
@@ -85,9 +85,13 @@ def _actions(context: LaunchContext) -> list[Action]:
         actions.append(ours("explorer", "explorer"))
     if "costmap_mask" in on:
         settings = [str(config / "nav2_mask_info.yaml"), {"use_sim_time": bool(clock)}]
+        mask = {"mask_topic": str(PurePosixPath("/", namespace, "im2pano3d/costmap_mask"))}
         actions += [
             node(
-                "nav2_map_server", "costmap_filter_info_server", "im2pano3d_filter_info", parameters=settings
+                "nav2_map_server",
+                "costmap_filter_info_server",
+                "im2pano3d_filter_info",
+                parameters=[*settings, mask],
             ),
             node(
                 "nav2_lifecycle_manager",

@@ -23,6 +23,7 @@ from im2pano3d_ros.sim.scene import SceneBuilder
 PATIENCE_S = harness.START_TIMEOUT_S
 """Only a failing test waits this long."""
 EPOCH_NS = 1_800_000_000_123_456_789
+STEP_NS = 100_000_001
 
 LOW, HIGH = np.array([-1.0, 0.0, 0.0]), np.array([4.0, 4.5, 2.6])
 ROBOT = np.array([1.2, 2.1])
@@ -66,13 +67,15 @@ class Rig:
         self.latest = self.listener.latest
         self.driver = CameraDriver(self.node, reliable=reliable) if camera else None
         self.stamp_ns = EPOCH_NS
-        self._clients = {}
+        self._clients, self._base_pose = {}, None
 
     def wait(self, condition, what="the condition held"):
         self.listener.wait_until(condition, what, PATIENCE_S)
 
     def send(self, frame, **options):
-        self.stamp_ns += 100_000_001
+        # The robot teleports between views, so time leaps too far for TF to be interpolated across.
+        self.stamp_ns += STEP_NS if frame.base_pose is self._base_pose else 30 * STEP_NS
+        self._base_pose = frame.base_pose
         self.driver.publish(frame, self.stamp_ns, **options)
 
     def repeat(self, action, until):

@@ -26,7 +26,7 @@ def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path, rel
     messages = rig.settle(*set(TOPICS) - {"costmap_mask", "markers"})
 
     ros_rig.check_geometry(messages)
-    assert (stamp_ns(messages["next_view"]) - ros_rig.EPOCH_NS) % 100_000_001 == 0
+    assert (stamp_ns(messages["next_view"]) - ros_rig.EPOCH_NS) % ros_rig.STEP_NS == 0
     assert messages["next_view/pose"].pose == messages["next_view"].pose
     rig.wait(lambda: "markers" in rig.latest)
     assert {marker.ns for marker in rig.latest["markers"].markers} >= {"robot", "next view"}
