@@ -3,7 +3,7 @@
 import numpy as np
 
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.compiled import kernel
+from im2pano3d_ros.mapping.compiled import kernel, u8
 from im2pano3d_ros.mapping.ground import REACH_M
 from im2pano3d_ros.mapping.view import View
 from im2pano3d_ros.settings.robot import RobotSettings
@@ -30,7 +30,7 @@ def _remove_body(view: View, x: float, y: float, radius: float, top_z: float) ->
     for i in range(len(kind)):
         dx, dy = xs[i] - x, ys[i] - y
         inside = (kind[i] == v.SURFACE) & (dx * dx + dy * dy < radius * radius) & (not zs[i] > top_z)
-        kind[i] = np.uint8(v.IGNORED) if inside else kind[i]
+        kind[i] = u8(v.IGNORED) if inside else kind[i]
 
 
 @kernel

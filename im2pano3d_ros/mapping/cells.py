@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import inline
+from im2pano3d_ros.mapping.compiled import i64, inline
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
 
-SLICES = 4
+SLICES = 3
 """The robot's height band is cut into this many, each with a bit for an obstacle."""
 OBSTACLES = 2**SLICES - 1
+VOID = 8
+"""A ray found nothing in range where the floor should be. That may be a deep drop, or a fault."""
 CROSSED = 16
 """Rays have passed through the band, low down, or the robot stood here."""
 FLOOR_SEEN = 32
@@ -51,8 +53,8 @@ def record(layers: Layers, row: int, column: int, bits: int) -> None:
 @inline
 def cell_of(layers: Layers, x: float, y: float) -> tuple[int, int]:
     """The (row, column) of a point in the map frame, with a row of -1 outside the layers."""
-    row = np.int64(np.floor(y / layers.resolution)) - layers.row
-    column = np.int64(np.floor(x / layers.resolution)) - layers.column
+    row = i64(np.floor(y / layers.resolution)) - layers.row
+    column = i64(np.floor(x / layers.resolution)) - layers.column
     inside = (row >= 0) & (column >= 0) & (row < layers.whole.shape[0]) & (column < layers.whole.shape[1])
     return (row, column) if inside else (-1, 0)
 
@@ -61,7 +63,8 @@ def occupancy(bits: np.ndarray) -> np.ndarray:
     """UNKNOWN, FREE or OCCUPIED for each cell."""
     # Arithmetic on bytes is several times quicker than a look-up table.
     occupied = (bits & (OBSTACLES | DROP_SEEN)) != 0
-    observed = (bits & (OBSTACLES | DROP_SEEN | CROSSED)) != 0
+    has_floor = (bits & (VOID | FLOOR_SEEN)) != VOID
+    observed = occupied | (has_floor & ((bits & CROSSED) != 0))
     cells = observed.view(np.int8) * np.int8(FREE - UNKNOWN) + np.int8(UNKNOWN)
     cells += occupied.view(np.int8) * np.int8(OCCUPIED - FREE)
     return cells

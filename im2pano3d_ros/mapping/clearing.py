@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel, u8
 from im2pano3d_ros.mapping.poses import inverse
 from im2pano3d_ros.mapping.view import Sighting, View
 from im2pano3d_ros.mapping.voxels import BLOCKS, Voxels
@@ -23,10 +23,11 @@ DRIFT = 0.02
 """Of odometry, for each metre travelled."""
 TICK_S = 0.02
 PATIENCE_TICKS = 100
-MUCH_CLOSER = np.float32(0.6)
-_SHARPEST_M = np.float32(1.2)
+MUCH_CLOSER = f32(0.6)
+_SHARPEST_M = f32(1.2)
 """Coming closer than this shows no more at the maps' resolution."""
-_OFF_PLANE_M = np.float32(0.03)
+_OFF_PLANE_M = f32(0.03)
+_THIN_M = f32(0.03)
 _IDENTITY = np.eye(4, dtype=np.float32)
 
 
@@ -35,9 +36,9 @@ class Pass(NamedTuple):
 
     optical_from_map: np.ndarray
     world_from_map: np.ndarray
-    floor_z: np.float32
-    reach_m: np.float32
-    odometer_m: np.float32
+    floor_z: float
+    reach_m: float
+    odometer_m: float
     ticks: int
     """Since this camera's last frame; 0 if its missing readings mean nothing."""
 
@@ -45,22 +46,22 @@ class Pass(NamedTuple):
     def in_world(
         cls, pose: np.ndarray, floor_z: float, reach_m: float, odometer_m: float, ticks: int
     ) -> "Pass":
-        numbers = np.float32(floor_z), np.float32(reach_m), np.float32(odometer_m)
+        numbers = f32(floor_z), f32(reach_m), f32(odometer_m)
         return cls(inverse(pose).astype(np.float32), _IDENTITY, *numbers, ticks)
 
     def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
         world_from_map = inverse(map_from_world).astype(np.float32)
-        return Pass(self.optical_from_map @ world_from_map, world_from_map, np.float32(floor_z), *self[3:])
+        return Pass(self.optical_from_map @ world_from_map, world_from_map, f32(floor_z), *self[3:])
 
 
 @inline
 def coded_depth(depth_m: float) -> int:
-    return np.uint8(min(max(depth_m, _SHARPEST_M) * np.float32(10), np.float32(255)))
+    return u8(min(max(depth_m, _SHARPEST_M) * f32(10), f32(255)))
 
 
 @inline
 def is_much_closer(depth_dm: int, other_dm: int) -> bool:
-    return np.float32(depth_dm) < MUCH_CLOSER * np.float32(other_dm)
+    return f32(depth_dm) < MUCH_CLOSER * f32(other_dm)
 
 
 @inline
@@ -69,12 +70,27 @@ def _is_floor(record: Any, how: Pass) -> bool:
 
 
 @inline
-def _runs_out_of_patience(record: Any, seen: Sighting, how: Pass) -> bool:
-    """Many cameras report "nothing in range" as no reading. So do they a surface that is too near or far."""
-    if not 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) or _is_floor(record, how):
-        return False
+def _runs_out_of_patience(record: Any, how: Pass) -> bool:
     record.doubt += how.ticks
-    return record.doubt >= PATIENCE_TICKS
+    # What was glimpsed only once is more likely a speck of noise.
+    return record.doubt >= min(PATIENCE_TICKS, record.weight * (PATIENCE_TICKS // 4))
+
+
+@inline
+def _should_be_read(record: Any, seen: Sighting, how: Pass) -> bool:
+    """Many cameras give no reading for nothing in range, but also for what is too near or too far."""
+    return 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, how)
+
+
+@inline
+def _is_seen_through(record: Any, view: View, seen: Sighting, how: Pass) -> bool:
+    if v.clearance_m(view, seen) <= _OFF_PLANE_M:
+        return False
+    # From afar, something thin may slip between the pixels of a coarse camera.
+    is_coarse = seen.depth > _THIN_M * view.fx * view.stride
+    if is_coarse and is_much_closer(record.depth_dm, coded_depth(seen.depth)):
+        return _runs_out_of_patience(record, how)
+    return True
 
 
 @inline
@@ -87,27 +103,27 @@ def _refine(view: View, sample: int, shift_m: float, refined: np.ndarray) -> Non
 
 @inline
 def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.ndarray) -> bool:
-    kind = view.kind[np.uintp(seen.sample)]
+    kind = view.kind[index(seen.sample)]
     if kind < v.SURFACE:
         if kind == v.EMPTY:
-            return v.clearance_m(view, seen) > _OFF_PLANE_M and not _is_floor(record, how)
-        return kind == v.MISSING and _runs_out_of_patience(record, seen, how)
+            return not _is_floor(record, how) and _is_seen_through(record, view, seen, how)
+        return kind == v.MISSING and _should_be_read(record, seen, how) and _runs_out_of_patience(record, how)
 
     in_front, noise = v.in_front_m(view, seen), v.noise_m(seen.depth)
-    drift = min(np.float32(DRIFT) * (how.odometer_m - record.seen_m), np.float32(0.3))
-    along_ray = abs(np.float32(1) - seen.per_depth * seen.depth)
-    if along_ray > (np.float32(2) * noise + drift) * seen.per_depth:
-        return in_front > 0 and v.clearance_m(view, seen) > _OFF_PLANE_M
+    drift = min(f32(DRIFT) * (how.odometer_m - record.seen_m), f32(0.3))
+    along_ray = abs(f32(1) - seen.per_depth * seen.depth)
+    if along_ray > (f32(2) * noise + drift) * seen.per_depth:
+        return in_front > 0 and _is_seen_through(record, view, seen, how)
 
     record.doubt = 0
     nx, ny, nz = v.rotate(how.world_from_map, record.nx, record.ny, record.nz)
     mx, my, mz = v.vector(view, v.NORMAL, seen.sample)
-    if nx * mx + ny * my + nz * mz < np.float32(0.7):
+    if nx * mx + ny * my + nz * mz < f32(0.7):
         return v.clearance_m(view, seen) > noise
 
     # The same surface, measured twice. The newer measurement wins, unless the older was much closer.
     depth_dm = coded_depth(seen.depth)
-    if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < np.float32(0.2):
+    if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < f32(0.2):
         if len(refined):
             _refine(view, seen.sample, in_front, refined)
         return False
@@ -129,7 +145,7 @@ def sweep(
         if z > how.reach_m + block_size_m or not v.may_contain(view, x, y, z, block_size_m):
             continue
         for member in range(1, members[0] + 1):
-            record = voxels.records[np.uintp(members[member])]
+            record = voxels.records[index(members[member])]
             if record.weight:
                 x, y, z = v.transform(how.optical_from_map, record.x, record.y, record.z)
                 if _is_gone(record, view, v.sight(view, x, y, z), how, refined):

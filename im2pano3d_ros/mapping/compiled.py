@@ -1,13 +1,17 @@
-"""How mapping's loops are compiled."""
+"""How mapping's loops are compiled.
 
-from typing import Any
+numba's cache does not notice a change to an `inline` function in another file: delete __pycache__ then.
+"""
 
+from typing import Any, cast
+
+import numpy as np
 from numba import njit
 
 # Reference counting is off: it costs more than the arithmetic when arrays are passed to a helper for
 # each pixel. So compiled code allocates nothing, and its caller provides the output.
 # The fastmath flags leave out those that assume there is no NaN or infinity.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "cache": True,
     "nogil": True,
     "error_model": "numpy",
@@ -17,3 +21,8 @@ _OPTIONS = {
 
 kernel: Any = njit(**_OPTIONS)
 inline: Any = njit(**_OPTIONS, forceinline=True)
+
+# Casts, which a type checker sees as Python's own. A bare literal would widen the arithmetic to 64 bits,
+# and a signed index costs a test for wrapping round.
+f32 = cast(type[float], np.float32)
+u8, i32, i64, index = (cast(type[int], kind) for kind in (np.uint8, np.int32, np.int64, np.uintp))

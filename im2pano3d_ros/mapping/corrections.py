@@ -33,15 +33,15 @@ class Corrections:
         self._changed_m = self._broken_m = odometer_m
         self._lost = lost
 
-    def is_odometry_reset(self, new: np.ndarray | None, base: np.ndarray, last_base: np.ndarray) -> bool:
+    def is_odometry_reset(self, new: np.ndarray, base: np.ndarray, last_base: np.ndarray) -> bool:
         """Whether the pose jumped in the world frame, while the correction kept it still in the map's."""
-        if new is None or self.map_from_world is None:
+        if self.map_from_world is None:
             return False
         in_world, in_map = (
             separation(base, last_base),
             separation(new @ base, self.map_from_world @ last_base),
         )
-        return any(world > 0.15 and still < world / 4 for world, still in zip(in_world, in_map, strict=True))
+        return any(world > 0.15 and still < world / 10 for world, still in zip(in_world, in_map, strict=True))
 
     def follow(self, new: np.ndarray, base: np.ndarray, odometer_m: float, building: Building) -> None:
         old, self.map_from_world = self.map_from_world, new
@@ -64,14 +64,13 @@ class Corrections:
         if shift_m > 0.3 + 0.1 * drifting_m or turn > 0.15 + _WORST_DRIFT * drifting_m:
             # No drift is that large: the localiser was wrong about all of the stretch alike.
             wrong_m = unbroken_m if self._lost and unbroken_m < _CARRIED_M else unchanged_m
-            motions = np.where((ago_m <= wrong_m)[:, None, None], jump, np.eye(4))
+            motions, jump_m = np.tile(jump, (int(np.sum(ago_m <= wrong_m)), 1, 1)), 0.0
             self.break_path(odometer_m, lost=False)
-            jump_m = 0.0
         else:
             span_m = min(max(unchanged_m, max(shift_m, turn) / _WORST_DRIFT), unbroken_m)
-            shares = np.clip(1 - ago_m / max(span_m, 1e-9), 0, 1)
-            if shares[-1] * jump_m < _NEGLIGIBLE_M:
-                return
-            positions = np.array([*(submap.position for submap in building.submaps), (old @ base)[:3, 3]])
-            motions = spread(jump, positions, np.append(shares, 1))[:-1]
-        building.move(motions, jump_m)
+            shares = 1 - ago_m / max(span_m, 1e-9)
+            moved = np.flatnonzero(shares * jump_m > _NEGLIGIBLE_M / 2)
+            positions = np.array([*(building.submaps[each].position for each in moved), (old @ base)[:3, 3]])
+            motions = spread(jump, positions, np.append(shares[moved], 1))[:-1]
+        if len(motions):
+            building.move(motions, jump_m)

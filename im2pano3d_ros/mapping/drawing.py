@@ -13,15 +13,15 @@ import numpy as np
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, i64, index, inline, kernel
 from im2pano3d_ros.mapping.skybox import HEIGHT, WIDTH
 from im2pano3d_ros.mapping.surfels import is_current
 from im2pano3d_ros.mapping.view import rotate, transform
 
-_FOCAL = np.float32(WIDTH / 8)
-_MIDDLE_ROW = np.float32(HEIGHT / 2 - 0.5)
-_NEAREST_M = np.float32(0.03)
-_BACK_FACE_DELAY_M = np.float32(0.12)
+_FOCAL = f32(WIDTH / 8)
+_MIDDLE_ROW = f32(HEIGHT / 2 - 0.5)
+_NEAREST_M = f32(0.03)
+_BACK_FACE_DELAY_M = f32(0.12)
 """The back of a surface hides only what is this far behind it, and so never its own front."""
 _NOTHING, _BACK_FACE = -1, -2
 _WIDEST_CRACK = 2
@@ -70,7 +70,7 @@ def _column_span(x: float, y: float, half_x: float, half_y: float, turn: np.ndar
     if nearest <= 0:
         return 0, WIDTH
     spread = (abs(y) * half_x + abs(x) * half_y) / nearest
-    x, y, _ = rotate(turn, x, y, np.float32(0))
+    x, y, _ = rotate(turn, x, y, f32(0))
     left = skybox.project(x - y * spread, y + x * spread, 0.0, HEIGHT)[1]
     right = skybox.project(x + y * spread, y - x * spread, 0.0, HEIGHT)[1]
     return int(left + 0.5), int(right + 0.5) + (WIDTH if right < left else 0)
@@ -87,43 +87,43 @@ def _splat(
     depth: np.ndarray,
     owner: np.ndarray,
 ) -> None:
-    half, zero = np.float32(0.5), np.float32(0)
+    half, zero = f32(0.5), f32(0)
     x, y, z = transform(level_from_world, surfel.x, surfel.y, surfel.z)
     nx, ny, nz = rotate(level_from_world, surfel.nx, surfel.ny, surfel.nz)
     x0, y0, z0 = surfel.x0 - surfel.x + x, surfel.y0 - surfel.y + y, surfel.z0 - surfel.z + z
     x1, y1, z1 = surfel.x1 - surfel.x + x, surfel.y1 - surfel.y + y, surfel.z1 - surfel.z + z
     # A level plane has a box of no height, which rounding would make every ray miss.
-    z0, z1 = z0 - np.float32(0.001), z1 + np.float32(0.001)
+    z0, z1 = z0 - f32(0.001), z1 + f32(0.001)
     offset, size = nx * x + ny * y + nz * z, max(abs(x), abs(y))
-    from_behind = offset > np.float32(0.1) * size
+    from_behind = offset > f32(0.1) * size
     delay, mark = (_BACK_FACE_DELAY_M, _BACK_FACE) if from_behind else (zero, number)
-    is_flat = nx * nx + ny * ny + nz * nz > np.float32(0.98)
-    slack = np.float32(0.008) + np.float32(0.006) * size if is_flat else np.float32(np.inf)
+    is_flat = nx * nx + ny * ny + nz * nz > f32(0.98)
+    slack = f32(0.008) + f32(0.006) * size if is_flat else f32(np.inf)
 
     first, end = _column_span((x0 + x1) * half, (y0 + y1) * half, (x1 - x0) * half, (y1 - y0) * half, turn)
     for unwrapped in range(first, end):
-        column = np.uintp(unwrapped if unwrapped < WIDTH else unwrapped - WIDTH)
+        column = index(unwrapped if unwrapped < WIDTH else unwrapped - WIDTH)
         ax, bx = x0 * columns[column, 2], x1 * columns[column, 2]
         ay, by = y0 * columns[column, 3], y1 * columns[column, 3]
-        enter = max(max(min(ax, bx), min(ay, by)) - np.float32(0.001), _NEAREST_M)
-        leave = min(max(ax, bx), max(ay, by)) + np.float32(0.001)
+        enter = max(max(min(ax, bx), min(ay, by)) - f32(0.001), _NEAREST_M)
+        leave = min(max(ax, bx), max(ay, by)) + f32(0.001)
         if enter > leave:
             continue
         near, far = _FOCAL / enter, _FOCAL / leave
-        top = max(np.int64(np.ceil(_MIDDLE_ROW - max(z1 * near, z1 * far))), 0)
-        bottom = min(np.int64(np.floor(_MIDDLE_ROW - min(z0 * near, z0 * far))), HEIGHT - 1)
+        top = max(i64(np.ceil(_MIDDLE_ROW - max(z1 * near, z1 * far))), 0)
+        bottom = min(i64(np.floor(_MIDDLE_ROW - min(z0 * near, z0 * far))), HEIGHT - 1)
         level_facing = nx * columns[column, 0] + ny * columns[column, 1]
         while top <= bottom:
-            row = np.uintp(top)
+            row = index(top)
             top += 1
             if order[column, row] < enter:
                 continue
-            facing = level_facing + nz * (_MIDDLE_ROW - np.float32(top - 1)) / _FOCAL
+            facing = level_facing + nz * (_MIDDLE_ROW - f32(top - 1)) / _FOCAL
             on_plane = offset / facing
             in_box = min(on_plane, leave) if on_plane > enter else enter
             missed_by = abs(offset - in_box * facing)
             # Of overlapping surfels on one plane, that which holds the point comes first.
-            place = in_box + delay + min(np.float32(1.5) * missed_by / abs(facing), np.float32(0.2))
+            place = in_box + delay + min(f32(1.5) * missed_by / abs(facing), f32(0.2))
             if (missed_by < slack) & (place < order[column, row]):
                 order[column, row], depth[column, row], owner[column, row] = place, in_box, mark
 
@@ -152,7 +152,7 @@ def _close_line(depth: np.ndarray, owner: np.ndarray) -> None:
     for at in range(len(owner)):
         if owner[at] != _NOTHING:
             if 1 < at - last <= _WIDEST_CRACK + 1:
-                source = last if depth[last] < depth[at] else at
+                source = last if depth[last] > depth[at] else at
                 for gap in range(last + 1, at):
                     depth[gap], owner[gap] = depth[source], owner[source]
             last = at
@@ -160,7 +160,7 @@ def _close_line(depth: np.ndarray, owner: np.ndarray) -> None:
 
 @kernel
 def _close_cracks(depth: np.ndarray, owner: np.ndarray) -> None:
-    """Fill the thin gaps that dropped pixels leave, from the nearer side."""
+    """Fill the thin gaps that dropped pixels leave, from the further side, so that specks do not grow."""
     for row in range(HEIGHT):
         _close_line(depth[:, row], owner[:, row])
     for column in range(WIDTH):
@@ -183,13 +183,13 @@ def _shade(
         for column in range(WIDTH):
             if owner[column, row] < 0:
                 continue
-            surfel, ray = surfels[np.uintp(owner[column, row])], rays[row, column]
+            surfel, ray = surfels[index(owner[column, row])], rays[row, column]
             range_m[row, column] = depth[column, row] / max(abs(ray[0]), abs(ray[1]))
             nx, ny, nz = rotate(output_from_world, surfel.nx, surfel.ny, surfel.nz)
             # A plane seen edge-on is leant just enough to face the viewpoint.
-            lean = max(nx * ray[0] + ny * ray[1] + nz * ray[2] + np.float32(0.02), np.float32(0))
+            lean = max(nx * ray[0] + ny * ray[1] + nz * ray[2] + f32(0.02), f32(0))
             nx, ny, nz = nx - lean * ray[0], ny - lean * ray[1], nz - lean * ray[2]
-            scale = np.float32(1) / np.sqrt(nx * nx + ny * ny + nz * nz)
+            scale = f32(1) / np.sqrt(nx * nx + ny * ny + nz * nz)
             normal, color = normals[row, column], colors[row, column]
             normal[0], normal[1], normal[2] = nx * scale, ny * scale, nz * scale
             color[0], color[1], color[2] = surfel.red, surfel.green, surfel.blue

@@ -10,7 +10,7 @@ import numpy as np
 
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.ground import CELL_M, Lattice, trace
+from im2pano3d_ros.mapping.ground import CELL_M, GROUND, Lattice, trace
 from im2pano3d_ros.mapping.view import View
 
 _CAMERA_HEIGHTS_M = (0.05, 2.5)
@@ -35,7 +35,8 @@ class Floor:
         """What was last at a known height above the floor (the base, or a camera), and that height."""
         self._guess: float | None = None
         self._was_settled = False
-        self._start_search()
+        self._support = self._unsupported_m = self._rival_area = 0.0
+        self._rival_z, self._lowest_z = math.nan, math.inf
 
     @property
     def seen(self) -> bool:
@@ -152,7 +153,7 @@ class Floor:
 
     def _refine(self, ground: Lattice, position: np.ndarray, moved_m: float) -> None:
         """Move only as far as the nearest floor in view demands, since the floor in between is out of sight."""
-        first = ground.cells[ground.cells["steps"] == 1].view(np.float32).reshape(-1, len(ground.cells.dtype))
+        first = ground.cells[ground.cells["steps"] == 1].view(np.float32).reshape(-1, GROUND.itemsize // 4)
         x, y, z, slope_x, slope_y = np.sort(first[:, :5], axis=0)[len(first) // 2].tolist()
         dx, dy = x - position[0], y - position[1]
         under = z, z - slope_x * dx - slope_y * dy, z - self._slope[0] * dx - self._slope[1] * dy

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, OBSTACLES, Layers, record
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, OBSTACLES, VOID, Layers, record
+from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.ground import Lattice, locate
 from im2pano3d_ros.mapping.view import Sighting, View
 
@@ -17,6 +17,7 @@ _ON_FLOOR_M = 0.06
 _OVERHANG_M = 1.2
 """What hides the top of a cell from closer than this may well reach over it."""
 _RIM_CELLS = 3
+_WELL_WITHIN_RANGE = 0.75
 _BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
 
 
@@ -24,9 +25,10 @@ class Survey(NamedTuple):
     world_from_cell: np.ndarray
     """(2, 3) from (column, row, 1) to (x, y)."""
     optical_from_world: np.ndarray
-    band: tuple[np.float32, np.float32]
+    band: tuple[float, float]
     """The heights between which something is in the robot's way."""
     has_drops: bool
+    knows_floor: bool
 
 
 @inline
@@ -41,7 +43,7 @@ def _at_height(view: View, survey: Survey, foot: tuple[float, float, float], hei
 def _is_beside_view(view: View, survey: Survey, foot: tuple[float, float, float], top: float) -> bool:
     x, _, z = foot
     top_x, top_z = x + survey.optical_from_world[0, 2] * top, z + survey.optical_from_world[2, 2] * top
-    left, right = view.cx / view.fx, (np.float32(view.width) - view.cx) / view.fx
+    left, right = view.cx / view.fx, (f32(view.width) - view.cx) / view.fx
     return ((x < -left * z) & (top_x < -left * top_z)) | ((x > right * z) & (top_x > right * top_z))
 
 
@@ -49,14 +51,14 @@ def _is_beside_view(view: View, survey: Survey, foot: tuple[float, float, float]
 def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float]) -> bool:
     """Rays that pass only over a bed, or only under a table's rim, do not show that a cell is free."""
     (height, top), crossed = survey.band, False
-    step = max(foot[2], np.float32(0.5)) / max(view.fx, view.fy)
+    step = max(foot[2], f32(0.5)) / max(view.fx, view.fy)
     while height < top:
         seen = _at_height(view, survey, foot, height)
-        kind, depth_share = view.kind[np.uintp(seen.sample)], seen.per_depth * seen.depth
+        kind, depth_share = view.kind[index(seen.sample)], seen.per_depth * seen.depth
         if kind >= v.EMPTY and depth_share < 1:
             crossed = True
-        elif kind == v.OBSTACLE:
-            if not crossed or depth_share - 1 < _OVERHANG_M * seen.per_depth:
+        elif kind in (v.OBSTACLE, v.FLYING):
+            if (kind == v.OBSTACLE and not crossed) or 0 < depth_share - 1 < _OVERHANG_M * seen.per_depth:
                 return False
         elif kind >= v.EMPTY and not crossed and depth_share > 1.1:
             return False
@@ -77,19 +79,22 @@ def _is_by_a_drop(layers: Layers, row: int, column: int) -> bool:
 def _underfoot(
     view: View, survey: Survey, foot: tuple[float, float, float], layers: Layers, row: int, column: int
 ) -> int:
-    seen = _at_height(view, survey, foot, np.float32(0))
-    kind = view.kind[np.uintp(seen.sample)]
+    seen = _at_height(view, survey, foot, f32(0))
+    kind = view.kind[index(seen.sample)]
     if kind == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
-        return FLOOR_SEEN
+        # A far sample covers a long stretch of floor, and may reach out over an edge.
+        beyond = view.kind[_at_height(view, survey, foot, seen.depth / max(view.fx, view.fy)).sample]
+        return 0 if beyond in (v.EMPTY, v.DROP, v.FLYING) else FLOOR_SEEN
+    is_void = kind == v.EMPTY and survey.knows_floor and seen.per_depth * seen.depth < _WELL_WITHIN_RANGE
     if survey.has_drops:
         # At the rim, a shallow ray meets the pit's side before it has sunk far enough to count.
         if kind == v.SURFACE and v.clearance_m(view, seen) > 0.03 and _is_by_a_drop(layers, row, column):
             return DROP_SEEN
         for height in _BELOW_FLOOR_M:
-            seen = _at_height(view, survey, foot, np.float32(height))
+            seen = _at_height(view, survey, foot, f32(height))
             if view.kind[seen.sample] == v.DROP and v.clearance_m(view, seen) > 0:
                 return DROP_SEEN
-    return 0
+    return VOID if is_void else 0
 
 
 @kernel
@@ -98,15 +103,15 @@ def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, wi
     place, top = survey.world_from_cell, survey.band[1]
     for row in range(window[1], window[3]):
         for column in range(window[0], window[2]):
-            known = layers.recent[np.uintp(row), np.uintp(column)]
+            known = layers.recent[index(row), index(column)]
             if known & FLOOR_SEEN and known & CROSSED and not survey.has_drops:
                 continue
-            x = place[0, 0] * np.float32(column) + place[0, 1] * np.float32(row) + place[0, 2]
-            y = place[1, 0] * np.float32(column) + place[1, 1] * np.float32(row) + place[1, 2]
+            x = place[0, 0] * f32(column) + place[0, 1] * f32(row) + place[0, 2]
+            y = place[1, 0] * f32(column) + place[1, 1] * f32(row) + place[1, 2]
             ground_row, ground_column = locate(ground, x, y)
             if ground_row < 0:
                 continue
-            floor_z = ground.cells[np.uintp(ground_row), np.uintp(ground_column)].z
+            floor_z = ground.cells[index(ground_row), index(ground_column)].z
             foot = v.transform(survey.optical_from_world, x, y, floor_z)
             if _is_beside_view(view, survey, foot, top):
                 continue

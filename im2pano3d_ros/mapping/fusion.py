@@ -44,9 +44,7 @@ class Fusion:
     def check(self, frame: Frame) -> None:
         """Raise FrameError for a frame that is sound in itself, but not after those before it."""
         self.rig.check(frame)
-        self.track.check(
-            frame, self.output_from_world if frame.map_from_world is None else frame.map_from_world
-        )
+        self.track.check(frame)
 
     def fuse(self, frame: Frame, settings: MappingSettings) -> None:
         self._settings = settings
@@ -69,6 +67,8 @@ class Fusion:
         """Bring the maps into line with the frame's pose and correction. Returns how far the odometer moved."""
         track, corrections, last_base = self.track, self.corrections, self.track.base
         moved_m = track.advance(frame, base)
+        if frame.map_from_world is None:
+            return moved_m
         if last_base is not None and corrections.is_odometry_reset(frame.map_from_world, base, last_base):
             _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
             self.local.clear()
@@ -76,7 +76,7 @@ class Fusion:
             self.building.close()
             corrections.map_from_world = frame.map_from_world
             corrections.break_path(track.odometer_m, lost=False)
-        elif frame.map_from_world is not None:
+        else:
             corrections.follow(frame.map_from_world, base, track.odometer_m, self.building)
         return moved_m
 
@@ -135,7 +135,7 @@ class Fusion:
         self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
         marking = Marking(*transforms, settings.robot_height, how.odometer_m, self.building.newest)
-        self.building.fuse(view, ground, how, marking, self.floor.z, drops > 0)
+        self.building.fuse(view, ground, how, marking, self.floor, drops > 0)
 
     def _restart_building(self) -> None:
         self.building = Building(self._settings)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, i32, index, inline, kernel
 from im2pano3d_ros.mapping.view import View
 
 CELL_M = 0.25
@@ -35,8 +35,8 @@ class Lattice(NamedTuple):
     """Cell [0, 0] has its low corner at (x, y)."""
 
     cells: np.ndarray
-    x: np.float32
-    y: np.float32
+    x: float
+    y: float
 
 
 def find_levels(view: View, low: np.ndarray, high: np.ndarray) -> Lattice:
@@ -62,9 +62,9 @@ def trace(levels: Lattice, position: np.ndarray, floor_z: float, slope: np.ndarr
 @inline
 def locate(lattice: Lattice, x: float, y: float) -> tuple[int, int]:
     """The (row, column) of a point, with a row of -1 outside the lattice."""
-    row, column = (y - lattice.y) * np.float32(1 / CELL_M), (x - lattice.x) * np.float32(1 / CELL_M)
+    row, column = (y - lattice.y) * f32(1 / CELL_M), (x - lattice.x) * f32(1 / CELL_M)
     inside = (row >= 0) & (column >= 0) & (row < lattice.cells.shape[0]) & (column < lattice.cells.shape[1])
-    return (np.int32(row), np.int32(column)) if inside else (np.int32(-1), np.int32(0))
+    return (i32(row), i32(column)) if inside else (i32(-1), i32(0))
 
 
 @kernel
@@ -80,7 +80,7 @@ def _gather_levels(view: View, levels: Lattice) -> None:
         if level.count and z > level.z + _LAYER_M:
             continue
         level.count = 1 if z < level.z - _LAYER_M else level.count + 1
-        share = np.float32(1) / level.count
+        share = f32(1) / level.count
         level.x += (x - level.x) * share
         level.y += (y - level.y) * share
         level.z += (z - level.z) * share
@@ -163,11 +163,11 @@ def classify(view: View, ground: Lattice, step_height: float, robot_height: floa
         row, column = locate(ground, x, y)
         if row < 0:
             continue
-        cell = ground.cells[np.uintp(row), np.uintp(column)]
+        cell = ground.cells[index(row), index(column)]
         height = z - cell.z
         if height > robot_height:
             continue
-        doubt = cell.slack + np.float32(0.005) / view.planes[v.INVERSE, sample]
+        doubt = cell.slack + f32(0.005) / view.planes[v.INVERSE, sample]
         if height > step_height + doubt:
             view.kind[sample] = v.OBSTACLE
         elif height < -max(DROP_M, step_height) - doubt:

@@ -12,8 +12,9 @@ from im2pano3d_ros.mapping.cells import Layers
 TILE_M = 6.4
 
 
-def empty_layers(resolution: float) -> Layers:
-    return Layers(*np.zeros((3, 0, 0), np.uint8), 0, 0, resolution)
+def empty_layers(resolution: float, column: int = 0, row: int = 0, columns: int = 0, rows: int = 0) -> Layers:
+    whole, recent, settled = np.zeros((3, rows, columns), np.uint8)
+    return Layers(whole, recent, settled, column, row, resolution)
 
 
 def covering(
@@ -38,7 +39,7 @@ def covering(
         return layers
 
     (left, right), (bottom, top) = new
-    grown = Layers(*np.zeros((3, top - bottom, right - left), np.uint8), left, bottom, layers.resolution)
+    grown = empty_layers(layers.resolution, left, bottom, right - left, top - bottom)
     x0, x1, y0, y1 = max(left, old[0][0]), min(right, old[0][1]), max(bottom, old[1][0]), min(top, old[1][1])
     if x0 < x1 and y0 < y1:
         for source, target in zip(layers[:3], grown[:3], strict=True):

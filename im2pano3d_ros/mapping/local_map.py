@@ -10,12 +10,13 @@ from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import surfels, voxels
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.clearing import Pass, sweep
+from im2pano3d_ros.mapping.compiled import f32
 from im2pano3d_ros.mapping.drawing import draw
 from im2pano3d_ros.mapping.validation import read_only
 from im2pano3d_ros.mapping.view import View
 
 CAPACITY = 2**19
-_BLOCK_SIZE_M = np.float32(4 * surfels.VOXEL_M * math.sqrt(3))
+_BLOCK_SIZE_M = f32(4 * surfels.VOXEL_M * math.sqrt(3))
 
 _NO_COLOR = read_only(np.zeros((0, 0, 3)), np.uint8)
 _NO_LABELS = read_only(np.zeros((0, 0)), np.uint8)
@@ -33,7 +34,7 @@ class LocalMap:
         sweep(self.voxels, _BLOCK_SIZE_M, view, how, np.zeros(len(view.kind), bool), self._removed)
         color = _NO_COLOR if frame.color is None else frame.color
         labels = _NO_LABELS if frame.labels is None else frame.labels
-        surfels.fuse(self.voxels, view, color, labels, np.float32(now_s), how.odometer_m)
+        surfels.fuse(self.voxels, view, color, labels, f32(now_s), how.odometer_m)
         if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.85:
             self._tidy()
 
@@ -56,7 +57,7 @@ class LocalMap:
         records = voxels.copy_records(self.voxels)
         while True:
             voxels.clear(self.voxels)
-            surfels.restore(self.voxels, records, np.float32(self._since_s), np.float32(self._since_m))
+            surfels.restore(self.voxels, records, f32(self._since_s), f32(self._since_m))
             count = self.voxels.used[voxels.RECORDS]
             if voxels.fullness(self.voxels) < 0.7:
                 break

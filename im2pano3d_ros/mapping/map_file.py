@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
-from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, SLICES
+from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, SLICES, VOID
 from im2pano3d_ros.mapping.obstacles import CAPACITY, WITNESS
 from im2pano3d_ros.mapping.validation import MAX_DISTANCE_M
 from im2pano3d_ros.settings.mapping import MappingSettings
@@ -29,7 +29,7 @@ class SavedMap:
     """All in the map frame."""
 
     bits: np.ndarray
-    """uint8 CROSSED, FLOOR_SEEN and DROP_SEEN; rows along y."""
+    """uint8 CROSSED, FLOOR_SEEN, DROP_SEEN and VOID; rows along y."""
     corner: np.ndarray
     """(x, y) of the low corner of cell [0, 0]."""
     witnesses: np.ndarray
@@ -93,9 +93,9 @@ def _unpack(tensors: dict[str, np.ndarray], checksum: int) -> SavedMap:
     witnesses = np.zeros(count, WITNESS)
     for name in _STORED_FIELDS:
         witnesses[name] = tensors[f"obstacles.{name}"]
-    witnesses["weight"], witnesses["submap"] = 1, -1
+    witnesses["weight"], witnesses["submap"] = 255, -1
     places, normals = ([witnesses[name] for name in names] for names in (("x", "y", "z"), ("nx", "ny", "nz")))
     nearby = all(np.all(np.abs(values) < 3 * MAX_DISTANCE_M) for values in (corner, *places))
     if not (nearby and np.all(np.abs(normals) < 1.1) and np.all(witnesses["slice"] < SLICES)):
         raise ValueError("it holds values that are out of range")
-    return SavedMap(bits & (CROSSED | FLOOR_SEEN | DROP_SEEN), corner, witnesses)
+    return SavedMap(bits & (CROSSED | FLOOR_SEEN | DROP_SEEN | VOID), corner, witnesses)

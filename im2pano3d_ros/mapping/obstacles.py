@@ -21,8 +21,8 @@ from im2pano3d_ros.mapping.cells import (
     cell_of,
     record,
 )
-from im2pano3d_ros.mapping.clearing import FIELDS, Pass, coded_depth, sweep
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.clearing import DRIFT, FIELDS, Pass, coded_depth, sweep
+from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.ground import Lattice, locate
 from im2pano3d_ros.mapping.view import View
 from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
@@ -30,7 +30,7 @@ from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_r
 WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
 CAPACITY = 2**21
 
-_INSIDE_M = np.float32(0.004)
+_INSIDE_M = f32(0.004)
 """A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
 _WIDEST_GAP_M = 0.35
 """A wider one may be a doorway."""
@@ -41,7 +41,7 @@ class Marking(NamedTuple):
     eye: np.ndarray
     """(x, y, z, 1) of the camera, in the world frame."""
     robot_height: float
-    odometer_m: np.float32
+    odometer_m: float
     submap: int
 
 
@@ -58,7 +58,7 @@ class Obstacles:
         return np.compress(records["weight"] > 0, records)
 
     def clear(self, view: View, how: Pass, robot_height: float, layers: Layers) -> None:
-        block_size_m = np.float32(np.hypot(6 * layers.resolution, robot_height + 0.2))
+        block_size_m = f32(np.hypot(6 * layers.resolution, robot_height + 0.2))
         count = sweep(self.voxels, block_size_m, view, how, np.zeros(0, bool), self._removed)
         _unmark(self.voxels.records, self._removed[:count], view, how, layers)
 
@@ -75,11 +75,26 @@ class Obstacles:
         """Nothing else is where the robot is."""
         _stand(self.voxels, base_xy[0], base_xy[1], radius, layers)
 
+    def withdraw(self, first_submap: int, layers: Layers) -> np.ndarray:
+        """Take out the witnesses of one submap and all later ones."""
+        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
+        numbers = np.flatnonzero((records["submap"] >= first_submap) & (records["weight"] > 0))
+        witnesses = records.take(numbers)
+        _withdraw(records, numbers, layers)
+        return witnesses
+
+    def restore(self, witnesses: np.ndarray, layers: Layers) -> None:
+        _restore(self.voxels, witnesses, layers)
+
+    def blur(self, by_m: float) -> None:
+        """Treat every witness as if odometry had drifted this much more since it was seen."""
+        self.voxels.records["seen_m"][: self.voxels.used[voxels.RECORDS]] -= by_m / DRIFT
+
     def replace(self, witnesses: np.ndarray, layers: Layers) -> None:
         """Start again from these witnesses, less any outside the layers."""
         np.bitwise_and(layers.whole, 0xFF ^ OBSTACLES, out=layers.whole)
         voxels.clear(self.voxels)
-        _restore(self.voxels, witnesses, layers)
+        self.restore(witnesses, layers)
         self._tidy_at = 50_000 + 3 * self.voxels.used[voxels.RECORDS] // 2
 
     def _nearest(self, witnesses: np.ndarray, position: np.ndarray, layers: Layers) -> np.ndarray:
@@ -118,12 +133,26 @@ def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
 
 
 @inline
+def _remove(witness: Any, layers: Layers) -> None:
+    witness.weight = 0
+    row, column = cell_of(layers, witness.x, witness.y)
+    if row >= 0:
+        layers.whole[row, column] &= ~(1 << witness.slice)
+
+
+@kernel
+def _withdraw(records: np.ndarray, numbers: np.ndarray, layers: Layers) -> None:
+    for number in numbers:
+        _remove(records[number], layers)
+
+
+@inline
 def _gap_to(view: View, sample: int, neighbour: int, resolution: float) -> tuple[float, float, float, int]:
     """Far samples skip cells. The way to a neighbour on the same surface, and in how many steps to fill it."""
     (x, y, z), (next_x, next_y, next_z) = v.vector(view, v.POINT, sample), v.vector(view, v.POINT, neighbour)
     dx, dy, dz = next_x - x, next_y - y, next_z - z
     length = max(abs(dx), abs(dy))
-    if not (resolution < length < _WIDEST_GAP_M and view.kind[np.uintp(neighbour)] == v.OBSTACLE):
+    if not (resolution < length < _WIDEST_GAP_M and view.kind[index(neighbour)] == v.OBSTACLE):
         return dx, dy, dz, 0
     (ax, ay, az), (bx, by, bz) = v.vector(view, v.NORMAL, sample), v.vector(view, v.NORMAL, neighbour)
     off_plane = max(abs(ax * dx + ay * dy + az * dz), abs(bx * dx + by * dy + bz * dz))
@@ -145,23 +174,23 @@ def _testify(
     x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
     number = _claim(store, layers, x, y, z, level)
     if number >= 0:
-        witness = store.records[np.uintp(number)]
+        witness = store.records[index(number)]
         witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = x, y, z, nx, ny, nz
-        witness.depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, np.uintp(sample)])
-        witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, 1, 0
+        witness.depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, index(sample)])
+        witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, min(witness.weight + 1, 255), 0
         witness.slice, witness.submap = level, marking.submap
 
 
 @kernel
 def _mark(store: Voxels, view: View, ground: Lattice, marking: Marking, layers: Layers) -> None:
-    per_metre, half_cell = np.float32(SLICES / marking.robot_height), np.float32(layers.resolution / 2)
+    per_metre, half_cell = f32(SLICES / marking.robot_height), f32(layers.resolution / 2)
     # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
     for sample in range(len(view.kind) - 1, -1, -1):
-        if view.kind[np.uintp(sample)] != v.OBSTACLE:
+        if view.kind[index(sample)] != v.OBSTACLE:
             continue
         x, y, z = v.vector(view, v.POINT, sample)
         row, column = locate(ground, x, y)
-        height = z - ground.cells[np.uintp(max(row, 0)), np.uintp(column)].z
+        height = z - ground.cells[index(max(row, 0)), index(column)].z
         level = min(max(int(height * per_metre), 0), SLICES - 1)
         _testify(store, view, sample, (x, y, z), level, marking, layers)
         half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
@@ -169,7 +198,7 @@ def _mark(store: Voxels, view: View, ground: Lattice, marking: Marking, layers: 
             for neighbour in (sample + 1, sample + view.width):
                 dx, dy, dz, steps = _gap_to(view, sample, neighbour, layers.resolution)
                 for step in range(1, steps):
-                    along = np.float32(step / steps)
+                    along = f32(step / steps)
                     _testify(
                         store,
                         view,
@@ -195,9 +224,7 @@ def _erase_up_to_surface(witness: Any, behind_m: float, layers: Layers) -> None:
 def _unmark(records: np.ndarray, removed: np.ndarray, view: View, how: Pass, layers: Layers) -> None:
     for number in removed:
         witness = records[number]
-        row, column = cell_of(layers, witness.x, witness.y)
-        if row >= 0:
-            layers.whole[row, column] &= ~(1 << witness.slice)
+        _remove(witness, layers)
         seen = v.sight(view, *v.transform(how.optical_from_map, witness.x, witness.y, witness.z))
         if view.kind[seen.sample] >= v.SURFACE and abs(witness.nz) < 0.5:
             _erase_up_to_surface(witness, -v.in_front_m(view, seen), layers)

@@ -5,18 +5,18 @@ Images are flat and padded. Loops run over shifted slices and do not branch, so 
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, inline, kernel, u8
 from im2pano3d_ros.mapping.view import BULGE, INVERSE, PAD, PER_COLUMN, PER_ROW
 
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
-_NOISE = np.float32(0.004)
+_ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
+_NOISE = f32(0.004)
 """Of inverse depth, in 1/m."""
-_STEEP = np.float32(5)
+_STEEP = f32(5)
 """The tangent of the angle of incidence beyond which a slope is more likely the gap between two surfaces."""
-_CLOSEST_PLANE_M = np.float32(0.1)
+_CLOSEST_PLANE_M = f32(0.05)
 
 
-def fit_planes(planes: np.ndarray, width: int, fx: np.float32, fy: np.float32) -> np.ndarray:
+def fit_planes(planes: np.ndarray, width: int, fx: float, fy: float) -> np.ndarray:
     """Fill in the slopes, given `planes[INVERSE]` with 0 for no reading. Returns which samples are flying."""
     inverse = planes[INVERSE]
     flying = np.zeros(len(inverse), np.uint8)
@@ -26,14 +26,14 @@ def fit_planes(planes: np.ndarray, width: int, fx: np.float32, fy: np.float32) -
     for reach in (1, 2, PAD):
         _smooth(inverse, slopes, 0, reach, 1, spare)
         _smooth(inverse, spare, 1, reach, width, slopes)
-    return flying > 1
+    return flying > 2
 
 
 @kernel
 def _differentiate(
     inverse: np.ndarray, step: int, focal: float, slopes: np.ndarray, doubts: np.ndarray
 ) -> None:
-    """Adds 2 to `doubts` for a sample that hangs between two surfaces, and 1 for one with no neighbour."""
+    """Adds to `doubts` 1 for each side with no neighbour on its surface, or 3 if it hangs between two."""
     before2, before, here, after, after2 = (
         inverse,
         inverse[step:],
@@ -45,7 +45,7 @@ def _differentiate(
     steepness, steepest = _STEEP / focal, _ONE / (_CLOSEST_PLANE_M * focal)
     for i in range(len(after2)):
         back, ahead = here[i] - before[i], after[i] - here[i]
-        tolerance, steep = _NOISE + np.float32(0.015) * here[i], _NOISE + steepness * here[i]
+        tolerance, steep = _NOISE + f32(0.015) * here[i], _NOISE + steepness * here[i]
         has_back, has_ahead = before[i] > 0, after[i] > 0
         straight = has_back & has_ahead & (abs(back - ahead) < tolerance)
         # A steep slope is believed only where it goes on.
@@ -62,14 +62,14 @@ def _differentiate(
         fits = back_fits | ahead_fits
         slopes[i] = ((back + ahead) * _HALF if straight & fits else one_sided) if here[i] > 0 else _ZERO
         hanging = has_back & has_ahead & (back * ahead > 0)
-        doubts[i] += np.uint8(0) if fits else np.uint8(2) if hanging else np.uint8(1)
+        doubts[i] += u8(3) if hanging & (not fits) else u8(not back_fits) + u8(not ahead_fits)
 
 
 @inline
 def _shares_plane(
     rise: float, expected: float, twist: float, here: float, there: float, reach: float
 ) -> float:
-    tolerance = _NOISE + np.float32(0.005) * here
+    tolerance = _NOISE + f32(0.005) * here
     alike = (there > 0) & (abs(rise - expected) < tolerance * reach) & (twist < tolerance)
     return _ONE if alike else _ZERO
 
@@ -79,7 +79,7 @@ def _smooth(
     inverse: np.ndarray, slopes: np.ndarray, axis: int, reach: int, step: int, out: np.ndarray
 ) -> None:
     """Average each sample's slopes with those `reach` samples to either side that share its plane."""
-    shift, span = reach * step, np.float32(reach)
+    shift, span = reach * step, f32(reach)
     before, here, after = inverse, inverse[shift:], inverse[2 * shift :]
     along0, along, along2 = slopes[axis], slopes[axis, shift:], slopes[axis, 2 * shift :]
     other0, other, other2 = slopes[1 - axis], slopes[1 - axis, shift:], slopes[1 - axis, 2 * shift :]
@@ -106,7 +106,7 @@ def measure_bulge(planes: np.ndarray, nearest: np.ndarray, width: int) -> None:
     bulge = planes[BULGE, first:]
     for row in range(-1, 2):
         for column in range(-1, 2):
-            neighbour, u, v = nearest[first + row * width + column :], np.float32(column), np.float32(row)
+            neighbour, u, v = nearest[first + row * width + column :], f32(column), f32(row)
             for i in range(len(nearest) - 2 * first):
                 within = _HALF * (abs(per_column[i]) + abs(per_row[i]))
                 excess = neighbour[i] - (inverse[i] + per_column[i] * u + per_row[i] * v + within)

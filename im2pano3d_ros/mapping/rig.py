@@ -39,11 +39,9 @@ class Rig:
         """The camera that stands for the base, in frames that do not give one."""
 
     def check(self, frame: Frame) -> None:
-        if frame.camera not in self._cameras and len(self._cameras) >= MAX_CAMERAS:
-            if all(abs(frame.stamp - camera.heard_s) <= _SILENT_S for camera in self._cameras.values()):
-                raise FrameError(
-                    "camera", f"'{frame.camera}' is one camera more than the limit of {MAX_CAMERAS}"
-                )
+        others = (each for name, each in self._cameras.items() if name != frame.camera)
+        if sum(abs(frame.stamp - each.heard_s) <= _SILENT_S for each in others) >= MAX_CAMERAS:
+            raise FrameError("camera", f"'{frame.camera}' is one camera more than the limit of {MAX_CAMERAS}")
 
     def base_of(self, frame: Frame, last_base: np.ndarray | None) -> np.ndarray:
         """The level pose of the base in the world. Its height means nothing."""

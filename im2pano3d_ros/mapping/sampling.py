@@ -7,7 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, i32, index, inline, kernel
 from im2pano3d_ros.mapping.planes import fit_planes, measure_bulge
 from im2pano3d_ros.mapping.subsample import NOTHING_M, stride_for, subsample
 from im2pano3d_ros.mapping.view import PAD, View
@@ -15,9 +15,9 @@ from im2pano3d_ros.mapping.view import PAD, View
 _LEAST_REACH_M = 3.0
 """Every depth camera sees this far."""
 _FURTHEST_M = 200.0
-_HALF_SIDE = np.float32(0.52)
+_HALF_SIDE = f32(0.52)
 """Footprints overlap a little, to leave no cracks."""
-_ONE = np.float32(1)
+_ONE = f32(1)
 
 
 @dataclass
@@ -49,10 +49,10 @@ def sample(frame: Frame, max_range: float, reach: Reach) -> View:
         *np.array([fx / stride, fy / stride, cx, cy], np.float32),
     )
     max_range = min(max_range, _FURTHEST_M)
-    deepest, furthest, beyond, nothing = _invert(view, depth, np.float32(max_range))
+    deepest, furthest, beyond, nothing = _invert(view, depth, f32(max_range))
     reach.depth_m, reach.range_m = max(reach.depth_m, deepest), max(reach.range_m, math.sqrt(furthest))
     reach.limited |= nothing > 0
-    view.kind[fit_planes(view.planes, view.width, view.fx, view.fy) & (view.kind == v.SURFACE)] = v.IGNORED
+    view.kind[fit_planes(view.planes, view.width, view.fx, view.fy) & (view.kind == v.SURFACE)] = v.FLYING
     # A frame in the wrong units is all out of range, and must not be taken for open space.
     if nothing or (beyond and deepest):
         _mark_empty(view, depth, max_range, deepest > 0, min(reach.depth_m, max_range), reach.range_m)
@@ -64,18 +64,18 @@ def sample(frame: Frame, max_range: float, reach: Reach) -> View:
 
 def is_informative(view: View) -> bool:
     """False for a camera that is covered, dazzled or against a wall, whose missing readings mean nothing."""
-    return np.count_nonzero(view.kind >= v.EMPTY) > 0.1 * np.count_nonzero(view.kind)
+    return bool(np.count_nonzero(view.kind >= v.EMPTY) > 0.1 * np.count_nonzero(view.kind))
 
 
 @inline
 def _ray(view: View, row: int, column: int) -> tuple[float, float]:
-    return (np.float32(np.int32(column)) - view.cx) / view.fx, (np.float32(row) - view.cy) / view.fy
+    return (f32(i32(column)) - view.cx) / view.fx, (f32(row) - view.cy) / view.fy
 
 
 @kernel
 def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, float, int, int]:
     """Returns the greatest depth and squared range within `max_range`, and the counts beyond it and of +Inf."""
-    deepest = furthest = zero = np.float32(0)
+    deepest = furthest = zero = f32(0)
     beyond = nothing = 0
     for row in range(PAD, view.height - PAD):
         first = row * view.width + PAD
@@ -88,7 +88,7 @@ def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, flo
             squared = z * z * (_ONE + x * x + y * y)
             deepest, furthest = z if z > deepest else deepest, squared if squared > furthest else furthest
             beyond += depths[i] > max_range
-            nothing += depths[i] > np.float32(0.99) * NOTHING_M
+            nothing += depths[i] > f32(0.99) * NOTHING_M
     return deepest, furthest, beyond, nothing
 
 
@@ -113,7 +113,7 @@ def _mark_empty(
 @inline
 def _side(slope: float, depth: float, focal: float) -> float:
     """The change in depth from one sample to the next, limited for planes that are seen edge-on."""
-    most = np.float32(20) * depth / focal
+    most = f32(20) * depth / focal
     change = -slope * depth * depth
     return most if change > most else -most if change < -most else change
 
@@ -129,9 +129,9 @@ def _place(view: View, rotation: tuple[float, ...], position: tuple[float, float
     """Fill in the patches and the planes' distances. The pose is in tuples, which stay in registers."""
     planes, patches = view.planes, view.patches
     for row in range(PAD, view.height - PAD):
-        first = np.uintp(row * view.width)
+        first = index(row * view.width)
         for column in range(view.width):
-            at = first + np.uintp(column)
+            at = first + index(column)
             inverse, per_column, per_row = (
                 planes[v.INVERSE, at],
                 planes[v.PER_COLUMN, at],

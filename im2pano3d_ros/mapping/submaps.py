@@ -1,7 +1,6 @@
 """The free space of each stretch of the path, kept apart so that a loop closure can move it."""
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,42 +9,46 @@ from im2pano3d_ros.mapping.compiled import kernel
 from im2pano3d_ros.mapping.poses import level_pose, yaw_of
 
 
-@dataclass(eq=False)
 class Submap:
-    start_m: float
-    end_m: float
-    """The odometer at its first and last frames."""
-    position: np.ndarray
-    """(3,) where the robot was, in the map frame as it is now."""
-    bits: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
-    corner: np.ndarray = field(default_factory=lambda: np.zeros(2))
-    """The low corner (x, y) of `bits`, in the map frame as it was then."""
-    now_from_then: np.ndarray = field(default_factory=lambda: np.eye(4))
+    def __init__(self, position: np.ndarray, odometer_m: float = 0.0) -> None:
+        self.start_m = self.end_m = odometer_m
+        """The odometer at its first and last frames."""
+        self.position = position
+        """(3,) where the robot was, in the map frame as it is now."""
+        self.bits = np.zeros((0, 0), np.uint8)
+        self.bounds = np.array([position[:2]] * 2)
+        """The low and high corners (x, y) of a box round it."""
+        self._map_from_cell = np.eye(3)
+
+    def fill(self, bits: np.ndarray, corner: np.ndarray, resolution: float) -> None:
+        """Keep a copy of `bits`, less their empty margins. `corner` is the low one of cell [0, 0]."""
+        rows, columns = np.flatnonzero(bits.any(axis=1)), np.flatnonzero(bits.any(axis=0))
+        if len(rows):
+            self.bits = bits[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
+            x, y = corner + np.array([columns[0], rows[0]]) * resolution
+            self._place(np.array([[resolution, 0, x], [0, resolution, y], [0, 0, 1]]))
 
     def move(self, motion: np.ndarray) -> None:
-        self.now_from_then = motion @ self.now_from_then
         self.position = motion[:3, :3] @ self.position + motion[:3, 3]
+        if self.bits.size:
+            self._place(motion[np.ix_((0, 1, 3), (0, 1, 3))] @ self._map_from_cell)
 
-    def bounds(self, resolution: float) -> tuple[np.ndarray, np.ndarray]:
-        """The low and high corners (x, y) of a box round it, now."""
-        corners = (
-            self.corner + np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.bits.shape[::-1] * resolution
-        )
-        corners = corners @ self.now_from_then[:2, :2].T + self.now_from_then[:2, 3]
-        return corners.min(axis=0), corners.max(axis=0)
+    def draw(self, layers: Layers, target: np.ndarray, within: np.ndarray | None = None) -> None:
+        """Lay it over `target`, which is one of `layers`; if given, only `within` a window."""
+        size, cells = layers.resolution, window(layers, *self.bounds)
+        if within is not None:
+            cells = np.clip(cells, np.tile(within[:2], 2), np.tile(within[2:], 2))
+        map_from_target = [
+            [size, 0, (layers.column + 0.5) * size],
+            [0, size, (layers.row + 0.5) * size],
+            [0, 0, 1],
+        ]
+        _draw(self.bits, np.linalg.solve(self._map_from_cell, np.array(map_from_target)), cells, target)
 
-    def draw(self, layers: Layers, target: np.ndarray) -> None:
-        """Lay it over `target`, which is one of `layers`."""
-        size = layers.resolution
-        then_from_now = np.linalg.inv(self.now_from_then[np.ix_((0, 1, 3), (0, 1, 3))])
-        first_center = (np.array([layers.column, layers.row]) + 0.5) * size
-        offset = (then_from_now[:2, :2] @ first_center + then_from_now[:2, 2] - self.corner) / size
-        _draw(
-            self.bits,
-            np.column_stack([then_from_now[:2, :2], offset]),
-            window(layers, *self.bounds(size)),
-            target,
-        )
+    def _place(self, map_from_cell: np.ndarray) -> None:
+        rows, columns = self.bits.shape
+        corners = map_from_cell[:2] @ [[0, 0, columns, columns], [0, rows, 0, rows], [1, 1, 1, 1]]
+        self._map_from_cell, self.bounds = map_from_cell, np.array([corners.min(axis=1), corners.max(axis=1)])
 
 
 def window(layers: Layers, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.view import PAD
 
 FOCAL = 70
 """The focal length, in samples, to aim for. The canvas has 80."""
 MAX_SAMPLES = 2**16
-NOTHING_M = np.float32(1e4)
+NOTHING_M = f32(1e4)
 """Stands for +Inf."""
 
-_NEAREST_M = np.float32(0.02)
+_NEAREST_M = f32(0.02)
 # 65535 mm is how several drivers spell "no reading".
-_SATURATED_M = np.float32(65.535)
+_SATURATED_M = f32(65.535)
 
 
 def stride_for(shape: tuple[int, ...], intrinsics: np.ndarray) -> int:
@@ -33,13 +33,13 @@ def subsample(depth: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
 
 @inline
 def _is_reading(depth: float) -> bool:
-    return (depth > _NEAREST_M) & (abs(depth - _SATURATED_M) > np.float32(1e-4))
+    return (depth > _NEAREST_M) & (abs(depth - _SATURATED_M) > f32(1e-4))
 
 
 @inline
 def _summarise_columns(depth: np.ndarray, top: int, stride: int, columns: np.ndarray) -> None:
     low, high, total, count = columns[0], columns[1], columns[2], columns[3]
-    zero = np.float32(0)
+    zero = f32(0)
     for u in range(len(low)):
         low[u], high[u], total[u], count[u] = NOTHING_M, zero, zero, zero
     for v in range(top, top + stride):
@@ -51,7 +51,7 @@ def _summarise_columns(depth: np.ndarray, top: int, stride: int, columns: np.nda
             low[u] = or_nothing if or_nothing < lowest else lowest
             high[u] = or_zero if or_zero > highest else highest
             total[u] += or_zero
-            count[u] += np.float32(1) if valid else zero
+            count[u] += f32(1) if valid else zero
 
 
 @inline
@@ -82,9 +82,9 @@ def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, order
             ordered[at] = min(value, NOTHING_M)
             count += 1
     if not count:
-        return np.float32(0)
+        return f32(0)
     near, far = ordered[(count - 1) // 2], ordered[count // 2]
-    return (near + far) * np.float32(0.5) if far < np.float32(1.05) * near else near
+    return (near + far) * f32(0.5) if far < f32(1.05) * near else near
 
 
 @kernel
@@ -96,18 +96,18 @@ def _subsample(
     typical: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    enough = np.float32(0.4 * stride * stride)
+    enough = f32(0.4 * stride * stride)
     for row in range(depth.shape[0] // stride):
         _summarise_columns(depth, row * stride, stride, columns)
         _summarise_blocks(columns, stride, blocks)
         typical_row, nearest_row = typical[row + PAD, PAD:], nearest[row + PAD, PAD:]
         for column in range(depth.shape[1] // stride):
-            u = np.uintp(column * stride)
+            u = index(column * stride)
             low, high, total, count = blocks[0, u], blocks[1, u], blocks[2, u], blocks[3, u]
-            nearest_row[column] = np.float32(1) / low
+            nearest_row[column] = f32(1) / low
             if count < enough:
                 continue
-            if high - low <= low * min(np.float32(0.05) + np.float32(0.015) * low, np.float32(0.15)):
+            if high - low <= low * min(f32(0.05) + f32(0.015) * low, f32(0.15)):
                 typical_row[column] = total / count
             else:
                 scratch = columns.reshape(-1)

@@ -7,7 +7,7 @@ import numpy as np
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.clearing import FIELDS, coded_depth, is_much_closer
-from im2pano3d_ros.mapping.compiled import inline, kernel
+from im2pano3d_ros.mapping.compiled import f32, i64, index, inline, kernel
 from im2pano3d_ros.mapping.view import PAD, View
 from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
 
@@ -28,12 +28,12 @@ _CLASSES = len(Label)
 
 @inline
 def _voxel(x: float, y: float, z: float) -> tuple[int, int, int]:
-    scale = np.float32(1 / VOXEL_M)
+    scale = f32(1 / VOXEL_M)
     # Built rooms have walls and floors at round numbers, where noise would put them in two layers of voxels.
     return (
-        np.int64(np.floor(x * scale + np.float32(0.5))),
-        np.int64(np.floor(y * scale + np.float32(0.5))),
-        np.int64(np.floor(z * scale + np.float32(0.5))),
+        i64(np.floor(x * scale + f32(0.5))),
+        i64(np.floor(y * scale + f32(0.5))),
+        i64(np.floor(z * scale + f32(0.5))),
     )
 
 
@@ -63,18 +63,16 @@ def _blend_shape(surfel: Any, view: View, sample: int, share: float) -> None:
 
 @inline
 def _mix(old: int, new: int, share_256: int) -> int:
-    return old + (((np.int64(new) - np.int64(old)) * share_256 + 128) >> 8)
+    return old + (((i64(new) - i64(old)) * share_256 + 128) >> 8)
 
 
 @inline
 def _blend_color(surfel: Any, red: int, green: int, blue: int, share: float) -> None:
     if red | green | blue:
-        share_256 = (
-            max(np.int64(share * np.float32(256)), 32) if surfel.red | surfel.green | surfel.blue else 256
-        )
-        surfel.red = _mix(np.int64(surfel.red), red, share_256)
-        surfel.green = _mix(np.int64(surfel.green), green, share_256)
-        surfel.blue = _mix(np.int64(surfel.blue), blue, share_256)
+        share_256 = max(i64(share * f32(256)), 32) if surfel.red | surfel.green | surfel.blue else 256
+        surfel.red = _mix(i64(surfel.red), red, share_256)
+        surfel.green = _mix(i64(surfel.green), green, share_256)
+        surfel.blue = _mix(i64(surfel.blue), blue, share_256)
 
 
 @inline
@@ -91,11 +89,11 @@ def fuse(
     voxels: Voxels, view: View, color: np.ndarray, labels: np.ndarray, now_s: float, odometer_m: float
 ) -> None:
     """Add a view's samples. `color` and `labels` are at full size, or empty."""
-    last_key, block = np.int64(0), np.int64(0)
+    last_key, block = i64(0), i64(0)
     for row in range(view.height - 2 * PAD):
-        pixel_row = np.uintp(row * view.stride + view.stride // 2)
+        pixel_row = index(row * view.stride + view.stride // 2)
         for column in range(view.width - 2 * PAD):
-            sample = np.uintp((row + PAD) * view.width + column + PAD)
+            sample = index((row + PAD) * view.width + column + PAD)
             if view.kind[sample] < v.SURFACE:
                 continue
             (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
@@ -106,18 +104,18 @@ def fuse(
             number = claim_record(voxels, block, i, j, k)
             if number < 0:
                 continue
-            surfel = voxels.records[np.uintp(number)]
-            depth_dm = coded_depth(np.float32(1) / view.planes[v.INVERSE, sample])
+            surfel = voxels.records[index(number)]
+            depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, sample])
             # Both sides of a thin panel fall in one voxel, which keeps the side last seen.
-            if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < np.float32(-0.5):
+            if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < f32(-0.5):
                 _start(surfel, x, y, z, depth_dm)
             surfel.seen_s, surfel.seen_m, surfel.doubt = now_s, odometer_m, 0
-            share = np.float32(0)
+            share = f32(0)
             if not is_much_closer(surfel.depth_dm, depth_dm):
                 surfel.weight = min(surfel.weight + 1, _MAX_WEIGHT)
-                share = np.float32(1) / np.float32(surfel.weight)
+                share = f32(1) / f32(surfel.weight)
                 _blend_shape(surfel, view, sample, share)
-            pixel = np.uintp(column * view.stride + view.stride // 2)
+            pixel = index(column * view.stride + view.stride // 2)
             if len(color):
                 rgb = color[pixel_row, pixel]
                 _blend_color(surfel, rgb[0], rgb[1], rgb[2], share)

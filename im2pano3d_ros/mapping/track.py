@@ -30,9 +30,11 @@ class Track:
         self._places: list[list[float]] = []
         self._refused: list[list[float]] = []
 
-    def check(self, frame: Frame, map_from_world: np.ndarray) -> None:
+    def check(self, frame: Frame) -> None:
         """Refuse a pose far from the last one, unless the frame before was refused for being just there."""
-        places = [frame.pose[:3, 3].tolist(), (map_from_world @ frame.pose[:, 3])[:3].tolist()]
+        places = [frame.pose[:3, 3].tolist()]
+        if frame.map_from_world is not None:
+            places.append((frame.map_from_world[:3] @ frame.pose[:, 3]).tolist())
         if (
             frame.base_pose is not None
             and (reach := math.dist(places[0], frame.base_pose[:3, 3])) > MAX_JUMP_M
@@ -46,7 +48,7 @@ class Track:
             raise FrameError(
                 "pose_jump", f"the pose jumped {jump_m:.0f} m, which is believed once a second frame agrees"
             )
-        self._places, self._refused = places, []
+        self._places, self._refused = places + self._places[len(places) :], []
 
     def advance(self, frame: Frame, base: np.ndarray) -> float:
         """Returns how far the odometer moved."""

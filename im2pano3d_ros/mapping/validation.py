@@ -34,7 +34,7 @@ def checked(frame: Frame) -> Frame:
 
 def read_only(array: np.ndarray, dtype: type) -> np.ndarray:
     """Images that wrap a message's buffer are read-only. Making all so needs one compiled version, not two."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import inline
+from im2pano3d_ros.mapping.compiled import f32, i32, index, inline
 
 PAD = 4
 """Samples of kind IGNORED round the image, so that filters need no bounds checks."""
 
-# The kinds of sample. From SURFACE on, something was measured.
-IGNORED, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, DROP = range(7)
+# The kinds of sample. FLYING lies on no plane, MISSING has no reading, and EMPTY has nothing in range.
+# From SURFACE on, something was measured.
+IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, DROP = range(8)
 
 # The rows of `View.planes`. Inverse depth is linear across the image of a plane, and a stereo
 # camera's noise in it is the same at every distance.
@@ -33,10 +34,10 @@ class View(NamedTuple):
     height: int
     stride: int
     """Pixels to a sample's side."""
-    fx: np.float32
-    fy: np.float32
-    cx: np.float32
-    cy: np.float32
+    fx: float
+    fy: float
+    cx: float
+    cy: float
 
 
 class Sighting(NamedTuple):
@@ -71,23 +72,23 @@ def rotate(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, flo
 
 @inline
 def vector(view: View, first_row: int, sample: int) -> tuple[float, float, float]:
-    patches, at = view.patches, np.uintp(sample)
+    patches, at = view.patches, index(sample)
     return patches[first_row, at], patches[first_row + 1, at], patches[first_row + 2, at]
 
 
 @inline
 def sight(view: View, x: float, y: float, z: float) -> Sighting:
     """Look up a point that is given in the optical frame."""
-    half = np.float32(0.5)
-    scale = np.float32(1) / z
+    half = f32(0.5)
+    scale = f32(1) / z
     u, v = view.fx * x * scale + view.cx + half, view.fy * y * scale + view.cy + half
     if not ((z > 0) & (u >= 0) & (v >= 0) & (u < view.width) & (v < view.height)):
-        return Sighting(0, z, np.float32(0), False)
-    column, row = np.int32(u), np.int32(v)
+        return Sighting(0, z, f32(0), False)
+    column, row = i32(u), i32(v)
     sample = row * view.width + column
-    planes, at = view.planes, np.uintp(sample)
-    per_depth = planes[INVERSE, at] + planes[PER_COLUMN, at] * (u - np.float32(column) - half)
-    per_depth += planes[PER_ROW, at] * (v - np.float32(row) - half)
+    planes, at = view.planes, index(sample)
+    per_depth = planes[INVERSE, at] + planes[PER_COLUMN, at] * (u - f32(column) - half)
+    per_depth += planes[PER_ROW, at] * (v - f32(row) - half)
     inner = (min(column, row) > PAD) & (column < view.width - PAD - 1) & (row < view.height - PAD - 1)
     return Sighting(sample, z, per_depth, inner)
 
@@ -95,20 +96,20 @@ def sight(view: View, x: float, y: float, z: float) -> Sighting:
 @inline
 def in_front_m(view: View, seen: Sighting) -> float:
     """How far the point lies in front of its sample's plane."""
-    return (np.float32(1) - seen.per_depth * seen.depth) * view.planes[DISTANCE, np.uintp(seen.sample)]
+    return (f32(1) - seen.per_depth * seen.depth) * view.planes[DISTANCE, index(seen.sample)]
 
 
 @inline
 def clearance_m(view: View, seen: Sighting) -> float:
     """As `in_front_m`, but of whatever is nearest there, so that edges and thin things are not seen through."""
-    planes, at = view.planes, np.uintp(seen.sample)
-    return (np.float32(1) - (seen.per_depth + planes[BULGE, at]) * seen.depth) * planes[DISTANCE, at]
+    planes, at = view.planes, index(seen.sample)
+    return (f32(1) - (seen.per_depth + planes[BULGE, at]) * seen.depth) * planes[DISTANCE, at]
 
 
 @inline
 def noise_m(depth: float) -> float:
     """How far two readings of one surface may differ."""
-    return min(np.float32(0.03) + np.float32(0.005) * depth * depth, np.float32(0.3))
+    return min(f32(0.03) + f32(0.005) * depth * depth, f32(0.3))
 
 
 @inline

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import inline
+from im2pano3d_ros.mapping.compiled import index, inline
 
 RECORDS, BLOCKS = 0, 1
 _BIAS = 2**20
@@ -83,7 +83,7 @@ def claim_record(voxels: Voxels, block: int, i: int, j: int, k: int) -> int:
     """The number of a voxel's record, made if need be with a weight of 0; -1 if there is no room."""
     if block < 0:
         return -1
-    at, slot = np.uintp(block), np.uintp((i & 3) * 16 + (j & 3) * 4 + (k & 3))
+    at, slot = index(block), index((i & 3) * 16 + (j & 3) * 4 + (k & 3))
     number = voxels.slots[at, slot] - 1
     if number < 0 and voxels.used[RECORDS] < len(voxels.records):
         number = voxels.used[RECORDS]

@@ -75,7 +75,7 @@ def false_share(grid: Grid, truth: Grid, tolerance_cells: int = 1) -> float:
     """The share of observed cells that have no true cell of their kind within a tolerance."""
     cells = np.argwhere(grid.cells != UNKNOWN)
     values, centers = grid.cells[tuple(cells.T)], center_of(grid, cells[:, ::-1])
-    wrong = 0
+    wrong = 0.0
     for value in FREE, OCCUPIED:
         near = binary_dilation(truth.cells == value, np.ones((2 * tolerance_cells + 1,) * 2, bool))
         wrong += np.count_nonzero(

@@ -69,7 +69,7 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
     add = parser.add_argument
     add("--hours", type=float, default=8.0, help="of simulated time (default: 8)")
     add("--rate", type=float, default=3.0, help="frames a simulated second (default: 3)")
-    add("--width", type=int, default=160, help="of the 4:3 camera, in pixels (default: 160)")
+    add("--width", type=int, default=96, help="of the 4:3 camera, in pixels (default: 96)")
     add(
         "--predict-every",
         type=float,

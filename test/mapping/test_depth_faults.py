@@ -105,3 +105,19 @@ def test_a_wall_does_not_age_out_when_it_is_too_far_to_measure():
     robot = Robot(room()).look(1.5)
     depth = robot.frame(-2).depth
     assert robot.look(-2, times=30, depth=np.where(depth < 4, depth, 0)).cell(3.02, 0) == OCCUPIED
+
+
+def test_a_thin_table_is_not_cleared_at_once_by_a_coarse_view_that_misses_it():
+    table = ((2.0, -0.4, 0.24), (2.6, 0.4, 0.25))
+    robot = Robot(room(table), DepthCamera(64, 48)).look(1.2, times=4)
+    robot.scene = room()
+    assert (robot.look(-2, times=3).cells((2.05, -0.3), (2.3, 0.3)) == OCCUPIED).mean() > 0.8
+    assert (robot.look(-2, times=25).cells(*table) != OCCUPIED).all()
+
+
+def test_speckle_is_mostly_dropped():
+    robot = Robot(room())
+    depth = robot.frame().depth
+    depth[20:50, 60:64] *= np.random.default_rng(0).uniform(0.3, 0.9, (30, 4))
+    points = robot.look(depth=depth).points()
+    assert within(points, (0.5, -1, 0.2), (2.6, 1, 2.3)).mean() < 0.005

@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -31,10 +32,7 @@ def stairwell(*steps):
 def ramp(slope):
     """Level up to x = 1.5 and from x = 5.5 on, with a slope between."""
     profile = [(-3, 0), (1.5, 0), (5.5, 4 * slope), (12, 4 * slope)]
-    quads = [
-        [(a, -4, za), (b, -4, zb), (b, 4, zb), (a, 4, za)]
-        for (a, za), (b, zb) in zip(profile, profile[1:], strict=False)
-    ]
+    quads = [[(a, -4, za), (b, -4, zb), (b, 4, zb), (a, 4, za)] for (a, za), (b, zb) in pairwise(profile)]
     triangles = np.float32(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3)
     scene = Scene(triangles, np.ones(6, np.uint8), np.full((6, 3), 99, np.uint8))
     return scene, lambda x: np.interp(x, *zip(*profile, strict=True))
@@ -108,6 +106,16 @@ def test_a_drop_is_an_obstacle(steps, height):
     assert robot.canvas.floor_z == pytest.approx(0, abs=0.02)
     assert (robot.cells((1.6, -0.5), (2.4, 0.5)) == OCCUPIED).all()
     assert (robot.cells((0, -0.5), (1.4, 0.5)) == FREE).all()
+
+
+@pytest.mark.parametrize("camera_range", [4.0, math.inf])
+def test_a_drop_with_no_bottom_in_range_is_never_free(camera_range):
+    mezzanine = boxes(((-9, -9, -0.2), (1.5, 9, 0)), ((-50, -50, -9), (50, 50, -8)), label=Label.FLOOR)
+    robot = Robot(mezzanine, DepthCamera(128, 96, max_range=camera_range))
+    for x in np.arange(-4, 1.3, 0.2):
+        robot.look(x)
+    assert (robot.cells((1.6, -0.5), (4, 0.5)) != FREE).all()
+    assert (robot.cells((0, -0.5), (1.3, 0.5)) == FREE).all()
 
 
 def test_a_first_view_from_the_head_of_the_stairs_does_not_lower_the_floor():

@@ -124,5 +124,5 @@ def test_a_bad_file_is_refused_by_name_and_the_running_map_stays(saved, damage, 
 
 
 def test_a_map_for_a_robot_of_another_height_is_refused(saved):
-    with pytest.raises(InputError, match="robot_height 1, and it is now 1.5"):
+    with pytest.raises(InputError, match=r"robot_height 1, and it is now 1\.5"):
         Robot(room(), robot_height=1.5).mapper.load(saved)

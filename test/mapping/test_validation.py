@@ -49,7 +49,7 @@ BAD = [
 
 @pytest.mark.parametrize(("cause", "changes"), BAD)
 def test_a_bad_frame_is_refused_by_cause_and_costs_nothing_more(cause, changes):
-    robot, spared = Robot(room(PERSON)).look(), Robot(room(PERSON)).look()
+    robot, spared = (Robot(room(PERSON)).look(map_from_world=np.eye(4)) for _ in range(2))
     before = robot.mapper.snapshot()
     with pytest.raises(FrameError) as error:
         robot.look(**changes)
