@@ -1,16 +1,18 @@
 """Command-line arguments that several commands share."""
 
 import argparse
+import json
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import BUNDLED
+from im2pano3d_ros.networks.checkpoint import BUNDLED, NETWORKS
 from im2pano3d_ros.settings.yaml_file import Loader, load_mapping
-from im2pano3d_train.config import Experiment
+from im2pano3d_train.config import DataSettings, Experiment, LossSettings, RunSettings
 
 CONFIGS = Path(__file__).parent / "configs"
 WEIGHTS_NAME = "weights.safetensors"
@@ -22,6 +24,20 @@ def add_experiment_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "changes", nargs="*", metavar="SECTION.NAME=VALUE", help="override a setting, as in run.steps=200"
     )
+
+
+def settings_help() -> str:
+    """Every setting of a run, with its default."""
+    sections = {f"network.name={name}": network.settings_type for name, network in NETWORKS.items()}
+    sections |= {"data": DataSettings, "loss": LossSettings, "run": RunSettings}
+    lines = []
+    for title, section in sections.items():
+        lines.append(f"\n{title}:")
+        for name, declared in section.declared().items():
+            choices = f" One of: {', '.join(map(str, declared.choices))}." if declared.choices else ""
+            text = f"{name} = {json.dumps(declared.default)}: {declared.description}{choices}"
+            lines.append(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="      "))
+    return "\n".join(lines)
 
 
 def weights_file(name: str) -> Path:

@@ -21,7 +21,13 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import PanoramaNetwork
 from im2pano3d_ros.networks.checkpoint import load_network, network_type
-from im2pano3d_train.arguments import WEIGHTS_NAME, add_experiment_arguments, read_experiment, weights_file
+from im2pano3d_train.arguments import (
+    WEIGHTS_NAME,
+    add_experiment_arguments,
+    read_experiment,
+    settings_help,
+    weights_file,
+)
 from im2pano3d_train.checkpoints import PartedCheckpoints, newest_checkpoint
 from im2pano3d_train.config import Experiment
 from im2pano3d_train.module import Training
@@ -31,6 +37,7 @@ _HEADING = "# Written by im2pano3d-train fit.\n"
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    parser.epilog, parser.formatter_class = settings_help(), argparse.RawDescriptionHelpFormatter
     add_experiment_arguments(parser)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="the run's folder; a run there resumes"

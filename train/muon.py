@@ -3,6 +3,7 @@
 torch's own arrived in 2.9 and takes only two-dimensional weights, so no convolutions.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 class Muon(torch.optim.AdamW):
     """Muon for matrices and AdamW for the rest. Updates have AdamW's size, so one learning rate serves both."""
 
-    def __init__(self, weights: list[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+    def __init__(self, weights: Sequence[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
         matrices = [weight for weight in weights if weight.ndim in (2, 4)]
         others = [weight for weight in weights if weight.ndim not in (2, 4)]
         groups = [{"params": matrices, "weight_decay": weight_decay}, {"params": others, "weight_decay": 0.0}]

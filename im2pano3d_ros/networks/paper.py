@@ -27,7 +27,7 @@ OUTPUT_CHANNELS = {"rgb": 3, "p": 1, "n": 3, "d": 1, "s": 1 + len(CLASS_NAMES)}
 """The first class channel is for unlabelled pixels."""
 HALF_RANGE_M = 4.096
 _INPUT_CHANNELS = OUTPUT_CHANNELS | {"s": 1}
-_HIDDEN_COLOR = np.uint8([117, 104, 123])
+_HIDDEN_COLOR = np.array([117, 104, 123], np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,7 @@ PLANES = len(GUESSES) + 4
 _GEOMETRY = (PLANES, PLANES, PLANES, 3, 1)
 """Channels of the head: distances, scales, weights, the free normal, and the error."""
 _FINEST_SCALE = 0.008
+_NEAR_AXIS = 0.75
 CORNERS = [(slice(row, None, 2), slice(column, None, 2)) for row in (0, 1) for column in (0, 1)]
 
 
@@ -157,6 +158,9 @@ class PlanesNetwork(PanoramaNetwork):
         median = mixture.quantile(0.5)
         likeliest = mixture.densities(median).max(1).indices[:, None, None].expand(-1, 1, 3, -1, -1)
         normals = mixture.normals.gather(1, likeliest)[:, 0]
+        # The free normal is a mean over possible rooms, and the likeliest of them runs along an axis.
+        axis = normals.sign() * (normals.abs() > _NEAR_AXIS)
+        normals = torch.where((likeliest[:, 0] == PLANES - 1) & (axis.abs().sum(1, True) > 0), axis, normals)
         normals = torch.where((normals * self.rays).sum(1, keepdim=True) < -0.05, normals, -self.rays)
         plane_distance = median.exp() / pn_layer(normals, torch.ones_like(median), self.rays)
         probabilities = functional.pixel_shuffle(output.class_logits, 2).softmax(1)

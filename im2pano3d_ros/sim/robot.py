@@ -48,7 +48,9 @@ class Tour:
         bounds = np.array([room.bounds for room in self._house.rooms])
         grid = np.mgrid[0 : bounds[:, 2].max() : _CELL_M, 0 : bounds[:, 3].max() : _CELL_M]
         xy, index = grid.reshape(2, -1).T, np.arange(grid[0].size).reshape(grid[0].shape)
-        indoors = ((xy[:, None] >= bounds[:, :2]) & (xy[:, None] <= bounds[:, 2:])).all(axis=2).any(axis=1)
+        indoors = np.any(
+            ((xy[:, None] >= bounds[:, :2]) & (xy[:, None] <= bounds[:, 2:])).all(axis=2), axis=1
+        )
         clearance = indoors * np.concatenate([self._house.clearance(row) for row in grid.transpose(1, 2, 0)])
         a = np.concatenate([index[:-1].ravel(), index[:, :-1].ravel()])
         b = np.concatenate([index[1:].ravel(), index[:, 1:].ravel()])

@@ -93,7 +93,11 @@ class SceneBuilder:
         self.solid("box", ((x0 + x1) / 2, (y0 + y1) / 2, z0), (x1 - x0, y1 - y0, z1 - z0), label, color)
 
     def build(self) -> Scene:
-        parts = [_instances(SHAPES[shape], np.float32(rows)) for shape, rows in self._solids.items() if rows]
+        parts = [
+            _instances(SHAPES[shape], np.array(rows, np.float32))
+            for shape, rows in self._solids.items()
+            if rows
+        ]
         return Scene(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def _to_world(self, x: float, y: float, z: float) -> tuple[float, float, float]:
@@ -113,7 +117,9 @@ def _instances(shape: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndar
     )
     cy, sy, ct, st = np.cos(yaw), np.sin(yaw), np.cos(tilt), np.sin(tilt)
     axes = np.array([[cy, sy, 0 * cy], [-sy * ct, cy * ct, st], [sy * st, -cy * st, ct]]).transpose(2, 0, 1)
-    corners = (shape.reshape(-1, 3) + np.float32([0, 0, 0.5])) @ (axes * size[:, :, None]) + base[:, None]
+    corners = (shape.reshape(-1, 3) + np.array([0, 0, 0.5], np.float32)) @ (axes * size[:, :, None]) + base[
+        :, None
+    ]
     return (
         corners.reshape(-1, 3, 3),
         np.repeat(label.astype(np.uint8), len(shape)),

@@ -75,9 +75,8 @@ def _stanford_labels(path: Path) -> np.ndarray:
 
 @cache
 def _stanford_table(path: Path) -> np.ndarray:
-    return np.uint8(
-        [*(STANFORD_CLASSES.get(name.split("_")[0], UNLABELLED) for name in _json(path)), UNLABELLED]
-    )
+    labels = [STANFORD_CLASSES.get(name.split("_")[0], UNLABELLED) for name in _json(path)]
+    return np.array([*labels, UNLABELLED], np.uint8)
 
 
 def _structured3d(depth: Path, classes: str) -> _Files:

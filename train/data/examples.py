@@ -36,7 +36,7 @@ class Examples:
         if self._panoramas:
             # They are resampled again when turned to the walls, so they keep more pixels than the network has.
             room = _resized(
-                self._panoramas[rng.integers(len(self._panoramas))], min(2 * self.height, skybox.HEIGHT)
+                self._panoramas[int(rng.integers(len(self._panoramas)))], min(2 * self.height, skybox.HEIGHT)
             )
             example = self._observe(room, rng)
         else:
@@ -91,7 +91,7 @@ def mirrored(canvas: Canvas) -> Canvas:
     """Reflected in the plane y = 0 through its centre."""
     width = canvas.range_m.shape[1]
     columns = (width // 4 - 1 - np.arange(width)) % width
-    images = (canvas.range_m, canvas.normals * np.float32([1, -1, 1]), canvas.colors, canvas.labels)
+    images = (canvas.range_m, canvas.normals * np.array([1, -1, 1], np.float32), canvas.colors, canvas.labels)
     return Canvas(canvas.center, canvas.floor_z, *(image.take(columns, axis=1) for image in images))
 
 

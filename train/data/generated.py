@@ -18,8 +18,9 @@ def generated_room(
     """Room `index` of an endless series. Different series share no building."""
     house = _house(f"{series}/{index // ROOMS_PER_HOUSE}")
     ((x, y),) = house.standing_places(rng, 1, clearance_m=rng.choice([0.25, 0.4, 0.4, 0.5, 0.8]))
+    low, high = camera_m
     # Robots carry cameras at any height; people and tripods, near 1.4 m.
-    z = rng.uniform(*camera_m) if rng.random() < 0.6 else np.clip(rng.normal(1.4, 0.15), *camera_m)
+    z = rng.uniform(low, high) if rng.random() < 0.6 else np.clip(rng.normal(1.4, 0.15), low, high)
     room = house.room_at(x, y)
     assert room is not None
     return Room(

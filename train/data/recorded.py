@@ -61,7 +61,8 @@ def _examples(frames: Iterable[Frame], settings: MappingSettings) -> Iterator[Ex
 
 def _keyframes(frames: Iterable[Frame]) -> Iterator[tuple[float, Frame]]:
     """Frames in odometry's own frame, since a loop closure would move the truth away from its example."""
-    progress, poses = 0.0, {}
+    progress = 0.0
+    poses: dict[str, np.ndarray] = {}
     for frame in frames:
         moved = sum(separation(frame.pose, poses[frame.camera])) if frame.camera in poses else 0.0
         if frame.camera not in poses or _KEYFRAME_STEP <= moved < np.inf:

@@ -38,21 +38,24 @@ def seen_range(room: Room, cameras: list[Camera]) -> np.ndarray:
     behind = np.full(seen.shape, np.inf, np.float32)
     for camera in cameras:
         pose, depth = optical_pose(camera.offset, camera.yaw, camera.pitch), np.empty((0, 0), np.float32)
+        (across, up), (near, far) = camera.slopes, map(float, camera.range_m)
         if any(camera.offset) and room.house is not None:
-            (rows, columns), (across, up) = _SHADOW_MAP, camera.slopes
+            rows, columns = _SHADOW_MAP
             intrinsics = np.array(
                 [[columns / 2 / across, 0, (columns - 1) / 2], [0, rows / 2 / up, (rows - 1) / 2], [0, 0, 1]]
             )
             from_world = optical_pose(truth.center + camera.offset, camera.yaw, camera.pitch)
             depth = render(room.house.scene, from_world, intrinsics, _SHADOW_MAP)[0]
-            _scatter(depth, pose, *camera.slopes, *map(float, camera.range_m), behind)
+            _scatter(depth, pose, across, up, near, far, behind)
         _mark(
             truth.range_m,
             truth.normals,
             truth.rays,
             pose,
-            *camera.slopes,
-            *map(float, camera.range_m),
+            across,
+            up,
+            near,
+            far,
             depth,
             seen,
         )

@@ -89,7 +89,9 @@ class Tally:
         )
         distance = abs(guess.range_m.ravel()[index] - truth.range_m.ravel()[index])
         expected = np.full(len(index), np.nan) if guess.error is None else guess.error.ravel()[index]
-        self._pixels.append(np.float32([distance, np.degrees(np.arccos(cosines.clip(-1, 1))), expected]))
+        self._pixels.append(
+            np.array([distance, np.degrees(np.arccos(cosines.clip(-1, 1))), expected], np.float32)
+        )
         if sum(pixels.shape[1] for pixels in self._pixels) > _MOST_KEPT:
             self._pixels, self._stride = [pixels[:, ::3].copy() for pixels in self._pixels], 3 * self._stride
 
