@@ -82,7 +82,7 @@ class ExplorerNode(Node):
 
     def _tick(self) -> None:
         self._transforms.match()
-        self._nav2.forget_dead_servers()
+        self._nav2.poll()
         frames = self._nav2.frame, self._explorer.settings.base_frame.lstrip("/")
         links, pose = self._tf.moving_links(*frames), self._tf.lookup(*frames, None)
         if (

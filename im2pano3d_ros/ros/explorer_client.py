@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 
-from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
-from rclpy.action.client import ClientGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
 from std_msgs.msg import Header
@@ -41,10 +41,14 @@ class Nav2Client:
         """That views are given in."""
         self._node, self._on_outcome, self._on_others = node, on_outcome, on_others
         self._client = ActionClient(node, NavigateToPose, node.resolve_topic_name(_ACTION))
+        self._canceller = node.create_client(
+            CancelGoal, f"{node.resolve_topic_name(_ACTION)}/_action/cancel_goal"
+        )
         self._rejections = node.create_publisher(PoseStamped, "im2pano3d/next_view/reject", qos(20))
         self._ours: set[bytes] = set()
-        self._open: dict[bytes, ClientGoalHandle | None] = {}
-        """Our goals that have not ended; None until the server has answered."""
+        self._begun: set[bytes] = set()
+        self._open: set[bytes] = set()
+        """Our goals that have not ended."""
         self._wanted: bytes | None = None
         self._others: dict[str, bool] = {}
         for action in _ACTION, "navigate_through_poses":
@@ -58,28 +62,32 @@ class Nav2Client:
         return not self._open
 
     def is_ready(self) -> bool:
-        return bool(self._client.server_is_ready())
+        return bool(self._client.server_is_ready() and self._canceller.service_is_ready())
 
-    def forget_dead_servers(self) -> None:
-        """A server that ends says nothing of the goals that it had."""
+    def poll(self) -> None:
+        """Call a few times a second."""
+        # A server that ends says nothing of the goals that it had.
         self._others = {
             topic: busy for topic, busy in self._others.items() if self._node.count_publishers(topic)
         }
         self._on_others(any(self._others.values()))
+        if self._wanted is None:
+            self.cancel()
 
     def send(self, view: NextView) -> None:
         self._wanted = key = uuid.uuid4().bytes
         self._ours.add(key)
-        self._open[key] = None
-        answer = self._client.send_goal_async(
-            NavigateToPose.Goal(pose=self._pose(view)), goal_uuid=UUID(uuid=list(key))
-        )
+        self._open.add(key)
+        goal = NavigateToPose.Goal(pose=self._pose(view))
+        answer = self._client.send_goal_async(goal, goal_uuid=UUID(uuid=list(key)))
         answer.add_done_callback(partial(self._on_answer, key))
 
     def cancel(self) -> None:
+        # By id, and again at each poll: DDS may lose the answer that a goal's handle comes in.
         self._wanted = None
-        for handle in filter(None, self._open.values()):
-            handle.cancel_goal_async()
+        for key in self._open if self._canceller.service_is_ready() else ():
+            request = CancelGoal.Request(goal_info=GoalInfo(goal_id=UUID(uuid=list(key))))
+            self._canceller.call_async(request).add_done_callback(partial(self._on_cancel_answer, key))
 
     def reject(self, view: NextView) -> None:
         self._rejections.publish(self._pose(view))
@@ -89,27 +97,26 @@ class Nav2Client:
         return PoseStamped(header=Header(frame_id=self.frame), pose=planar_pose(view.position, view.yaw))
 
     def _on_answer(self, key: bytes, answer: Future) -> None:
-        handle = answer.result()
-        if not handle.accepted:
-            if key == self._wanted:
-                # The goal that this one was to replace is still running.
-                self.cancel()
-                self._on_outcome(Outcome.REFUSED)
-            self._open.pop(key, None)
-        elif key in self._open:
-            self._open[key] = handle
-            if self._wanted is None:
-                handle.cancel_goal_async()
+        if not answer.result().accepted:
+            self._end(key, Outcome.REFUSED)
+
+    def _on_cancel_answer(self, key: bytes, answer: Future) -> None:
+        # A server that was restarted never reports on the goals of the last one.
+        if answer.result().return_code == CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID and key in self._begun:
+            self._open.discard(key)
 
     def _on_status(self, topic: str, message: GoalStatusArray) -> None:
         statuses = {bytes(each.goal_info.goal_id.uuid): each.status for each in message.status_list}
-        self._others[topic] = any(
-            status in _DRIVING and key not in self._ours for key, status in statuses.items()
-        )
+        driving = {key for key, status in statuses.items() if status in _DRIVING}
+        self._begun |= driving & self._ours
+        self._others[topic] = bool(driving - self._ours)
         self._on_others(any(self._others.values()))
         for key in [key for key in self._open if statuses.get(key) in _OUTCOMES]:
-            del self._open[key]
-            if key == self._wanted:
-                # Nav2 goes on with the earlier goal when it turns down a replacement.
-                self.cancel()
-                self._on_outcome(_OUTCOMES[statuses[key]])
+            self._end(key, _OUTCOMES[statuses[key]])
+
+    def _end(self, key: bytes, outcome: Outcome) -> None:
+        self._open.discard(key)
+        if key == self._wanted:
+            # Nav2 goes on with the earlier goal when it turns down a replacement.
+            self.cancel()
+            self._on_outcome(outcome)
