@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from im2pano3d_ros.ros.inputs import Inputs
 from im2pano3d_ros.ros.pipeline import Pipeline
 from im2pano3d_ros.ros.subscription import lean_publisher, qos
 from im2pano3d_ros.sensing.assembler import Problem
@@ -16,6 +17,7 @@ _log = logging.getLogger(__name__)
 
 PERIOD_S = 1.0
 _REPEAT_S = 30.0
+_CONNECT_S = 1.5
 _CLOCK_GRACE_S = 2.5
 _WARMING = (
     "Starting: loading the compiled code. A machine's first run compiles it, which takes a minute or two."
@@ -31,9 +33,10 @@ class Diagnostics:
         self._logged_s: dict[str, float] = {}
         self._began_s = time.monotonic()
 
-    def publish(self, subscription_problems: Mapping[str, str]) -> None:
-        problems = [Problem(topic, text, True) for topic, text in subscription_problems.items()]
-        problems += self._input_problems()
+    def publish(self, inputs: Inputs | None) -> None:
+        """`inputs` is None until the node is warm enough to subscribe."""
+        problems = [Problem(topic, text, True) for topic, text in (inputs.problems if inputs else {}).items()]
+        problems += self._input_problems(inputs)
         self._log(problems)
         failures = [Problem("failure", text, True) for text in self._pipeline.failures]
         statuses = [
@@ -46,7 +49,7 @@ class Diagnostics:
     def close(self) -> None:
         self._node.destroy_publisher(self._publisher)
 
-    def _input_problems(self) -> list[Problem]:
+    def _input_problems(self, inputs: Inputs | None) -> list[Problem]:
         node, pipeline = self._node, self._pipeline
         own = f"{node.get_fully_qualified_name()}/"
         published = {
@@ -54,11 +57,13 @@ class Diagnostics:
             for topic, types in node.get_topic_names_and_types()
             if not topic.startswith(own) and node.count_publishers(topic)
         }
-        # Until it is warm the node subscribes to nothing, so a camera that is there must not be blamed.
-        if not pipeline.warm and any(topic in published for topic in self._depth_topics):
-            problems = [Problem("warming", _WARMING, False)]
-        else:
-            problems = pipeline.assembler.diagnose(published)
+        problems = pipeline.assembler.diagnose(published)
+        # A camera that is there must not be blamed before the node has had a chance to hear it.
+        if any(topic in published for topic in self._depth_topics):
+            if inputs is None:
+                problems = [Problem("warming", _WARMING, False)]
+            elif time.monotonic() - inputs.opened_s < _CONNECT_S:
+                problems = [problem for problem in problems if not problem.blocking]
         if pipeline.slam_map.problem:
             problems.append(Problem("map", pipeline.slam_map.problem, False))
         if node.get_clock().now().nanoseconds == 0 and time.monotonic() - self._began_s > _CLOCK_GRACE_S:

@@ -1,6 +1,7 @@
 """Everything that the node subscribes to. The callbacks only hand messages over."""
 
 import math
+import time
 from functools import partial
 
 from geometry_msgs.msg import PoseStamped
@@ -23,6 +24,7 @@ _QUEUE = 10
 
 class Inputs:
     def __init__(self, node: Node, cameras: list[CameraTopics], pipeline: Pipeline) -> None:
+        self.opened_s = time.monotonic()
         self._pipeline = pipeline
         self._depth_topics = [camera.depth for camera in cameras]
         types = {topic: kind for camera in cameras for topic, kind in camera.types().items()}

@@ -99,7 +99,7 @@ class Im2Pano3DNode(LifecycleNode):
         undo.callback(monitor.close)
         for period_s, tick in (
             (MATCH_PERIOD_S, lambda: self._listen(pipeline)),
-            (diagnostics.PERIOD_S, lambda: monitor.publish(self._inputs.problems if self._inputs else {})),
+            (diagnostics.PERIOD_S, lambda: monitor.publish(self._inputs)),
         ):
             undo.callback(self.destroy_timer, wall_timer(self, period_s, tick))
         _log.info(f"Waiting for {', '.join(depth_topics)}, with the {pipeline.config.backend} backend.")

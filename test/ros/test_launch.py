@@ -1,6 +1,7 @@
 """The launch file as a system, with the standard backend. Needs a ROS install."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import ros_rig
@@ -12,6 +13,11 @@ from im2pano3d_ros.ros.harness import namespace_arguments
 REASON = "the launch file needs a ROS install"
 launch = pytest.importorskip("launch.actions", reason=REASON) and pytest.importorskip("launch")
 launch_pytest = pytest.importorskip("launch_pytest", reason=REASON)
+
+
+def as_process(context):
+    """Lets a wait end as soon as the node does."""
+    return SimpleNamespace(poll=lambda: 1 if context.is_shutdown else None, returncode=1)
 
 
 def include(**arguments):
@@ -38,14 +44,14 @@ def with_simulator(own_domain):
 
 
 @pytest.mark.launch(fixture=with_own_camera)
-def test_a_camera_preset_in_a_namespace_gives_the_room(stack):
+def test_a_camera_preset_in_a_namespace_gives_the_room(stack, launch_context):
     driver = [
         word
         for stream in ("depth", "color")
         for old, new in (("image", "image_raw"), ("camera_info", "camera_info"))
         for word in ("-r", f"{stream}/{old}:=camera/{stream}/{new}")
     ]
-    rig = Rig(stack, *namespace_arguments("/robot"), *driver)
+    rig = Rig(stack, *namespace_arguments("/robot"), *driver, process=as_process(launch_context))
     rig.show(view())
     rig.show(view(1.0))
     ros_rig.check_geometry(rig.settle(*GEOMETRY))
@@ -54,7 +60,7 @@ def test_a_camera_preset_in_a_namespace_gives_the_room(stack):
 
 
 @pytest.mark.launch(fixture=with_simulator)
-def test_the_simulated_robot_feeds_the_node(stack):
-    rig = Rig(stack, camera=False)
+def test_the_simulated_robot_feeds_the_node(stack, launch_context):
+    rig = Rig(stack, camera=False, process=as_process(launch_context))
     rig.wait(lambda: rig.listener.counts["cloud/observed"] >= 5)
     assert abs(ros_rig.points_of(rig.latest["cloud/observed"])[:, 2].min()) < 0.1
