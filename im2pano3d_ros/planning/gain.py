@@ -8,22 +8,19 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid, Mount
-from im2pano3d_ros.planning.expectation import DOUBT, OPEN
+from im2pano3d_ros.planning.expectation import USUAL_DENSITY
 from im2pano3d_ros.planning.plane import cell_of, center_of, crop, wrap
 
 YAWS = wrap(np.arange(48) * math.tau / 48)
 """The headings that are scored, and the directions that rays are cast in."""
 
-Expected = Callable[[Grid], np.ndarray]
-"""Gives the OPEN and DOUBT channels over a grid."""
+Expected = Callable[[Grid], tuple[np.ndarray, np.ndarray]]
+"""As `Expectation.over`."""
 
 _CELL_M = 0.1
 _MAX_RANGE_M = 6.0
-_FREE_PATH_M = 2.0
-"""How far a ray is taken to go, on average, through space of which nothing is known or predicted."""
-_HEDGE = 0.1
-"""The weight of the prediction being wrong, so that it can put a place off but never rule it out."""
-_DOUBT_WEIGHT = 0.5
+_DOUBT_WEIGHT = 0.25
+"""A square metre of unknown space is worth as much as four metres of surface that are a metre off."""
 _CLOSE_LOOK_M = 1.0
 
 
@@ -57,7 +54,8 @@ class Visibility:
         self._mounts = [(mount, band_range(mount, robot_height)) for mount in mounts]
         self._grid = _coarsen(grid, places, max(far for _, (_, far) in self._mounts))
         shape = self._grid.cells.shape
-        self._expected = expected(self._grid) if expected else np.full((*shape, 2), np.nan, np.float32)
+        usual = np.full(shape, USUAL_DENSITY, np.float32), np.zeros(shape, np.float32)
+        self._density, self._doubt_m = expected(self._grid) if expected else usual
         self._hidden_beyond_m = np.full(shape, np.inf, np.float32)
 
     def hide(self, points: np.ndarray, looked_from_m: np.ndarray) -> None:
@@ -72,13 +70,12 @@ class Visibility:
         along = {
             span: _cast(
                 self._grid.cells.ravel(),
-                self._expected.reshape(-1, 2),
+                self._density.ravel(),
+                self._doubt_m.ravel(),
                 self._hidden_beyond_m.ravel(),
                 self._index(places),
                 *self._rays(len(YAWS), span[1]),
                 span[0],
-                _FREE_PATH_M,
-                _DOUBT_WEIGHT,
             )
             for span in {span for _, span in self._mounts}
         }
@@ -95,7 +92,7 @@ class Visibility:
             )
             total += along[span] @ share
             covered += share
-        return (1 - _HEDGE) * total[0] + _HEDGE * total[1], total[1]
+        return total[0], total[1]
 
     def still_unknown(self, position: np.ndarray, yaw: float) -> tuple[np.ndarray, np.ndarray]:
         """The first unknown cells on the lines of sight from a pose, as (x, y), and their distances."""
@@ -157,15 +154,14 @@ def _ray_cells(count: int, range_cells: int) -> tuple[np.ndarray, np.ndarray, np
 @njit(cache=True, nogil=True, fastmath={"contract", "arcp", "reassoc"})
 def _cast(
     states: np.ndarray,
-    expected: np.ndarray,
+    density: np.ndarray,
+    doubt_m: np.ndarray,
     hidden_beyond_m: np.ndarray,
     starts: np.ndarray,
     offsets: np.ndarray,
     distances: np.ndarray,
     lengths: np.ndarray,
     near_m: float,
-    free_path_m: float,
-    doubt_weight: float,
 ) -> np.ndarray:
     """(2, starts, rays) square metres in each ray's sector, with the prediction and without."""
     gains = np.zeros((2, len(starts), len(offsets)), np.float32)
@@ -181,15 +177,10 @@ def _cast(
                     break
                 if distance < near_m:
                     continue
-                fade, chance = 1 - length / free_path_m, expected[cell, OPEN]
-                plain_alive *= fade
+                plain_alive /= 1 + USUAL_DENSITY * length
+                alive /= 1 + density[cell] * length
                 plain_gain += plain_alive * length * distance
-                if math.isnan(chance):
-                    alive *= fade
-                elif chance < alive:
-                    # The ray may end here, on a predicted surface: seeing it would resolve its error.
-                    gain += doubt_weight * (alive - chance) * expected[cell, DOUBT] * distance
-                    alive = chance
-                gain += alive * length * distance
+                # The rays that end here do so on a predicted surface, and resolve its error.
+                gain += alive * length * distance * (1 + _DOUBT_WEIGHT * density[cell] * doubt_m[cell])
             gains[0, i, ray], gains[1, i, ray] = gain, plain_gain
     return gains * np.float32(math.tau / len(offsets))

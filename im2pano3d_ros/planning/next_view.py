@@ -23,7 +23,6 @@ _DISTANT_GAIN = 5.0
 """The search widens while a view of this gain, just past its horizon, would beat the best so far."""
 _OVERHEAD_S = 2.0
 """What any view costs. Without it, the smallest turn would always win."""
-_GAIN_POWER = 1.0
 _LEAST_TURN = 2 * ARRIVED_RAD
 _LOYALTY = 1.5
 """Another view has to be this much better to displace the one that the robot is on its way to."""
@@ -161,7 +160,7 @@ class ViewChooser:
 
 
 def _score(gains: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    return gains**_GAIN_POWER / (seconds + _OVERHEAD_S)
+    return gains / (seconds + _OVERHEAD_S)
 
 
 def _alternatives(ranking: _Ranking, chosen: np.ndarray) -> tuple[NextView, ...]:

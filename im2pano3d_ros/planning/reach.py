@@ -25,6 +25,7 @@ class Reach:
     They keep the robot's radius from unknown cells, and the margin as well from obstacles. A robot that
     stands closer than that may leave, by a way that takes it no closer to an obstacle. Along its
     `trail` it needs no margin, so a narrow door cannot shut behind it when a jamb is measured anew.
+    Where there is room, they keep `berth_m` farther off still.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Reach:
         config: PlanningSettings,
         horizon_m: float = math.inf,
         trail: np.ndarray = _NO_TRAIL,
+        berth_m: float = 0.0,
     ) -> None:
         self.position, self._config = position, config
         radii = (
@@ -52,10 +54,11 @@ class Reach:
         column, row = here - low
         around = np.s_[row - near : row + near + 1, column - near : column + near + 1]
         passable[around] |= way_out(self.grid.cells[around], radii, exit_cells)
+        roomy = clear_cells(self.grid.cells, *(radii + berth_m / grid.resolution)) if berth_m else self.clear
         self._width = self.clear.shape[1]
         self._baseline = _HEADING_BASELINE_M / grid.resolution
         self._cost, self._parent, self._lead, self.cut_short = _flood(
-            passable * np.where(self.clear, np.uint8(1), np.uint8(_TIGHT_COST)),
+            passable * np.where(roomy, np.uint8(1), np.uint8(_TIGHT_COST)),
             row * self._width + column,
             int(horizon * _STRAIGHT),
             self._baseline * _STRAIGHT,

@@ -16,7 +16,7 @@ DISTANCES_M = ((np.arange(STEPS) + 0.5) * STEP_M).astype(np.float32)
 BEYOND_WALL_STEPS = 3
 """The profile goes on this far past a wall, so that the wall has a thickness."""
 
-FLOOR_WEIGHTS = np.array([0.3, 0.42, -0.15, 0.26, 0.79, 1.83, 1.28, -1.68, -1.23], np.float32)
+FLOOR_WEIGHTS = np.array([-0.05, 4.67, -1.89, 0.23, -0.24, 2.14, 0.69, -2.58, 0.67, 1.27, -0.21], np.float32)
 """Of the logistic model on `evidence`. `sim.exploration.occupancy_study --fit` refits them."""
 
 _LOWEST_OBSTACLE_M = 0.15
@@ -34,6 +34,8 @@ class Sightlines:
     """(160, STEPS, features) that `floor` is computed from."""
     floor: np.ndarray
     """Chance that the robot's height band is empty there, with floor beneath."""
+    clear: np.ndarray
+    """Chance that nothing stands in the band up to there."""
     inside: np.ndarray
     """Chance that the room goes on that far."""
     in_sight: np.ndarray
@@ -48,31 +50,41 @@ class Sightlines:
             panorama.range_quantiles, skybox.rays(QUANTILE_HEIGHT), eye, robot_height
         )
         clear, inside = _survival(nearest), _survival(farthest)
-        in_sight = _shifted(inside, -BEYOND_WALL_STEPS)
+        in_sight = shifted(inside, -BEYOND_WALL_STEPS)
         features = (
             np.ones_like(clear),
             clear,
-            _shifted(clear, -4),
-            _shifted(clear, 4),
+            shifted(clear, -4),
+            shifted(clear, 4),
             _visible_floor(panorama.probabilities, eye),
             inside,
-            _shifted(inside, 6),
+            shifted(inside, 6),
             in_sight,
+            # Squared, so that a sure surface counts for more than a vague one.
+            (shifted(clear, -5) - clear) ** 2,
+            (in_sight - inside) ** 2,
             np.broadcast_to(DISTANCES_M / DISTANCES_M[-1], clear.shape),
         )
         evidence = np.stack(features, axis=-1)
         doubt_m = np.broadcast_to(_doubt_m(panorama)[:, None], clear.shape)
-        return cls(panorama.center[:2], evidence, expit(evidence @ FLOOR_WEIGHTS), inside, in_sight, doubt_m)
+        return cls(
+            panorama.center[:2], evidence, expit(evidence @ FLOOR_WEIGHTS), clear, inside, in_sight, doubt_m
+        )
 
     def sample(
-        self, profiles: np.ndarray, origin: np.ndarray, shape: tuple[int, int], side: float
+        self,
+        profiles: np.ndarray,
+        origin: np.ndarray,
+        shape: tuple[int, int],
+        side: float,
+        least_in_sight: float = 0.5,
     ) -> np.ndarray:
-        """Draw (160, STEPS, N) profiles on a grid of square cells; NaN where the panorama says nothing."""
+        """Draw (160, STEPS, N) profiles on a grid of square cells; NaN behind the likely walls."""
         x, y = origin + side / 2 - self.center
-        return _sample(profiles, self.in_sight, x, y, shape[0], shape[1], side)
+        return _sample(profiles, self.in_sight > least_in_sight, x, y, shape[0], shape[1], side)
 
 
-def _shifted(profile: np.ndarray, steps: int) -> np.ndarray:
+def shifted(profile: np.ndarray, steps: int) -> np.ndarray:
     return profile[:, (np.arange(STEPS) + steps).clip(0, STEPS - 1)]
 
 
@@ -140,7 +152,7 @@ def _sample(
             if step >= STEPS:
                 continue
             line = int(skybox.project(x, y, 0.0, QUANTILE_HEIGHT)[1])
-            if in_sight[line, step] > 0.15:
+            if in_sight[line, step]:
                 for k in range(profiles.shape[2]):
                     drawn[row, column, k] = profiles[line, step, k]
     return drawn

@@ -89,12 +89,12 @@ def test_a_robot_that_does_not_move_is_offered_other_views_and_never_told_that_i
 
 def test_the_view_moves_with_the_map():
     chooser = ViewChooser()
-    before, _ = chooser.choose(snapshot(ROOM_WITH_DOOR), CONFIG)
+    before, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, mounts=SHORT), CONFIG)
     move = np.eye(4)
     move[:2, :2], move[:2, 3] = [[0, -1], [1, 0]], (5.15, 2.05)
     turned = Grid(np.rot90(ROOM_WITH_DOOR.cells, -1).copy(), ROOM_WITH_DOOR.origin + move[:2, 3], 0.05)
     anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
-    after, _ = chooser.choose(snapshot(turned, move[:2, 3], math.pi / 2, 1, anchors=anchors), CONFIG)
+    after, _ = chooser.choose(snapshot(turned, move[:2, 3], math.pi / 2, 1, SHORT, anchors=anchors), CONFIG)
     assert after.position == pytest.approx(move[:2, :2] @ before.position + move[:2, 3])
     assert wrap(after.yaw - before.yaw) == pytest.approx(math.pi / 2)
 

@@ -7,7 +7,7 @@ from planning_rooms import box_room, plan, room, snapshot, true_panorama
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors
-from im2pano3d_ros.planning.expectation import OPEN, Expectation
+from im2pano3d_ros.planning.expectation import USUAL_DENSITY, Expectation
 from im2pano3d_ros.planning.plane import cell_of
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.planning.sightlines import Sightlines
@@ -89,9 +89,12 @@ def test_the_expectation_outlasts_the_panorama_and_moves_with_the_map():
     expectation.add(sightlines(box_room(-1, -1, 4, 1), 0), 0, Anchors())
     anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
     expectation.add(sightlines(box_room(-7, -1, -5, 1), -6), 1, anchors)
-    chance = expectation.over(FOOTPRINT)[..., OPEN]
-    assert chance[tuple(cell_of(FOOTPRINT, np.array([1, 5.0]))[::-1])] > 0.7
-    assert np.isnan(chance[tuple(cell_of(FOOTPRINT, np.array([3.0, 0]))[::-1])])
+    density = expectation.over(FOOTPRINT)[0]
+    floor, wall, left_behind = (
+        density[tuple(cell_of(FOOTPRINT, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
+    )
+    assert floor < USUAL_DENSITY < wall / 3
+    assert left_behind == pytest.approx(USUAL_DENSITY)
 
 
 @pytest.mark.parametrize("position", [(1, 2, 3), (math.nan, 0)])

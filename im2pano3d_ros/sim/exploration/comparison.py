@@ -21,7 +21,8 @@ def table(results: Results, policies: Sequence[str]) -> str:
     for baseline in "frontier", "no-prediction":
         if baseline in runs and len(runs) > 1:
             savings = (
-                "" if each is runs[baseline] else _saving(each, runs[baseline]) for each in runs.values()
+                "" if name in ("frontier", baseline) else _saving(each, runs[baseline])
+                for name, each in runs.items()
             )
             rows.append([f"saved against {baseline}", *savings])
     rows.append(["finished", *(f"{len(each) - _unfinished(each)} of {len(each)}" for each in runs.values())])
@@ -43,11 +44,17 @@ def _mean(trials: Sequence[Trial]) -> str:
 
 
 def _saving(trials: Sequence[Trial], baseline: Sequence[Trial]) -> str:
-    """The geometric mean over the starts from which both finished, and its standard error."""
+    """Over the starts from which both finished."""
     pairs = [(a.seconds, b.seconds) for a, b in zip(trials, baseline, strict=True) if not _unfinished([a, b])]
-    logs = [math.log(a / b) for a, b in pairs if a and b]
-    if not logs:
+    return saving(*np.reshape(pairs, (-1, 2)).T)
+
+
+def saving(seconds: np.ndarray, baseline_seconds: np.ndarray) -> str:
+    """From the geometric mean of paired runs' ratios, with its standard error."""
+    took_time = (seconds > 0) & (baseline_seconds > 0)
+    logs = np.log(seconds[took_time] / baseline_seconds[took_time])
+    if not len(logs):
         return ""
-    ratio = math.exp(np.mean(logs))
-    error = f" ± {100 * ratio * np.std(logs, ddof=1) / math.sqrt(len(logs)):.0f}" if len(logs) > 1 else ""
-    return f"{100 * (1 - ratio):.0f}{error}%"
+    ratio = math.exp(logs.mean())
+    error = f" ± {100 * ratio * logs.std(ddof=1) / math.sqrt(len(logs)):.0f}" if len(logs) > 1 else ""
+    return f"{round(100 * (1 - ratio))}{error}%"

@@ -13,6 +13,8 @@ from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 _LOOKAHEAD_CELLS = 120
+_BERTH_M = 0.07
+"""As under Nav2's inflation, a path stays off corners where it can: the grid knows them only to a cell."""
 
 
 class Navigator:
@@ -22,8 +24,8 @@ class Navigator:
     def route(self, snapshot: Snapshot, goal: np.ndarray) -> np.ndarray:
         """The next few corners on the way to `goal`; none if the robot is there, or cannot get there."""
         position, trail = snapshot.base_position, self._trail.up_to(snapshot)
-        for horizon_m in 1.5 * math.dist(position, goal) + 2, math.inf:
-            reach = Reach(snapshot.grid, position, self._config, horizon_m, trail)
+        for horizon_m in 2 * math.dist(position, goal) + 3, math.inf:
+            reach = Reach(snapshot.grid, position, self._config, horizon_m, trail, _BERTH_M)
             if reach.distance_m(goal) < math.inf:
                 path = reach.path_to(goal)[1:_LOOKAHEAD_CELLS]
                 return straighten(np.vstack([position, path]), snapshot.grid, self._config)
@@ -34,11 +36,11 @@ def straighten(path: np.ndarray, grid: Grid, config: PlanningSettings) -> np.nda
     """The corners after a path's first point. A short cut keeps the robot's clearance, or at least the path's."""
     cells, margin = (
         cell_of(grid, path),
-        math.ceil((config.robot_radius + config.clearance_margin) / grid.resolution),
+        math.ceil((config.robot_radius + config.clearance_margin + _BERTH_M) / grid.resolution),
     )
     near = crop(grid, cells.min(axis=0) - margin, cells.max(axis=0) + margin + 1)
     outline = (near.cells != FREE) & binary_dilation(near.cells == FREE)
-    keep_m = config.robot_radius + config.clearance_margin * (near.cells[outline] == OCCUPIED)
+    keep_m = config.robot_radius + _BERTH_M + config.clearance_margin * (near.cells[outline] == OCCUPIED)
     return path[_corners(path, center_of(near, np.argwhere(outline)[:, ::-1]), keep_m)]
 
 

@@ -13,14 +13,15 @@ from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.settings.planning import PlanningSettings
 
-_SIZES_M = 0.75, 0.25
+_SIZES_M = 1.5, 0.75, 0.25
 """Short frontiers wait until no long one is left."""
-_STANDOFF_M = 1.5
+_STANDOFF_M = 0.8
+_PIECE_M = 3.0
 _PATCH_M = 0.3
 
 
 class NearestFrontier:
-    """Nearest is in time, turning included. It stops short of a frontier and points the camera at it, drops
+    """Nearest is in time, turning included. It stops short of a frontier and points the camera at its middle, drops
     a goal as soon as the frontier is gone, and blacklists a frontier that a look does not move.
     """
 
@@ -28,15 +29,23 @@ class NearestFrontier:
         self._config = config
         self._blacklist = Notes()
         self._trail = Trail()
+        self._opening_turns = 3
+        """It begins by looking all round."""
         self._goal: tuple[NextView, np.ndarray] | None = None
 
     def choose(self, snapshot: Snapshot) -> NextView | None:
+        if self._opening_turns:
+            self._opening_turns -= 1
+            return NextView(
+                snapshot.base_position, snapshot.base_yaw + snapshot.mounts[0].horizontal_fov, 0.0
+            )
         trail = self._trail.up_to(snapshot)
-        for size_m in _SIZES_M:
+        for size_m, to_middle in *((size_m, True) for size_m in _SIZES_M), (_SIZES_M[-1], False):
             for horizon_m in 8, 24, math.inf:
                 reach = Reach(snapshot.grid, snapshot.base_position, self._config, horizon_m, trail)
-                frontier = _frontier(reach.grid, size_m)
-                if view := self._kept(snapshot, reach, frontier) or self._nearest(snapshot, reach, frontier):
+                frontier, middles = _frontier(reach.grid, size_m)
+                view = self._kept(snapshot, reach, frontier)
+                if view := view or self._nearest(snapshot, reach, middles if to_middle else frontier):
                     return view
                 if not reach.cut_short:
                     break
@@ -56,9 +65,7 @@ class NearestFrontier:
         return self._goal[0] if self._goal else None
 
     def _nearest(self, snapshot: Snapshot, reach: Reach, frontier: np.ndarray) -> NextView | None:
-        frontier = frontier[cKDTree(self._blacklist.points(snapshot.anchors)).query(frontier)[0] > _PATCH_M][
-            ::2
-        ]
+        frontier = frontier[cKDTree(self._blacklist.points(snapshot.anchors)).query(frontier)[0] > _PATCH_M]
         places = np.vstack([snapshot.base_position, reach.places(0.2)])
         pairs = cKDTree(places).sparse_distance_matrix(cKDTree(frontier), _STANDOFF_M, output_type="ndarray")
         place, targets = pairs["i"], frontier[pairs["j"]]
@@ -76,9 +83,19 @@ class NearestFrontier:
         return None
 
 
-def _frontier(grid: Grid, size_m: float) -> np.ndarray:
-    """(N, 2) the free cells that border on unknown ones, in stretches of at least `size_m`."""
+def _frontier(grid: Grid, size_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 2) the free cells that border on unknown ones, in stretches of at least `size_m`; and their middles."""
     border = (grid.cells == FREE) & binary_dilation(grid.cells == UNKNOWN)
     stretch = label(border, np.ones((3, 3)))[0][border]
     long_enough = np.bincount(stretch)[stretch] * grid.resolution >= size_m
-    return center_of(grid, np.argwhere(border)[long_enough, ::-1])
+    points = center_of(grid, np.argwhere(border)[long_enough, ::-1])
+    return points, _middles(points, stretch[long_enough])
+
+
+def _middles(points: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """The point nearest the middle of each stretch. A long one is cut into pieces."""
+    pieces = np.column_stack([stretch, points // _PIECE_M])
+    piece = np.unique(pieces, axis=0, return_inverse=True)[1].ravel()
+    means = np.column_stack([np.bincount(piece, axis) / np.bincount(piece) for axis in points.T])
+    order = np.lexsort((np.linalg.norm(points - means[piece], axis=1), piece))
+    return points[order[np.unique(piece[order], return_index=True)[1]]]

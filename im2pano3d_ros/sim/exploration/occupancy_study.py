@@ -17,6 +17,7 @@ from im2pano3d_ros.mapping.snapshot import FREE, Grid
 from im2pano3d_ros.planning.plane import bearing, cell_centers, values_at, wrap
 from im2pano3d_ros.planning.sightlines import Sightlines
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.endurance import false_share
 from im2pano3d_ros.sim.exploration.comparison import markdown
 from im2pano3d_ros.sim.exploration.rover import CAMERA_HEIGHT_M
 from im2pano3d_ros.sim.exploration.world import CONFIG, World, load_world
@@ -67,16 +68,9 @@ def look(extrapolator: Extrapolator, world: World, start: np.ndarray) -> tuple[C
     cells = Cells(
         occupancy.probability[kept], evidence[kept], distance_m[kept], outside[kept], floor, revealed & floor
     )
-    return cells, _false_cells(snapshot.grid, world)
-
-
-def _false_cells(grid: Grid, world: World) -> np.ndarray:
-    """A cell is false if neither it nor any of its eight neighbours is truly in that state."""
-    observed = grid.cells >= FREE
-    points = cell_centers(grid)[observed]
-    around = np.stack(np.meshgrid(*[(-1, 0, 1)] * 2), axis=-1).reshape(9, 1, 2) * grid.resolution
-    right = (world.truth.is_floor(points + around) == (grid.cells[observed] == FREE)).any(axis=0)
-    return np.array([(~right).sum(), len(right)])
+    return cells, np.array([false_share(snapshot.grid, world.truth.grid), 1]) * (
+        snapshot.grid.cells >= FREE
+    ).sum()
 
 
 def floor_iou(cells: Cells, predicted: np.ndarray) -> float:
@@ -102,10 +96,13 @@ def fit(cells: Cells) -> np.ndarray:
     """Logistic regression of the true floor on the evidence."""
     guessed = np.flatnonzero((cells.chance > 0) & (cells.chance < 1) & ~np.isnan(cells.evidence[:, 0]))[::5]
     evidence, floor = cells.evidence[guessed].astype(float), cells.floor[guessed]
+    # Far cells are many, but it is the near ones that a robot acts on.
+    share = 1 / cells.distance_m[guessed].clip(1) ** 2
+    share /= share.sum()
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logit = evidence @ weights
-        return np.mean(np.logaddexp(0, logit) - floor * logit), (expit(logit) - floor) @ evidence / len(floor)
+        return share @ (np.logaddexp(0, logit) - floor * logit), share * (expit(logit) - floor) @ evidence
 
     return minimize(loss, np.zeros(evidence.shape[1]), jac=True).x
 

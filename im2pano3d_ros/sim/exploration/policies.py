@@ -48,9 +48,9 @@ def _ours(extrapolator: Extrapolator, _: World) -> Policy:
 def _true_map(extrapolator: Extrapolator, world: World) -> Policy:
     chooser = ViewChooser()
 
-    def expected(grid: Grid) -> np.ndarray:
-        floor = world.truth.is_floor(cell_centers(grid))
-        return np.stack([floor, np.zeros_like(floor)], axis=-1).astype(np.float32)
+    def expected(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        density = np.float32(1e3) * ~world.truth.is_floor(cell_centers(grid))
+        return density, np.zeros_like(density)
 
     return lambda snapshot: chooser.choose(snapshot, extrapolator.config, expected)[0]
 

@@ -1,35 +1,25 @@
 """The simulated robot: it turns and drives by its own odometry, and takes frames as it goes."""
 
-import dataclasses
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.poses import level_pose, yaw_of
 from im2pano3d_ros.planning.plane import bearing, wrap
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.endurance import Odometry
 from im2pano3d_ros.sim.exploration.world import CONFIG, World
 
 CAMERA = DepthCamera(96, 56, math.radians(87), max_range=CONFIG.max_range)
 CAMERA_HEIGHT_M = 0.6
 
 _FRAME_S = 0.5
-_LOOP_M = 10.0
-"""With drift, a loop closure puts the robot's pose in the map right after each such distance."""
-
-
-def planar(x: float, y: float, yaw: float) -> np.ndarray:
-    """(4, 4) a pose on the floor."""
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
 class Rover:
-    """`on_frame` gets each frame, with the camera's true pose.
-
-    With `drift`, odometry overstates distance by that share, and veers by as much over five metres.
-    """
+    """`on_frame` gets each frame, with the camera's true pose. `drift` is that of `Odometry`."""
 
     def __init__(
         self,
@@ -39,13 +29,13 @@ class Rover:
         camera_yaw: float = 0.0,
         drift: float = 0.0,
     ) -> None:
-        self._world, self._on_frame, self._drift = world, on_frame, drift
+        self._world, self._on_frame = world, on_frame
         self._base_from_optical = optical_pose((0, 0, CAMERA_HEIGHT_M), camera_yaw)
-        self._true = self._odometry = planar(*start)
-        self._map_from_odometry = np.eye(4)
-        self._frame_s = self._closed_m = 0.0
+        self._true = level_pose(np.array([*start[:2], 0]), start[2])
+        self._odometry = Odometry(self._true, drift)
+        self._frame_s = 0.0
         self._touching = False
-        self.seconds = self.driven_m = 0.0
+        self.seconds = 0.0
         self.collisions = 0
         self.trail = [self._true[:2, 3]]
         """Where it really was."""
@@ -54,11 +44,11 @@ class Rover:
     @property
     def position(self) -> np.ndarray:
         """Where it believes it is in the map."""
-        return (self._map_from_odometry @ self._odometry)[:2, 3]
+        return (self._odometry.map_from_world @ self._odometry.world_from_base)[:2, 3]
 
     @property
     def yaw(self) -> float:
-        return float(bearing((self._map_from_odometry @ self._odometry)[:2, 0]))
+        return yaw_of(self._odometry.map_from_world @ self._odometry.world_from_base)
 
     def follow(self, corners: np.ndarray, yaw: float | None, seconds: float) -> None:
         """Drive from corner to corner, turning on the spot at each, and then face `yaw`; for at most `seconds`."""
@@ -69,9 +59,6 @@ class Rover:
         if yaw is not None:
             self._move(0, wrap(yaw - self.yaw), until)
         self.seconds = max(self.seconds, began + 0.1)
-        if self._drift and self.driven_m - self._closed_m >= _LOOP_M:
-            self._map_from_odometry = self._true @ np.linalg.inv(self._odometry)
-            self._closed_m = self.driven_m
         self._capture()
 
     def _move(self, metres: float, radians: float, until: float) -> None:
@@ -85,10 +72,9 @@ class Rover:
             self._step(share * metres, share * radians)
 
     def _step(self, metres: float, radians: float) -> None:
-        self._odometry = self._odometry @ planar(metres, 0, radians)
-        self._true = self._true @ planar(metres / (1 + self._drift), 0, radians + 0.4 * self._drift * metres)
+        self._true = self._true @ level_pose(np.array([metres, 0, 0]), radians)
+        self._odometry.move_to(self._true)
         if metres:
-            self.driven_m += metres
             passed = np.linspace(self.trail[-1], self._true[:2, 3], 4)
             touching = bool(self._world.truth.clearance_m(passed).min() < CONFIG.robot_radius)
             self.collisions += touching and not self._touching
@@ -97,10 +83,5 @@ class Rover:
 
     def _capture(self) -> None:
         self._frame_s, camera = self.seconds, self._true @ self._base_from_optical
-        frame = dataclasses.replace(
-            CAMERA.capture(self._world.scene, camera, self.seconds, color=False),
-            pose=self._odometry @ self._base_from_optical,
-            base_pose=self._odometry,
-            map_from_world=self._map_from_odometry if self._drift else None,
-        )
-        self._on_frame(frame, camera)
+        frame = CAMERA.capture(self._world.scene, camera, self.seconds, color=False)
+        self._on_frame(self._odometry.report(frame), camera)

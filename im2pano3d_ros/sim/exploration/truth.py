@@ -33,6 +33,8 @@ class Truth:
         origin = (np.floor(low / SIDE_M) - 2) * SIDE_M
         columns, rows = np.ceil((high - origin) / SIDE_M).astype(int) + 2
         fine = _rasterise(scene.triangles, origin, (2 * rows, 2 * columns), SIDE_M / 2, robot_height)
+        # Meshes are hollow, and the floor runs on inside their walls and cupboards.
+        fine[~self._main_region(Grid(fine == FREE, origin, SIDE_M / 2))] = OCCUPIED
         self.grid = Grid(
             np.maximum.reduce([fine[y::2, x::2] for y in (0, 1) for x in (0, 1)]), origin, SIDE_M
         )
@@ -48,15 +50,7 @@ class Truth:
     def room_m(self) -> np.ndarray:
         """Each cell's distance from the nearest occupied one, where the middle of the robot can get to."""
         gap_m = distance_transform_edt(self.grid.cells == FREE) * SIDE_M
-        regions, count = label(gap_m > self._radius + SIDE_M / 2)
-        if not count:
-            raise InputError("the world has no floor at z = 0 with room for the robot")
-        votes = (
-            regions
-            if self._places is None
-            else values_at(Grid(regions, self.grid.origin, SIDE_M), self._places)
-        )
-        return gap_m * (regions == np.bincount(votes[votes > 0], minlength=2)[1:].argmax() + 1)
+        return gap_m * self._main_region(Grid(gap_m > self._radius + SIDE_M / 2, self.grid.origin, SIDE_M))
 
     @cached_property
     def reachable_floor(self) -> np.ndarray:
@@ -71,6 +65,17 @@ class Truth:
 
     def is_floor(self, points: np.ndarray) -> np.ndarray:
         return values_at(self.grid, points) == FREE
+
+    def _main_region(self, mask: Grid) -> np.ndarray:
+        regions = label(mask.cells)[0]
+        votes = (
+            regions
+            if self._places is None
+            else values_at(Grid(regions, mask.origin, mask.resolution), self._places)
+        )
+        if not (votes > 0).any():
+            raise InputError("the world has no floor at z = 0 with room for the robot")
+        return regions == np.bincount(votes[votes > 0]).argmax()
 
 
 @njit(cache=True, nogil=True)
