@@ -21,7 +21,7 @@ FIELDS = [
 
 DRIFT = 0.02
 """Of odometry, for each metre travelled."""
-TICK_S = 0.02
+_TICK_S = 0.02
 PATIENCE_TICKS = 100
 MUCH_CLOSER = f32(0.6)
 _SHARPEST_M = f32(1.2)
@@ -40,7 +40,7 @@ class Pass(NamedTuple):
     reach_m: float
     odometer_m: float
     ticks: int
-    """Since this camera's last frame; 0 if its missing readings mean nothing."""
+    """Since this camera's last pass; 0 if its missing readings mean nothing."""
 
     @classmethod
     def in_world(
@@ -52,6 +52,11 @@ class Pass(NamedTuple):
     def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
         world_from_map = inverse(map_from_world).astype(np.float32)
         return Pass(self.optical_from_map @ world_from_map, world_from_map, f32(floor_z), *self[3:])
+
+
+def ticks_in(elapsed_s: float) -> int:
+    """A gap in the frames is no long look, and frames that share a stamp still count."""
+    return round(min(max(elapsed_s, _TICK_S), 0.5) / _TICK_S)
 
 
 @inline

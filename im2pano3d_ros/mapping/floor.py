@@ -35,6 +35,7 @@ class Floor:
         """What was last at a known height above the floor (the base, or a camera), and that height."""
         self._guess: float | None = None
         self._was_settled = False
+        self._odometer_m = 0.0
         self._support = self._unsupported_m = self._rival_area = 0.0
         self._rival_z, self._lowest_z = math.nan, math.inf
 
@@ -48,9 +49,10 @@ class Floor:
         raised = self._guess is not None and self.z > self._guess + _SAME_M and not self._was_settled
         return self._support >= (_OVERWHELMING if raised else _SETTLED)
 
-    def follow(self, frame: Frame, view: View, levels: Lattice, moved_m: float) -> Lattice:
+    def follow(self, frame: Frame, view: View, levels: Lattice, odometer_m: float) -> Lattice:
         """Update the estimate from one view, and return the ground throughout it."""
         position = frame.pose[:3, 3]
+        moved_m, self._odometer_m = odometer_m - self._odometer_m, odometer_m
         carrier, carrier_z = (
             ("", frame.base_pose[2, 3]) if frame.base_pose is not None else (frame.camera, position[2])
         )

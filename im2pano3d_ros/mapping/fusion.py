@@ -7,11 +7,12 @@ import numpy as np
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import body, sampling
 from im2pano3d_ros.mapping.building import Building
-from im2pano3d_ros.mapping.clearing import TICK_S, Pass
+from im2pano3d_ros.mapping.clearing import Pass, ticks_in
 from im2pano3d_ros.mapping.contradiction import FRAMES_TO_CONVICT, Watch
 from im2pano3d_ros.mapping.corrections import Corrections
 from im2pano3d_ros.mapping.floor import Floor
 from im2pano3d_ros.mapping.ground import CELL_M, Lattice, classify, find_levels
+from im2pano3d_ros.mapping.keyframe import Keyframe
 from im2pano3d_ros.mapping.local_map import LocalMap
 from im2pano3d_ros.mapping.obstacles import Marking
 from im2pano3d_ros.mapping.recognition import Recognition
@@ -49,26 +50,31 @@ class Fusion:
     def fuse(self, frame: Frame, settings: MappingSettings) -> None:
         self._settings = settings
         base = self.rig.base_of(frame, self.track.base)
-        moved_m = self._localise(frame, base)
-        camera, elapsed_s = self.rig.hear(frame)
-
+        self._localise(frame, base)
+        camera = self.rig.hear(frame)
         view = sampling.sample(frame, settings.max_range, camera.reach)
         body.remove_body(view, base[:2, 3], self.floor.z, settings)
-        ground = self._find_floor(frame, view, moved_m)
-        self.rig.place(frame, base, self.floor.z)
 
-        ticks = round(min(max(elapsed_s, TICK_S), 0.5) / TICK_S) if sampling.is_informative(view) else 0
+        last = camera.keyframe
+        if last and not (self.waiting or self._watch.strikes) and last.strip_repeat(frame, view):
+            self.local.add(frame, view, self.track.clock_s, self.track.odometer_m)
+            return
+
+        ground = self._find_floor(frame, view)
+        self.rig.place(frame, base, self.floor.z)
+        ticks = ticks_in(frame.stamp - last.stamp if last else 0.0) if sampling.is_informative(view) else 0
         how = Pass.in_world(frame.pose, self.floor.z, camera.reach.depth_m, self.track.odometer_m, ticks)
         self._check_against_local_map(frame, view, how)
         self._update_local_map(frame, view, how)
         self._update_building(frame, view, how, ground, base)
+        camera.keyframe = Keyframe(frame, view, how.optical_from_map)
 
-    def _localise(self, frame: Frame, base: np.ndarray) -> float:
-        """Bring the maps into line with the frame's pose and correction. Returns how far the odometer moved."""
+    def _localise(self, frame: Frame, base: np.ndarray) -> None:
+        """Bring the maps into line with the frame's pose and correction."""
         track, corrections, last_base = self.track, self.corrections, self.track.base
-        moved_m = track.advance(frame, base)
+        track.advance(frame, base)
         if frame.map_from_world is None:
-            return moved_m
+            return
         if last_base is not None and corrections.is_odometry_reset(frame.map_from_world, base, last_base):
             _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
             self.local.clear()
@@ -78,14 +84,13 @@ class Fusion:
             corrections.break_path(track.odometer_m, lost=False)
         else:
             corrections.follow(frame.map_from_world, base, track.odometer_m, self.building)
-        return moved_m
 
-    def _find_floor(self, frame: Frame, view: View, moved_m: float) -> Lattice:
+    def _find_floor(self, frame: Frame, view: View) -> Lattice:
         revisions, levels = (
             self.floor.revisions,
             find_levels(view, *body.extent(view, frame.pose[:2, 3], CELL_M)),
         )
-        ground = self.floor.follow(frame, view, levels, moved_m)
+        ground = self.floor.follow(frame, view, levels, self.track.odometer_m)
         if self.floor.revisions != revisions and self.building.submaps:
             _log.info("The floor was found at z = %.2f m, so the grid starts again.", self.floor.z)
             self._restart_building()
@@ -114,7 +119,8 @@ class Fusion:
     def _update_local_map(self, frame: Frame, view: View, how: Pass) -> None:
         track, settings = self.track, self._settings
         self.local.forget(track.clock_s - settings.memory_time, track.odometer_m - settings.memory_distance)
-        self.local.fuse(frame, view, how, track.clock_s)
+        self.local.carve(view, how)
+        self.local.add(frame, view, track.clock_s, track.odometer_m)
 
     def _update_building(
         self, frame: Frame, view: View, how: Pass, ground: Lattice, base: np.ndarray

@@ -29,12 +29,14 @@ class LocalMap:
         self._since_s = self._since_m = -math.inf
         self._tidy_at = 0
 
-    def fuse(self, frame: Frame, view: View, how: Pass, now_s: float) -> None:
-        """Clear what the view contradicts, then add what it shows. Noisy samples are refined in place."""
+    def carve(self, view: View, how: Pass) -> None:
+        """Remove what the view contradicts. Its noisy samples are refined in place."""
         sweep(self.voxels, _BLOCK_SIZE_M, view, how, np.zeros(len(view.kind), bool), self._removed)
+
+    def add(self, frame: Frame, view: View, now_s: float, odometer_m: float) -> None:
         color = _NO_COLOR if frame.color is None else frame.color
         labels = _NO_LABELS if frame.labels is None else frame.labels
-        surfels.fuse(self.voxels, view, color, labels, f32(now_s), how.odometer_m)
+        surfels.fuse(self.voxels, view, color, labels, f32(now_s), f32(odometer_m))
         if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.85:
             self._tidy()
 

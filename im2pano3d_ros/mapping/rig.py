@@ -7,6 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.keyframe import Keyframe
 from im2pano3d_ros.mapping.poses import inverse, level_pose, wrapped, yaw_of
 from im2pano3d_ros.mapping.sampling import Reach
 from im2pano3d_ros.mapping.snapshot import Mount
@@ -24,6 +25,7 @@ class Camera:
     base_from_optical: np.ndarray = field(default_factory=lambda: np.eye(4))
     """The base is taken as level, and on the floor."""
     fov: tuple[float, float] = (0.0, 0.0)
+    keyframe: Keyframe | None = None
 
     def mount(self, max_range: float) -> Mount:
         reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range
@@ -51,16 +53,15 @@ class Rig:
             return last_base
         return level_pose(frame.pose[:3, 3], _heading(frame.pose))
 
-    def hear(self, frame: Frame) -> tuple[Camera, float]:
-        """The frame's camera, and the seconds since its last frame."""
+    def hear(self, frame: Frame) -> Camera:
         if self._leads(frame):
             self._leader = frame.camera
         camera = self._cameras.setdefault(frame.camera, Camera(frame.stamp))
-        elapsed_s, camera.heard_s = frame.stamp - camera.heard_s, frame.stamp
+        camera.heard_s = frame.stamp
         self._cameras = {
             name: each for name, each in self._cameras.items() if abs(frame.stamp - each.heard_s) <= _SILENT_S
         }
-        return camera, elapsed_s
+        return camera
 
     def place(self, frame: Frame, base: np.ndarray, floor_z: float) -> None:
         """Note where the frame's camera is on the robot."""

@@ -50,8 +50,7 @@ class Track:
             )
         self._places, self._refused = places + self._places[len(places) :], []
 
-    def advance(self, frame: Frame, base: np.ndarray) -> float:
-        """Returns how far the odometer moved."""
+    def advance(self, frame: Frame, base: np.ndarray) -> None:
         if self.base is None:
             self.stamp, self._counted = frame.stamp, base
         # Cameras' frames interleave a little out of order. A longer step back is a new timeline.
@@ -61,10 +60,8 @@ class Track:
         self.base = base
         self._centers.append((self.clock_s, frame.pose[:3, 3]))
         moved_m = min(sum(separation(base, self._counted)), _LONGEST_STEP_M)
-        if moved_m < _JITTER_M:
-            return 0.0
-        self.odometer_m, self._counted = self.odometer_m + moved_m, base
-        return moved_m
+        if moved_m >= _JITTER_M:
+            self.odometer_m, self._counted = self.odometer_m + moved_m, base
 
     def mark_break(self) -> float:
         """Wind the odometer on a little, so that its readings tell what came before from what comes after."""

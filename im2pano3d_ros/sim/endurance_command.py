@@ -18,7 +18,7 @@ from im2pano3d_ros.sim.exploration.truth import Truth
 from im2pano3d_ros.sim.house import generate_house
 
 _ROWS = 8
-_HEADER = "| until hour | frames | fuse, ms | 99th percentile | predict, ms | peak memory, MB | grid | false cells |"
+_HEADER = "| until hour | frames | mean fuse, ms | 99th percentile | predict, ms | peak memory, MB | grid | false cells |"
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
@@ -57,7 +57,8 @@ def _measure(
             false.append(false_share(grid, truth))
     return [
         str(len(fuse_ms)),
-        *(f"{ms:.2f}" for ms in np.percentile(fuse_ms, (50, 99))),
+        f"{np.mean(fuse_ms):.1f}",
+        f"{np.percentile(fuse_ms, 99):.1f}",
         f"{np.median(predict_ms):.0f}",
         f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}",
         f"{grid.cells.shape[1]} x {grid.cells.shape[0]}",
@@ -68,7 +69,7 @@ def _measure(
 def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("--hours", type=float, default=8.0, help="of simulated time (default: 8)")
-    add("--rate", type=float, default=3.0, help="frames a simulated second (default: 3)")
+    add("--rate", type=float, default=1.5, help="frames a simulated second (default: 1.5)")
     add("--width", type=int, default=96, help="of the 4:3 camera, in pixels (default: 96)")
     add(
         "--predict-every",

@@ -25,8 +25,9 @@ CAMERA = DepthCamera(160, 96, max_range=4.0, noise=0.5)
 def drive(path, height):
     """A round trip through six places, with a frame every 0.3 m or 0.4 rad."""
     scene = Scene.load(path)
-    truth = Truth(scene, 0.2, 1.0)
-    cost, stops = costmap(truth.grid, 0.2, 0.6), np.load(path)["free_xy"][:6]
+    places = np.load(path)["free_xy"]
+    truth = Truth(scene, 0.2, 1.0, places)
+    cost, stops = costmap(truth.grid, 0.2, 0.6), places[:6]
     points = np.vstack([cheapest_path(truth.grid, cost, a, b)[::6] for a, b in pairwise([*stops, stops[0]])])
     bases, yaw = [], 0.0
     for here, there in pairwise(points):
