@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import binary_dilation, minimum_filter
+from scipy.ndimage import binary_closing, binary_dilation, binary_opening, minimum_filter
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.config import Config
@@ -21,7 +21,7 @@ CONFIG = Config(robot_radius=0.2, robot_height=1.0, max_range=4.0, drive_speed=0
 """The simulated robot."""
 
 _CEILING_M = 2.6
-_FREE_GREY = 250
+_FREE_GREY, _WALL_GREY = 250, 190
 _STAIRWELL_CELLS, _GLASS_CELLS = (40, 20), (1, 40)
 
 
@@ -59,17 +59,18 @@ def load_world(name: str) -> World:
         scene = Scene.load(path)
         with np.load(path) as file:
             return World(path.stem, scene, file.get("free_xy"))
-    if not part:
-        return World(path.stem, extrude(_read_plan(path)))
-    first, last = (round(int(metres) / SIDE_M) for metres in part.group(2, 3))
-    return World(f"{path.stem}@{part[2]}:{part[3]}", extrude(_read_plan(path)[:, first:last]))
+    free = _read_plan(path)
+    if part:
+        free = free[:, round(int(part[2]) / SIDE_M) : round(int(part[3]) / SIDE_M)]
+    free = np.pad(binary_opening(free, np.ones((5, 5))), 3)
+    title = f"{path.stem}@{part[2]}:{part[3]}" if part else path.stem
+    return World(title, _extrude(free), (np.argwhere(free[::4, ::4])[:, ::-1] * 4 + 0.5) * SIDE_M)
 
 
-def extrude(free: np.ndarray) -> Scene:
+def _extrude(free: np.ndarray) -> Scene:
     """Walls round the true cells of a plan at 0.05 m a cell, between a floor and a ceiling."""
     if not free.any():
         raise InputError("the floor plan has no free (white) pixels")
-    free = np.pad(free, 3)
     builder, (rows, columns) = SceneBuilder(), free.shape
     builder.box((0, 0, -0.1), (columns * SIDE_M, rows * SIDE_M, 0), Label.FLOOR)
     builder.box((0, 0, _CEILING_M), (columns * SIDE_M, rows * SIDE_M, _CEILING_M + 0.1), Label.CEILING)
@@ -131,4 +132,6 @@ def _read_plan(path: Path) -> np.ndarray:
             grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA")), -1, 0)
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} is neither a world's .npz nor an image of a floor plan: {error}") from error
-    return ((grey >= _FREE_GREY) & (alpha > 0))[::-1]
+    white = (grey >= _FREE_GREY) & (alpha > 0)
+    # A narrow grey strip between white areas is a doorway, which plans often leave unclassified.
+    return (white | (binary_closing(white, np.ones((11, 11))) & (grey > _WALL_GREY)))[::-1]
