@@ -37,7 +37,7 @@ def band_range(mount: Mount, robot_height: float) -> tuple[float, float]:
         far = min(far, (robot_height - height) / lower)
     if upper < 0:
         far = min(far, -height / upper)
-    return near, far
+    return near, max(far, 0.0)
 
 
 class Visibility:
@@ -53,8 +53,11 @@ class Visibility:
     ) -> None:
         self._mounts = [(mount, band_range(mount, robot_height)) for mount in mounts]
         self._grid = _coarsen(grid, places, max(far for _, (_, far) in self._mounts))
-        shape = self._grid.cells.shape
-        usual = np.full(shape, USUAL_DENSITY, np.float32), np.zeros(shape, np.float32)
+        shape: tuple[int, ...] = self._grid.cells.shape
+        usual: tuple[np.ndarray, np.ndarray] = (
+            np.full(shape, USUAL_DENSITY, np.float32),
+            np.zeros(shape, np.float32),
+        )
         self._density, self._doubt_m = expected(self._grid) if expected else usual
         self._hidden_beyond_m = np.full(shape, np.inf, np.float32)
 

@@ -95,6 +95,8 @@ class ViewChooser:
             return None
         pose = goal.position[None], np.array([goal.yaw]), np.array([goal.stamp])
         (goal.position,), (goal.yaw,) = relocate_poses(snapshot.anchors, *pose)
+        # As of the last ranking, which is when progress was last measured.
+        stalled = goal.stamp - goal.progress_stamp > config.view_patience
         goal.stamp, here, yaw = snapshot.stamp, snapshot.base_position, snapshot.base_yaw
         if is_at(goal.position, goal.yaw, here, yaw):
             sight = Visibility(snapshot.grid, here[None], snapshot.mounts, config.robot_height)
@@ -103,7 +105,7 @@ class ViewChooser:
             attempts.looks.add(goal.position, snapshot.stamp, goal.yaw)
             attempts.looks.add(here, snapshot.stamp, yaw)
             self._goal = None
-        elif snapshot.stamp - goal.progress_stamp > config.view_patience:
+        elif stalled:
             attempts.stalled.add(goal.position, snapshot.stamp)
             self._goal = None
         return self._goal

@@ -22,6 +22,7 @@ def predict_occupancy(grid: Grid, sightlines: Sightlines) -> Occupancy:
         grid.resolution,
     )[..., 0]
     estimated = ~np.isnan(floor)
+    estimated[len(floor) // 2, floor.shape[1] // 2] = True  # Never empty, even with the lens covered.
     columns, rows = (np.flatnonzero(estimated.any(axis=axis)) for axis in (0, 1))
     floor = floor[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     low = low + np.array([columns[0], rows[0]])

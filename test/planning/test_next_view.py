@@ -31,6 +31,21 @@ def test_the_camera_and_not_the_base_is_pointed_at_the_unknown(camera_yaw, heigh
     assert off_axis(view, DOOR, camera_yaw) < math.radians(44)
 
 
+@pytest.mark.parametrize(("height", "pitch"), [(0.6, 1.5), (1.6, 0.8), (0.6, -1.5), (-0.1, -1.0)])
+def test_a_camera_that_sees_nothing_of_the_band_has_nothing_to_gain(height, pitch):
+    state = snapshot(ROOM_WITH_DOOR, mounts=(mount(height=height, pitch=pitch),))
+    assert ViewChooser().choose(state, CONFIG)[0] is None
+
+
+def test_a_second_camera_adds_only_what_the_first_does_not_see():
+    def gain(*yaws):
+        state = snapshot(plan((FREE, -0.3, -0.3, 0.3, 0.3)), mounts=tuple(map(mount, yaws)))
+        return ViewChooser().choose(state, CONFIG)[0].gain
+
+    assert gain(0, 0) == pytest.approx(gain(0), rel=0.06)
+    assert gain(0, math.pi) == pytest.approx(2 * gain(0), rel=0.05)
+
+
 def test_a_closed_room_is_complete():
     assert ViewChooser().choose(snapshot(plan(*room(-3, -2, 3, 2))), CONFIG) == (None, COMPLETE)
 
@@ -49,10 +64,10 @@ def test_the_view_is_steady_on_the_way():
     chooser = ViewChooser()
     first, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, (-2.5, 1), mounts=SHORT), CONFIG)
     path = Reach(ROOM_WITH_DOOR, np.array([-2.5, 1]), CONFIG).path_to(first.position)
-    for step, position in enumerate(path[:-8:4]):
-        view, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, position, stamp=step, mounts=SHORT), CONFIG)
+    for step, position in enumerate(path[:-8:12]):
+        view, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, position, stamp=40 * step, mounts=SHORT), CONFIG)
         assert (*view.position, view.yaw) == pytest.approx((*first.position, first.yaw))
-    assert step > 10
+    assert step > 5
 
 
 @pytest.mark.parametrize(
@@ -75,6 +90,7 @@ def test_a_rejected_place_is_avoided_for_a_while():
     assert (
         math.dist(chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=1), CONFIG)[0].position, first.position) > 0.5
     )
+    chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=999), CONFIG)
     later, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=1000), CONFIG)
     assert later.position == pytest.approx(first.position)
 
@@ -82,8 +98,8 @@ def test_a_rejected_place_is_avoided_for_a_while():
 def test_a_robot_that_does_not_move_is_offered_other_views_and_never_told_that_it_has_finished():
     grid = plan(*room(-0.4, -0.4, 1.5, 0.4), (UNKNOWN, 1.5, -0.4, 1.6, 0.4))
     chooser = ViewChooser()
-    answers = [chooser.choose(snapshot(grid, yaw=3, stamp=31 * k), CONFIG) for k in range(6)]
-    assert math.dist(answers[0][0].position, answers[1][0].position) > 0.5
+    answers = [chooser.choose(snapshot(grid, yaw=3, stamp=31 * k), CONFIG) for k in range(9)]
+    assert math.dist(answers[0][0].position, answers[2][0].position) > 0.5
     assert answers[-1] == (None, STALLED)
 
 

@@ -43,7 +43,7 @@ class Cells(NamedTuple):
 def look(extrapolator: Extrapolator, world: World, start: np.ndarray) -> tuple[Cells, np.ndarray]:
     """The cells after two frames; and, after a full turn, the counts of false and of all observed cells."""
     position, yaw = start[:2], start[2]
-    poses = [optical_pose((*position, CAMERA_HEIGHT_M), yaw + k * _APART_RAD) for k in range(6)]
+    poses = [optical_pose(np.append(position, CAMERA_HEIGHT_M), yaw + k * _APART_RAD) for k in range(6)]
     frames = (_CAMERA.capture(world.scene, pose, k, color=False) for k, pose in enumerate(poses))
     extrapolator.reset()
     extrapolator.add(next(frames))
