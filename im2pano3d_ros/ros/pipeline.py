@@ -43,7 +43,7 @@ class Pipeline:
         self, config: NodeConfig, extrapolator: Extrapolator, assembler: Assembler, outputs: Outputs
     ) -> None:
         self.config, self.assembler = config, assembler
-        self.arrivals, self.slam_map = Arrivals(), SlamMap()
+        self.arrivals, self.slam_map = Arrivals(), SlamMap(extrapolator.set_slam_map)
         self.fused, self.predicted = Meter(), Meter()
         self.warm = False
         """Whether the compiled code is loaded, so that frames would not pile up."""
@@ -57,7 +57,6 @@ class Pipeline:
         self._publishing = Lock()
         self._resets = 0
         self._job: _Job | None = None
-        self._given_map: Grid | None = None
         self._predicted_stamp: float | None = None
 
     @property
@@ -144,15 +143,11 @@ class Pipeline:
         if snapshot is None:
             return
         frame = self.assembler.world_frame if snapshot.map_from_world is None else self.assembler.map_frame
-        slam_map = self.slam_map.in_frame(frame)
-        if slam_map is not self._given_map:
-            self._extrapolator.set_slam_map(slam_map)
-            self._given_map = slam_map
+        if self.slam_map.update(frame):
             snapshot = self._extrapolator.snapshot() or snapshot
         arrival = self.arrivals.find(snapshot.stamp)
-        job = self._job = _Job(
-            snapshot, make_header(frame, arrival.stamp_ns), slam_map, arrival.monotonic_s, resets
-        )
+        header = make_header(frame, arrival.stamp_ns)
+        job = self._job = _Job(snapshot, header, self.slam_map.grid, arrival.monotonic_s, resets)
         self._prediction.wake()
         grid = snapshot.grid
         with self._publishing:

@@ -1,5 +1,6 @@
 """The life of a node's process: logging, spinning, and a clean end on Ctrl-C."""
 
+import gc
 import logging
 import os
 import signal
@@ -26,6 +27,8 @@ def spin(make_node: Callable[[], Node], argv: Sequence[str] | None = None) -> in
     ROS is still up during the node's `destroy_node`, so that it can send last messages.
     """
     stop = _StopSignal()
+    # Otherwise every full collection, and the exit, walks all the objects that the imports made.
+    gc.freeze()
     _init(sys.argv[1:] if argv is None else argv)
     try:
         node = make_node()

@@ -1,5 +1,7 @@
 """The optional `map` input."""
 
+from collections.abc import Callable
+
 from nav_msgs.msg import OccupancyGrid
 
 from im2pano3d_ros.errors import InputError
@@ -8,30 +10,36 @@ from im2pano3d_ros.ros.messages import grid_from_message
 
 
 class SlamMap:
-    """Keeps the latest good map. A bad one leaves it in place, since its obstacles are still there."""
+    """Hands the latest map to `use`, which may refuse it. The last good one then stays, as its obstacles do."""
 
-    def __init__(self) -> None:
-        self._latest: tuple[str, Grid] | None = None
-        self._refusal = self._mismatch = ""
-
-    @property
-    def problem(self) -> str:
-        return self._refusal or self._mismatch
+    def __init__(self, use: Callable[[Grid | None], None]) -> None:
+        self.grid: Grid | None = None
+        """The one in use."""
+        self.problem = ""
+        self._use = use
+        self._latest: OccupancyGrid | None = None
+        self._handled: tuple[OccupancyGrid | None, str] = None, ""
 
     def receive(self, message: OccupancyGrid) -> None:
-        try:
-            self._latest = message.header.frame_id.lstrip("/"), grid_from_message(message)
-            self._refusal = ""
-        except InputError as error:
-            self._refusal = f"The latest message on the map topic is ignored: {error}."
+        self._latest = message
 
-    def in_frame(self, output_frame: str) -> Grid | None:
-        frame, grid = self._latest or (output_frame, None)
-        if frame != output_frame:
-            self._mismatch = (
+    def update(self, output_frame: str) -> bool:
+        """Act on a new message, or on a change of the output frame. Returns whether `use` took anything."""
+        message = self._latest
+        if message is None or (message is self._handled[0] and output_frame == self._handled[1]):
+            return False
+        self._handled = message, output_frame
+        frame = message.header.frame_id.lstrip("/")
+        try:
+            grid = grid_from_message(message) if frame == output_frame else None
+            self._use(grid)
+        except InputError as error:
+            self.problem = f"The latest message on the map topic is ignored: {error}."
+            return False
+        self.grid, self.problem = grid, ""
+        if grid is None:
+            self.problem = (
                 f"The map topic is ignored: it is in '{frame}', but the outputs are in '{output_frame}'. "
                 f"TF must link the two, and 'map_frame' must be '{frame}'."
             )
-            return None
-        self._mismatch = ""
-        return grid
+        return True

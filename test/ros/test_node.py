@@ -121,6 +121,11 @@ def test_the_mask_copies_the_slam_map_and_is_withdrawn_when_input_stops(stack):
     rig.wait(lambda: rig.cell("occupancy/observed", 3.05, ROBOT[1]) == 100)
     rig.wait(lambda: is_blank(masks[-1]))
 
+    slam_map.info.resolution = 500.0
+    publisher.publish(slam_map)
+    rig.wait_for_problem("map topic is ignored", "500")
+    rig.show(LOCALISED, "occupancy/observed")
+    assert rig.cell("occupancy/observed", 3.05, ROBOT[1]) == 100
     slam_map.data = slam_map.data[:5]
     publisher.publish(slam_map)
     rig.wait_for_problem("5 cells for a size of 90 x 70")
