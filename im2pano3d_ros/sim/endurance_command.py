@@ -18,7 +18,10 @@ from im2pano3d_ros.sim.exploration.truth import Truth
 from im2pano3d_ros.sim.house import generate_house
 
 _ROWS = 8
-_HEADER = "| until hour | frames | mean fuse, ms | 99th percentile | predict, ms | peak memory, MB | grid | false cells |"
+_HEADER = (
+    "| until hour | frames | mean fuse, ms | 99th percentile "
+    "| predict, ms | peak memory, MB | grid | false cells |"
+)
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
