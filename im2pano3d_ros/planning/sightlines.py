@@ -16,7 +16,7 @@ DISTANCES_M = ((np.arange(STEPS) + 0.5) * STEP_M).astype(np.float32)
 BEYOND_WALL_STEPS = 3
 """The profile goes on this far past a wall, so that the wall has a thickness."""
 
-FLOOR_WEIGHTS = np.array([-0.05, 4.67, -1.89, 0.23, -0.24, 2.14, 0.69, -2.58, 0.67, 1.27, -0.21], np.float32)
+FLOOR_WEIGHTS = np.array([-0.16, 4.83, -2.31, 0.51, 0.19, 1.44, 0.67, -2.05, 1.01, 0.9, -0.22], np.float32)
 """Of the logistic model on `evidence`. `sim.exploration.occupancy_study --fit` refits them."""
 
 _LOWEST_OBSTACLE_M = 0.15
