@@ -110,7 +110,7 @@ enter_package() {
 
 has_build_tools || install_build_tools
 # The interpreter under any active virtual environment, since that is what a new one is made from.
-python=$(python3 -c 'import sys; print(sys._base_executable)')
+python=$(python3 -c 'import os, sys; print(os.path.realpath(sys._base_executable))')
 if "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("rclpy"))'; then
   ros=${ROS_DISTRO:-sourced}
 else
