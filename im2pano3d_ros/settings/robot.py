@@ -9,7 +9,9 @@ from im2pano3d_ros.settings.base import Settings, setting
 class RobotSettings(Settings):
     """Robot"""
 
-    robot_radius: float = setting(0.2, "Radius of a circle round the robot's base, in metres.", limits=(0.01, 2))
+    robot_radius: float = setting(
+        0.2, "Radius of a circle round the robot's base, in metres.", limits=(0.01, 2)
+    )
     robot_height: float = setting(
         1.0, "Height of the robot, in metres. Things above it are not obstacles.", limits=(0.1, 3)
     )
