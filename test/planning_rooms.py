@@ -41,6 +41,7 @@ def snapshot(grid, position=(0, 0), yaw=0.0, stamp=0.0, mounts=None, canvas=None
         draw_canvas=lambda: canvas,
         draw_grid=lambda: grid,
         draw_floor_seen=lambda: grid.cells == FREE,
+        draw_voids=lambda: np.zeros(grid.cells.shape, bool),
         **more,
     )
 

@@ -59,12 +59,15 @@ def cell_of(layers: Layers, x: float, y: float) -> tuple[int, int]:
     return (row, column) if inside else (-1, 0)
 
 
+def voids(bits: np.ndarray) -> np.ndarray:
+    return (bits & (VOID | FLOOR_SEEN)) == VOID
+
+
 def occupancy(bits: np.ndarray) -> np.ndarray:
     """UNKNOWN, FREE or OCCUPIED for each cell."""
     # Arithmetic on bytes is several times quicker than a look-up table.
     occupied = (bits & (OBSTACLES | DROP_SEEN)) != 0
-    has_floor = (bits & (VOID | FLOOR_SEEN)) != VOID
-    observed = occupied | (has_floor & ((bits & CROSSED) != 0))
+    observed = occupied | (~voids(bits) & ((bits & CROSSED) != 0))
     cells = observed.view(np.int8) * np.int8(FREE - UNKNOWN) + np.int8(UNKNOWN)
     cells += occupied.view(np.int8) * np.int8(OCCUPIED - FREE)
     return cells

@@ -99,6 +99,7 @@ class Mapper:
                 _grid, bits, (layers.column, layers.row), layers.resolution, self._slam_obstacles
             ),
             draw_floor_seen=lambda: (bits & cells.FLOOR_SEEN) != 0,
+            draw_voids=partial(cells.voids, bits),
             map_from_world=fusion.corrections.map_from_world,
             anchors=fusion.building.anchors,
             epoch=fusion.epoch,

@@ -55,7 +55,7 @@ class Anchors:
 class Snapshot:
     """The state of the maps, all in the output frame: `map` if there is one, else the world's.
 
-    `canvas`, `grid` and `floor_seen` are built from frozen copies by the thread that first reads them.
+    `canvas`, `grid`, `floor_seen` and `voids` are built from frozen copies by the thread that first reads them.
     """
 
     stamp: float
@@ -67,6 +67,7 @@ class Snapshot:
     draw_canvas: Callable[[], Canvas]
     draw_grid: Callable[[], Grid]
     draw_floor_seen: Callable[[], np.ndarray]
+    draw_voids: Callable[[], np.ndarray]
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
@@ -86,3 +87,8 @@ class Snapshot:
     def floor_seen(self) -> np.ndarray:
         """bool, laid out as `grid.cells`: the floor itself has been in a camera's sight, or under the robot."""
         return self.draw_floor_seen()
+
+    @cached_property
+    def voids(self) -> np.ndarray:
+        """bool, laid out as `grid.cells`: a ray found nothing in range where the floor should be."""
+        return self.draw_voids()

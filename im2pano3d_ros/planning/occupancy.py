@@ -12,7 +12,7 @@ _LEAST_DOUBT = 0.02
 _GROWTH_CELLS = 64
 
 
-def predict_occupancy(grid: Grid, sightlines: Sightlines) -> Occupancy:
+def predict_occupancy(grid: Grid, voids: np.ndarray, sightlines: Sightlines) -> Occupancy:
     """Covers `grid`, and reaches past it where the prediction does."""
     low, high = (cell_of(grid, sightlines.center + sign * STEPS * STEP_M) for sign in (-1, 1))
     floor = sightlines.sample(
@@ -21,6 +21,8 @@ def predict_occupancy(grid: Grid, sightlines: Sightlines) -> Occupancy:
         tuple((high - low)[::-1]),
         grid.resolution,
     )[..., 0]
+    # The network has never seen a drop, and would lay a floor over one that is too deep to measure.
+    floor[crop(Grid(voids.view(np.int8), grid.origin, grid.resolution), low, high).cells == 1] = np.nan
     estimated = ~np.isnan(floor)
     estimated[len(floor) // 2, floor.shape[1] // 2] = True  # Never empty, even with the lens covered.
     columns, rows = (np.flatnonzero(estimated.any(axis=axis)) for axis in (0, 1))

@@ -27,7 +27,7 @@ class Planner:
         sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, self.config.robot_height)
         self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors)
         view, reason = self._chooser.choose(snapshot, self.config, self._expectation.over)
-        return Plan(predict_occupancy(snapshot.grid, sightlines), view, reason)
+        return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines), view, reason)
 
     def reject(self, position: Sequence[float]) -> None:
         """Propose no view near (x, y) for some minutes, because the robot could not get there."""
