@@ -104,7 +104,7 @@ class RunSettings(Settings):
         "auto", "`auto` is bf16 where the hardware has it.", choices=("auto", "bf16", "float32")
     )
     workers: int = setting(
-        -1, "Processes that make examples; -1 is one for each spare core.", limits=(-1, 256)
+        -1, "Processes that make examples; -1 is the spare cores with a GPU, else none.", limits=(-1, 256)
     )
 
     def __post_init__(self) -> None:

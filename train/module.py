@@ -38,8 +38,10 @@ class Training(pl.LightningModule):
 
     def train_dataloader(self) -> DataLoader:
         run, trainer = self.experiment.run, self.trainer
-        spare = min(len(os.sched_getaffinity(0)) // trainer.num_devices - 1, 16)
-        workers = run.workers if run.workers >= 0 else max(spare, 0) * (self.device.type == "cuda")
+        workers = run.workers
+        if workers < 0:
+            spare = (os.cpu_count() or 1) // trainer.num_devices - 1
+            workers = min(max(spare, 0), 16) if self.device.type == "cuda" else 0
         steps, place = min(run.checkpoint_steps, run.steps), (trainer.global_rank, trainer.world_size)
         sampler = Stretch(lambda: trainer.global_step, steps, run.batch_size, *place)
         return DataLoader(
