@@ -115,7 +115,8 @@ class Rig:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, f"im2pano3d/{service}")
         client = self._clients[service]
-        assert client.wait_for_service(PATIENCE_S)
+        if not client.wait_for_service(PATIENCE_S):
+            raise TimeoutError(f"DDS never found {service}")
         # On a busy machine, DDS drops the answer to a client that the server has not yet discovered.
         for _ in range(5):
             answered, future = Event(), client.call_async(kind.Request(**request))

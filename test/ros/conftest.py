@@ -10,6 +10,8 @@ class RosModule(pytest.Module):
     def collect(self):
         for name in "rclpy", "im2pano3d_ros.msg":
             pytest.importorskip(name, reason=f"{name} is missing: run these tests with ./run test")
+        # Fast DDS's discovery sometimes never completes. A wrong result is not tried again.
+        self.add_marker(pytest.mark.flaky(reruns=1, only_rerun=["TimeoutError", "timed out before"]))
         return super().collect()
 
 
