@@ -10,7 +10,11 @@ class NetworkSettings(Settings):
     """Network"""
 
     weights: str = setting("", "Panorama weights from `im2pano3d-train`. Empty means the bundled ones.")
-    device: str = setting("auto", "Where the network runs: auto (CUDA if there is one), cpu, cuda or cuda:N.")
+    device: str = setting("auto", "Where the networks run: auto (CUDA if there is one), cpu, cuda or cuda:N.")
+    half_precision: bool = setting(
+        True, "Use 16-bit arithmetic where the device has it. Without, results vary less between machines."
+    )
+    threads: int = setting(2, "The most CPU threads that one network uses.", limits=(1, 64))
     plane_fitting: bool = setting(
         False, "Fit whole planes to the prediction, as the paper does for its pictures."
     )
