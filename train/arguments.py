@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import BUNDLED, NETWORKS
+from im2pano3d_ros.networks.checkpoint import NETWORKS, bundled
 from im2pano3d_ros.settings.yaml_file import Loader, load_mapping
 from im2pano3d_train.config import DataSettings, Experiment, LossSettings, RunSettings
 
@@ -40,9 +40,10 @@ def settings_help() -> str:
     return "\n".join(lines)
 
 
-def weights_file(name: str) -> Path:
-    """The file for a run's folder, a file, or `bundled`."""
-    path = BUNDLED if name == "bundled" else Path(name).expanduser()
+def weights_file(name: str, job: str = "panorama") -> Path:
+    """The file for a run's folder, a file, `bundled` (those for `job`) or `bundled:JOB`."""
+    word, _, named = name.partition(":")
+    path = bundled(named or job) if word == "bundled" else Path(name).expanduser()
     return path / WEIGHTS_NAME if path.is_dir() else path
 
 

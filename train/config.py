@@ -7,10 +7,12 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.checkpoint import network_type
 from im2pano3d_ros.settings.base import Settings, setting
 from im2pano3d_train.data.class_maps import CLASS_MAPS
-from im2pano3d_train.data.views import VIEWS
+from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS
 
 SOURCES = ("generated", "released", "stanford", "structured3d", "equirectangular", "recording")
-_ROBOT_VIEWS = ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 5 + ("motion",) * 5 + ("random",)
+_ROBOT_VIEWS = (
+    ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 4 + ("motion",) * 4 + ("random", *COLOR_ALL_ROUND)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,7 @@ class DataSettings(Settings):
         0.5, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
     )
     label_shares: tuple[float, ...] = setting(
-        (0.65, 0.15, 0.2),
+        (0.5, 0.22, 0.28),
         "Shares of examples whose input labels are absent, right and noisy.",
         item=float,
         limits=(0, 1),
@@ -71,6 +73,11 @@ class LossSettings(Settings):
     points: float = setting(2.0, "Distance between the PN layer's points and the true ones.", limits=(0, 1e3))
     normals: float = setting(1.0, "One minus the cosine between normals.", limits=(0, 1e3))
     classes: float = setting(1.5, "Cross-entropy of each pixel's class.", limits=(0, 1e3))
+    things: float = setting(
+        1.8,
+        "Weight in `classes` of all but ceiling, floor and wall, which are most of a room.",
+        limits=(0.1, 100),
+    )
     room_type: float = setting(0.2, "Cross-entropy of the room type.", limits=(0, 1e3))
     pixels: float = setting(
         0.4, "`paper`: L1 on the scaled plane distance, depth or colour.", limits=(0, 1e3)
@@ -92,13 +99,20 @@ class RunSettings(Settings):
     steps: int = setting(7000, "Optimiser steps; a multiple of `checkpoint_steps`.", limits=(1, 1e9))
     checkpoint_steps: int = setting(100, "Steps between checkpoints.", limits=(1, 1e9))
     batch_size: int = setting(48, "Examples a step in each process.", limits=(1, 65536))
-    optimizer: str = setting("muon", "`muon`, or the paper's `adam` (beta1 0.5).", choices=("muon", "adam"))
+    optimizer: str = setting(
+        "muon",
+        "`muon`, or the papers' `adam` (beta1 0.5) and `sgd` (momentum 0.9).",
+        choices=("muon", "adam", "sgd"),
+    )
     learning_rate: float = setting(0.004, "At its peak.", limits=(0, 1))
-    weight_decay: float = setting(0.03, "On matrices, with `muon`.", limits=(0, 1))
+    weight_decay: float = setting(
+        0.03, "On matrices with `muon`, and on everything with `sgd`.", limits=(0, 1)
+    )
     warmup_steps: int = setting(50, "Steps over which the learning rate rises.", limits=(0, 1e9))
     decay_share: float = setting(
         0.5, "Share of the run, at its end, over which it falls to 0.", limits=(0, 1)
     )
+    decay_power: float = setting(1.0, "The power of that fall; 1 is a straight line.", limits=(0.1, 10))
     init: str = setting("", "Weights to fine-tune: a file, or `bundled`. Their network replaces `network`.")
     precision: str = setting(
         "auto", "`auto` is bf16 where the hardware has it.", choices=("auto", "bf16", "float32")

@@ -12,15 +12,19 @@ from torch import Tensor, nn
 
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.base import Estimate, PanoramaNetwork
+from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.checkpoint import describe_weights, load_network, save_network
 from im2pano3d_train.arguments import weights_file
 from im2pano3d_train.config import DataSettings
-from im2pano3d_train.data.examples import Examples
+from im2pano3d_train.tasks import TASKS
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
-    parser.add_argument("weights", type=weights_file, help="a run's folder, a weights file, or 'bundled'")
+    parser.add_argument(
+        "weights",
+        type=weights_file,
+        help="a run's folder, a weights file, 'bundled', or 'bundled:completion'",
+    )
     parser.add_argument("out", type=Path, help="a .safetensors file (float16, for the node) or an .onnx file")
     parser.add_argument("--licence", default="", help="recorded in the weights")
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
@@ -43,7 +47,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
 
 
 class _Estimator(nn.Module):
-    def __init__(self, network: PanoramaNetwork, names: list[str]) -> None:
+    def __init__(self, network: Network, names: list[str]) -> None:
         super().__init__()
         self.network, self.names = network, names
 
@@ -51,16 +55,17 @@ class _Estimator(nn.Module):
         return tuple(self.network.estimate(**dict(zip(self.names, inputs, strict=True))))
 
 
-def export_onnx(network: PanoramaNetwork, path: Path) -> None:
-    """The graph takes what `network.encode` gives, as a batch of one, and returns the fields of an `Estimate`."""
+def export_onnx(network: Network, path: Path) -> None:
+    """The graph takes what `network.encode` gives, as a batch of one, and returns the fields of its estimate."""
     if not find_spec("onnxscript"):
         raise InputError("ONNX export needs `pip install onnx onnxscript`")
-    inputs = network.encode(Examples(DataSettings(), network.height, "export")[0].observed)
+    example = TASKS[network.name].dataset(DataSettings(), network, "export")[0]["inputs"]
+    inputs = {name: torch.from_numpy(np.ascontiguousarray(value))[None] for name, value in example.items()}
     program = torch.onnx.export(
         _Estimator(network, list(inputs)).eval(),
-        tuple(torch.from_numpy(np.ascontiguousarray(value))[None] for value in inputs.values()),
+        tuple(inputs.values()),
         input_names=list(inputs),
-        output_names=list(Estimate._fields),
+        output_names=list(network.estimate(**inputs)._fields),
         dynamo=True,
         verbose=False,
     )

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
-from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.checkpoint import load_network, network_type
 from im2pano3d_train.arguments import (
     WEIGHTS_NAME,
@@ -90,10 +90,10 @@ def fit(experiment: Experiment, folder: Path, seconds: float = math.inf) -> int:
     return trainer.global_step
 
 
-def _initial_network(experiment: Experiment) -> PanoramaNetwork:
+def _initial_network(experiment: Experiment) -> Network:
     torch.manual_seed(experiment.run.seed)
     if init := experiment.run.init:
-        return load_network(weights_file(init)).train()
+        return load_network(weights_file(init, network_type(experiment.network_name).job)).train()
     return network_type(experiment.network_name)(experiment.network)
 
 

@@ -11,30 +11,25 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.checkpoint import save_network
 from im2pano3d_train.arguments import WEIGHTS_NAME
 from im2pano3d_train.checkpoints import checkpoint_path
 from im2pano3d_train.config import Experiment
-from im2pano3d_train.data.dataset import Stretch, Tensors
-from im2pano3d_train.data.examples import Examples
-from im2pano3d_train.losses.paper import PaperObjective
-from im2pano3d_train.losses.planes import PlanesObjective
+from im2pano3d_train.data.dataset import Stretch
 from im2pano3d_train.muon import Muon
-
-OBJECTIVES: dict[str, Any] = {"planes": PlanesObjective, "paper": PaperObjective}
+from im2pano3d_train.tasks import TASKS
 
 
 class Training(pl.LightningModule):
-    def __init__(
-        self, network: PanoramaNetwork, experiment: Experiment, folder: Path, seconds: float
-    ) -> None:
+    def __init__(self, network: Network, experiment: Experiment, folder: Path, seconds: float) -> None:
         """Stops at the last checkpoint that fits in `seconds`."""
         super().__init__()
-        self.objective = OBJECTIVES[network.name](network, experiment.loss)
+        task = TASKS[network.name]
+        self.objective: Any = task.objective(network, experiment.loss)
         self.experiment, self.folder = experiment, folder
         self._deadline, self._stretch_start = monotonic() + seconds, monotonic()
-        self._examples = Examples(experiment.data, network.height, f"train {experiment.run.seed}")
+        self._examples = task.dataset(experiment.data, network, f"train {experiment.run.seed}")
 
     def train_dataloader(self) -> DataLoader:
         run, trainer = self.experiment.run, self.trainer
@@ -45,7 +40,7 @@ class Training(pl.LightningModule):
         steps, place = min(run.checkpoint_steps, run.steps), (trainer.global_rank, trainer.world_size)
         sampler = Stretch(lambda: trainer.global_step, steps, run.batch_size, *place)
         return DataLoader(
-            Tensors(self._examples, self.objective.network),
+            self._examples,
             run.batch_size,
             sampler=sampler,
             num_workers=workers,
@@ -54,9 +49,11 @@ class Training(pl.LightningModule):
         )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        run, weights = self.experiment.run, list(self.parameters())
+        run, weights = self.experiment.run, [weight for weight in self.parameters() if weight.requires_grad]
         if run.optimizer == "adam":
             return torch.optim.Adam(weights, run.learning_rate, betas=(0.5, 0.999))
+        if run.optimizer == "sgd":
+            return torch.optim.SGD(weights, run.learning_rate, momentum=0.9, weight_decay=run.weight_decay)
         dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32
         return Muon(weights, run.learning_rate, run.weight_decay, dtype)
 
@@ -68,7 +65,7 @@ class Training(pl.LightningModule):
             (step + 1) / (run.warmup_steps + 1), 1, (1 - step / run.steps) / max(run.decay_share, 1e-9)
         )
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = run.learning_rate * share
+            group["lr"] = run.learning_rate * share**run.decay_power
         terms = self.objective(batch, step)
         loss = torch.stack(list(terms.values())).sum()
         logged = {f"loss/{name}": value for name, value in terms.items()} | {"loss": loss}

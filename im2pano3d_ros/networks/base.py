@@ -1,4 +1,4 @@
-"""What every panorama network offers, and the PN layer that turns its planes into points."""
+"""What every network offers; what a panorama network adds; and the PN layer, which turns planes into points."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
@@ -43,14 +43,30 @@ def pn_layer(normals: Tensor, plane_distance: Tensor, rays: Tensor) -> Tensor:
     return (plane_distance / facing.clamp(min=GRAZING_COS)).clamp(NEAREST_M, FARTHEST_M)
 
 
-class PanoramaNetwork(nn.Module, ABC):
+class Network(nn.Module, ABC):
+    """Anything that `im2pano3d-train` trains and a weights file holds."""
+
     name: ClassVar[str]
+    job: ClassVar[str]
+    """What it is for, in a word. Networks with one job can replace each other."""
     settings_type: ClassVar[type[Settings]]
-    rays: Tensor
 
     def __init__(self, settings: Any) -> None:
         super().__init__()
-        self.settings, self.height = settings, settings.height
+        self.settings = settings
+
+    @abstractmethod
+    def estimate(self, **inputs: Tensor) -> Any:
+        """`forward`, decoded into a named tuple of tensors."""
+
+
+class PanoramaNetwork(Network):
+    job = "panorama"
+    rays: Tensor
+
+    def __init__(self, settings: Any) -> None:
+        super().__init__(settings)
+        self.height = settings.height
         self.register_buffer("rays", ray_tensor(self.height), persistent=False)
 
     @abstractmethod
@@ -58,5 +74,4 @@ class PanoramaNetwork(nn.Module, ABC):
         """The arguments of `forward`, unbatched, from a canvas of the network's height that faces its walls."""
 
     @abstractmethod
-    def estimate(self, **inputs: Tensor) -> Estimate:
-        """`forward`, decoded."""
+    def estimate(self, **inputs: Tensor) -> Estimate: ...

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -11,24 +11,29 @@ from safetensors.torch import save
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
-from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.base import Network, PanoramaNetwork
 from im2pano3d_ros.networks.paper import PaperNetwork
 from im2pano3d_ros.networks.planes import PlanesNetwork
 
 FORMAT_VERSION = 1
-BUNDLED = Path(__file__).parent / "weights" / "panorama.safetensors"
-NETWORKS: dict[str, type[PanoramaNetwork]] = {
-    network.name: network for network in (PlanesNetwork, PaperNetwork)
-}
+N = TypeVar("N", bound=Network)
+NETWORKS: dict[str, type[Network]] = {network.name: network for network in (PlanesNetwork, PaperNetwork)}
 
 
-def network_type(name: str) -> type[PanoramaNetwork]:
+def bundled(job: str) -> Path:
+    return Path(__file__).parent / "weights" / f"{job}.safetensors"
+
+
+BUNDLED = bundled(PanoramaNetwork.job)
+
+
+def network_type(name: str) -> type[Network]:
     if str(name) not in NETWORKS:
         raise InputError(f"there is no network '{name}'; choose from {', '.join(NETWORKS)}")
     return NETWORKS[name]
 
 
-def save_network(network: PanoramaNetwork, path: Path, origin: dict[str, Any], half: bool = False) -> None:
+def save_network(network: Network, path: Path, origin: dict[str, Any], half: bool = False) -> None:
     """Write atomically. `origin` records how it was trained; `half` stores the matrices as float16."""
     tensors = {name: value.detach().cpu().contiguous() for name, value in network.state_dict().items()}
     tensors = {name: value.half() if half and value.ndim > 1 else value for name, value in tensors.items()}
@@ -57,7 +62,15 @@ def describe_weights(path: str | Path) -> dict[str, Any]:
     return description
 
 
-def load_network(path: str | Path) -> PanoramaNetwork:
+def load_for(kind: type[N], path: str | Path) -> N:
+    """The network in a file, which must do `kind`'s job. An empty path means the bundled one."""
+    network = load_network(path or bundled(kind.job))
+    if not isinstance(network, kind):
+        raise InputError(f"{path} holds {network.job} weights, where {kind.job} weights are needed")
+    return network
+
+
+def load_network(path: str | Path) -> Network:
     """A network in evaluation mode, on the CPU."""
     path = Path(path).expanduser()
     description = describe_weights(path)

@@ -4,8 +4,7 @@ from torch.utils.data import default_collate
 
 from im2pano3d_ros.networks.paper import PaperNetwork, PaperSettings
 from im2pano3d_train.config import DataSettings, LossSettings
-from im2pano3d_train.data.dataset import Tensors
-from im2pano3d_train.data.examples import Examples
+from im2pano3d_train.data.dataset import PanoramaTensors
 from im2pano3d_train.losses.common import class_loss, error_loss
 from im2pano3d_train.losses.paper import PaperObjective, distribution_loss, smoothed_labels
 
@@ -39,7 +38,7 @@ def test_each_term_of_the_papers_loss_reaches_only_its_own_weights():
     network = PaperNetwork(PaperSettings(height=32, channels=2))
     objective, examples = (
         PaperObjective(network, LossSettings()),
-        Tensors(Examples(DataSettings(), 32, "t"), network),
+        PanoramaTensors(DataSettings(), network, "t"),
     )
     batch = default_collate([examples[0], examples[9]])
     assert objective(batch, 999)["points"] == 0

@@ -35,7 +35,7 @@ def noisy_range(range_m: np.ndarray, truth: Canvas, rng: np.random.Generator) ->
     lost |= np.einsum("hwc,hwc->hw", truth.normals, rays) > -rng.uniform(0, 0.3)
     lost |= rng.random(shape, dtype=np.float32) < 0.25 * rng.random() ** 4
     # Glass and screens often return nothing; scans often skip the ceiling, and a shiny floor may never be seen.
-    for label, chance in (Label.WINDOW, 0.4), (Label.TV, 0.4), (Label.CEILING, 0.15), (Label.FLOOR, 0.07):
+    for label, chance in (Label.WINDOW, 0.4), (Label.TV, 0.4), (Label.CEILING, 0.25), (Label.FLOOR, 0.07):
         if rng.random() < chance:
             lost |= truth.labels == label
     return (range_m * (1 + warp + grain * (0.5 + np.minimum(range_m, 6))) * ~lost).astype(np.float32)

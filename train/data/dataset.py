@@ -7,15 +7,17 @@ from torch.utils.data import Dataset, Sampler
 
 from im2pano3d_ros.networks.base import PanoramaNetwork
 from im2pano3d_ros.networks.turning import facing_yaw, turned
+from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples
 
 
-class Tensors(Dataset):
+class PanoramaTensors(Dataset):
     """Examples turned and encoded by the code that the node uses."""
 
-    def __init__(self, examples: Examples, network: PanoramaNetwork) -> None:
+    def __init__(self, settings: DataSettings, network: PanoramaNetwork, series: str) -> None:
+        self.examples = Examples(settings, network.height, series)
         # Workers get a copy that holds no weights and no GPU memory.
-        self.examples, self.network = examples, type(network)(network.settings).to("meta")
+        self.network = type(network)(network.settings).to("meta")
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         example = self.examples[index]

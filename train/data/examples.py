@@ -65,6 +65,8 @@ class Examples:
             views[rng.integers(len(views))],
             LABEL_MODES[rng.choice(3, p=np.divide(shares, sum(shares)))],
         )
+        if view in COLOR_ALL_ROUND and labels == "absent" and any(shares[1:]):
+            labels = "noisy"
         noisy = rng.random() < self.settings.noisy_share
         return observe(
             room, VIEWS[view], rng, noisy=noisy, labels=labels, color_all_round=view in COLOR_ALL_ROUND

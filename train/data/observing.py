@@ -33,7 +33,7 @@ def observe(
     seen = range_m > 0
     colored = (seen & exact) | color_all_round
     given = noisy_labels(truth.labels, rng) if labels == "noisy" else truth.labels
-    given = np.where(seen & exact & (labels != "absent"), given, np.uint8(UNLABELLED))
+    given = np.where(colored & (labels != "absent"), given, np.uint8(UNLABELLED))
     observed = Canvas(
         truth.center, floor_z, range_m, normals * seen[..., None], truth.colors * colored[..., None], given
     )

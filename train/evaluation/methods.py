@@ -10,7 +10,8 @@ import torch
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.networks.checkpoint import load_network
+from im2pano3d_ros.networks.base import PanoramaNetwork
+from im2pano3d_ros.networks.checkpoint import load_for
 from im2pano3d_ros.networks.predictor import PanoramaPredictor
 from im2pano3d_ros.networks.turning import turned
 from im2pano3d_ros.settings.network import NetworkSettings
@@ -78,7 +79,7 @@ def nearest_neighbour(rooms: Sequence[Room]) -> Method:
 
 def inpaint(color_weights: Path, settings: NetworkSettings) -> Method:
     """Fill in the colour with one network, then read structure and classes from it with another."""
-    painter, reader = load_network(color_weights), PanoramaPredictor(settings)
+    painter, reader = load_for(PanoramaNetwork, color_weights), PanoramaPredictor(settings)
     variants = [getattr(network.settings, "variant", network.name) for network in (painter, reader.network)]
     if variants != ["rgb2rgb", "rgb2pns"]:
         raise InputError(

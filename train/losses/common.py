@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_train.data.room import UNKNOWN_ROOM
 
 
@@ -16,14 +16,16 @@ def error_loss(log_error: Tensor, miss_m: Tensor, weights: Tensor) -> Tensor:
     return weighted_mean((miss_m.detach() + 0.005) * (-log_error).exp() + log_error, weights)
 
 
-def class_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    return _cross_entropy(logits, labels, UNLABELLED)
+def class_loss(logits: Tensor, labels: Tensor, things: float = 1.0) -> Tensor:
+    """`things` weighs the classes other than ceiling, floor and wall."""
+    weights = logits.new_tensor([things if label > Label.WALL else 1.0 for label in Label])
+    return _cross_entropy(logits, labels, UNLABELLED, weights)
 
 
 def room_loss(logits: Tensor, room_types: Tensor) -> Tensor:
     return _cross_entropy(logits, room_types, UNKNOWN_ROOM)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor, unknown: int) -> Tensor:
-    total = functional.cross_entropy(logits, targets.long(), ignore_index=unknown, reduction="sum")
+def _cross_entropy(logits: Tensor, targets: Tensor, unknown: int, weights: Tensor | None = None) -> Tensor:
+    total = functional.cross_entropy(logits, targets.long(), weights, ignore_index=unknown, reduction="sum")
     return total / (targets != unknown).sum().clamp(min=1)

@@ -62,6 +62,6 @@ def _losses(
             "points": weights.points * weighted_mean(distance, counts),
             "normals": weights.normals * weighted_mean(bend * (densities[:, -1] / density).detach(), counts),
             "error": weights.error * error_loss(output.log_error, miss_m.abs(), counts),
-            "classes": weights.classes * class_loss(logits, block(batch["labels"])),
+            "classes": weights.classes * class_loss(logits, block(batch["labels"]), weights.things),
             "room_type": weights.room_type * room_loss(output.room_logits, batch["room_type"]),
         }

@@ -1,0 +1,1 @@
+"""Scene completion: what is hidden behind and under things."""
