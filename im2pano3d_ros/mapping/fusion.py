@@ -16,7 +16,7 @@ from im2pano3d_ros.mapping.keyframe import Keyframe
 from im2pano3d_ros.mapping.local_map import LocalMap
 from im2pano3d_ros.mapping.obstacles import Marking
 from im2pano3d_ros.mapping.recognition import Recognition
-from im2pano3d_ros.mapping.rig import Rig
+from im2pano3d_ros.mapping.rig import Camera, Rig
 from im2pano3d_ros.mapping.track import Track
 from im2pano3d_ros.mapping.view import View
 from im2pano3d_ros.settings.mapping import MappingSettings
@@ -55,11 +55,16 @@ class Fusion:
         view = sampling.sample(frame, settings.max_range, camera.reach)
         body.remove_body(view, base[:2, 3], self.floor.z, settings)
 
-        last = camera.keyframe
+        last, track = camera.keyframe, self.track
         if last and not (self.waiting or self._watch.strikes) and last.strip_repeat(frame, view):
-            self.local.add(frame, view, self.track.clock_s, self.track.odometer_m)
-            return
+            self.local.add(frame, view, track.clock_s, track.odometer_m)
+        else:
+            self._fuse_in_full(frame, view, base, camera)
+        reach_m = min(settings.max_range, camera.reach.depth_m)
+        self.local.sightings.note(frame, reach_m, track.clock_s, track.odometer_m)
 
+    def _fuse_in_full(self, frame: Frame, view: View, base: np.ndarray, camera: Camera) -> None:
+        last = camera.keyframe
         ground = self._find_floor(frame, view)
         self.rig.place(frame, base, self.floor.z)
         ticks = ticks_in(frame.stamp - last.stamp if last else 0.0) if sampling.is_informative(view) else 0

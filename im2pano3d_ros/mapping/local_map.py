@@ -1,17 +1,18 @@
 """The surfaces seen lately, in the world frame."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
+from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import surfels, voxels
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.clearing import Pass, sweep
 from im2pano3d_ros.mapping.compiled import f32
 from im2pano3d_ros.mapping.drawing import draw
+from im2pano3d_ros.mapping.sightings import DepthImage, Sightings, Space
 from im2pano3d_ros.mapping.validation import read_only
 from im2pano3d_ros.mapping.view import View
 
@@ -22,9 +23,31 @@ _NO_COLOR = read_only(np.zeros((0, 0, 3)), np.uint8)
 _NO_LABELS = read_only(np.zeros((0, 0)), np.uint8)
 
 
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    """A copy of the local map, which any thread may read."""
+
+    records: np.ndarray
+    since: tuple[float, float]
+    """Surfels last seen before this time or odometer reading are forgotten."""
+    images: tuple[DepthImage, ...]
+    output_from_world: np.ndarray
+
+    def canvas(self, center: np.ndarray, floor_z: float) -> Canvas:
+        return draw(self.records, self.since, center, floor_z, self.output_from_world)
+
+    def space(self) -> Space:
+        records, (since_s, since_m) = self.records, self.since
+        current = (records["weight"] > 0) & (records["seen_s"] >= since_s) & (records["seen_m"] >= since_m)
+        points = np.column_stack([records[axis][current] for axis in "xyz"])
+        labels = np.where(records["votes"], records["label"], np.uint8(UNLABELLED))[current]
+        return Space(points, labels, self.images).moved(self.output_from_world)
+
+
 class LocalMap:
     def __init__(self) -> None:
         self.voxels = voxels.allocate(surfels.SURFEL, CAPACITY)
+        self.sightings = Sightings()
         self._removed = np.empty(CAPACITY, np.int32)
         self._since_s = self._since_m = -math.inf
         self._tidy_at = 0
@@ -46,13 +69,13 @@ class LocalMap:
 
     def clear(self) -> None:
         voxels.clear(self.voxels)
+        self.sightings.clear()
 
-    def freeze(
-        self, center: np.ndarray, floor_z: float, output_from_world: np.ndarray
-    ) -> Callable[[], Canvas]:
-        """A function that draws the map as it is now."""
+    def freeze(self, output_from_world: np.ndarray) -> "Frozen":
         since = self._since_s, self._since_m
-        return partial(draw, voxels.copy_records(self.voxels), since, center, floor_z, output_from_world)
+        return Frozen(
+            voxels.copy_records(self.voxels), since, self.sightings.since(*since), output_from_world
+        )
 
     def _tidy(self) -> None:
         """Reclaim the room of what is gone, and if that is not enough, of what is oldest."""

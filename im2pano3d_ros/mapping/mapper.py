@@ -48,8 +48,8 @@ class Mapper:
     def canvas_from(self, center: np.ndarray) -> Canvas:
         """The local map as seen from any point, in the world frame."""
         with self._lock:
-            draw = self._fusion.local.freeze(np.array(center, float), self._fusion.floor.z, np.eye(4))
-        return draw()
+            local, floor_z = self._fusion.local.freeze(np.eye(4)), self._fusion.floor.z
+        return local.canvas(np.array(center, float), floor_z)
 
     def set_slam_map(self, grid: Grid | None) -> None:
         resolution = self.settings.grid_resolution
@@ -86,15 +86,14 @@ class Mapper:
     def _freeze(self, base: np.ndarray) -> Snapshot:
         fusion = self._fusion
         layers, base = fusion.building.layers, fusion.output_from_world @ base
-        bits = layers.whole.copy()
+        bits, local = layers.whole.copy(), fusion.local.freeze(fusion.output_from_world)
         return Snapshot(
             stamp=fusion.track.stamp,
             base_position=base[:2, 3],
             base_yaw=yaw_of(base),
             mounts=fusion.rig.mounts(self.settings.max_range),
-            draw_canvas=fusion.local.freeze(
-                fusion.track.viewpoint(), fusion.floor.z, fusion.output_from_world
-            ),
+            draw_canvas=partial(local.canvas, fusion.track.viewpoint(), fusion.floor.z),
+            draw_space=local.space,
             draw_grid=partial(
                 _grid, bits, (layers.column, layers.row), layers.resolution, self._slam_obstacles
             ),

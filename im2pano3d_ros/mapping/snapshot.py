@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.sightings import Space
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 
@@ -55,7 +56,7 @@ class Anchors:
 class Snapshot:
     """The state of the maps, all in the output frame: `map` if there is one, else the world's.
 
-    `canvas`, `grid`, `floor_seen` and `voids` are built from frozen copies by the thread that first reads them.
+    The properties are built from frozen copies by the thread that first reads them.
     """
 
     stamp: float
@@ -68,6 +69,7 @@ class Snapshot:
     draw_grid: Callable[[], Grid]
     draw_floor_seen: Callable[[], np.ndarray]
     draw_voids: Callable[[], np.ndarray]
+    draw_space: Callable[[], Space] = lambda: Space(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8), ())
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
@@ -77,6 +79,11 @@ class Snapshot:
     @cached_property
     def canvas(self) -> Canvas:
         return self.draw_canvas()
+
+    @cached_property
+    def space(self) -> Space:
+        """The local map in three dimensions."""
+        return self.draw_space()
 
     @cached_property
     def grid(self) -> Grid:

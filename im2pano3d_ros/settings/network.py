@@ -10,6 +10,9 @@ class NetworkSettings(Settings):
     """Network"""
 
     weights: str = setting("", "Panorama weights from `im2pano3d-train`. Empty means the bundled ones.")
+    completion_weights: str = setting(
+        "", "Completion weights from `im2pano3d-train`. Empty means the bundled ones."
+    )
     device: str = setting("auto", "Where the networks run: auto (CUDA if there is one), cpu, cuda or cuda:N.")
     half_precision: bool = setting(
         True, "Use 16-bit arithmetic where the device has it. Without, results vary less between machines."
