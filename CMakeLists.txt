@@ -9,6 +9,9 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/NextBestView.msg
+  msg/Place.msg
+  msg/Room.msg
+  msg/RoomObject.msg
   msg/View.msg
   DEPENDENCIES geometry_msgs std_msgs
 )

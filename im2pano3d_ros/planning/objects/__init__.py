@@ -1,0 +1,1 @@
+"""Boxes round the things in a room, and where a class is most likely to be."""
