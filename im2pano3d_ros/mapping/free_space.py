@@ -18,6 +18,8 @@ _OVERHANG_M = 1.2
 """What hides the top of a cell from closer than this may well reach over it."""
 _RIM_CELLS = 3
 _WELL_WITHIN_RANGE = 0.75
+_SURELY_READ_M = 0.6, 3.0
+"""The depths between which every camera reads."""
 _BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
 
 
@@ -48,22 +50,50 @@ def _is_beside_view(view: View, survey: Survey, foot: tuple[float, float, float]
 
 
 @inline
+def _may_reach_over(view: View, seen: Sighting, facing: float) -> bool:
+    """Whether a ray at the image's edge ends on a top (`facing` 1) or an underside (-1) just past the cell.
+
+    Its near rim is then out of view, and the cell may be part of it.
+    """
+    at = index(seen.sample)
+    is_level = facing * view.patches[v.NORMAL + 2, at] > 0.7
+    is_close = 1 - seen.per_depth * seen.depth < _OVERHANG_M * seen.per_depth
+    return view.kind[at] == v.OBSTACLE and is_level and is_close
+
+
+@inline
 def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float]) -> bool:
-    """Rays that pass only over a bed, or only under a table's rim, do not show that a cell is free."""
-    (height, top), crossed = survey.band, False
+    """Rays that pass only over a bed, or only under a sofa or a table's rim, do not show that a cell is free."""
+    (bottom, top), crossed, hidden = survey.band, 0, 0
     step = max(foot[2], f32(0.5)) / max(view.fx, view.fy)
-    while height < top:
-        seen = _at_height(view, survey, foot, height)
+    below, was_in_view = _at_height(view, survey, foot, bottom), True
+    for number in range(int((top - bottom) / step) + 2):
+        seen = _at_height(view, survey, foot, min(bottom + f32(number) * step, top))
         kind, depth_share = view.kind[index(seen.sample)], seen.per_depth * seen.depth
-        if kind >= v.EMPTY and depth_share < 1:
-            crossed = True
+        if kind == v.IGNORED:
+            if was_in_view and _may_reach_over(view, below, f32(-1)):
+                return False
+        elif kind >= v.EMPTY and depth_share < 1:
+            if not was_in_view and _may_reach_over(view, seen, f32(1)):
+                return False
+            crossed += 1
         elif kind in (v.OBSTACLE, v.FLYING):
             if (kind == v.OBSTACLE and not crossed) or 0 < depth_share - 1 < _OVERHANG_M * seen.per_depth:
                 return False
+            hidden += kind == v.OBSTACLE
         elif kind >= v.EMPTY and not crossed and depth_share > 1.1:
             return False
-        height += step
-    return crossed
+        below, was_in_view = seen, kind != v.IGNORED
+    return crossed > hidden
+
+
+@inline
+def _lacks_floor(view: View, survey: Survey, foot: tuple[float, float, float]) -> bool:
+    """Whether a camera that reads floor elsewhere has a hole, and not a speck, where this cell's should be."""
+    if not (survey.knows_floor and _SURELY_READ_M[0] < foot[2] < _SURELY_READ_M[1]):
+        return False
+    at = _at_height(view, survey, foot, f32(0)).sample
+    return view.kind[at] == v.MISSING and max(view.kind[at - 1], view.kind[at + 1]) <= v.MISSING
 
 
 @inline
@@ -83,8 +113,11 @@ def _underfoot(
     kind = view.kind[index(seen.sample)]
     if kind == v.FLOOR and abs(v.in_front_m(view, seen)) < _ON_FLOOR_M:
         # A far sample covers a long stretch of floor, and may reach out over an edge.
-        beyond = view.kind[_at_height(view, survey, foot, seen.depth / max(view.fx, view.fy)).sample]
-        return 0 if beyond in (v.EMPTY, v.DROP, v.FLYING) else FLOOR_SEEN
+        step = seen.depth / max(view.fx, view.fy)
+        beyond = view.kind[_at_height(view, survey, foot, step).sample]
+        before = view.kind[_at_height(view, survey, foot, -step).sample]
+        is_edge = beyond in (v.MISSING, v.EMPTY, v.DROP, v.FLYING) or before in (v.MISSING, v.EMPTY)
+        return 0 if is_edge else FLOOR_SEEN
     is_void = kind == v.EMPTY and survey.knows_floor and seen.per_depth * seen.depth < _WELL_WITHIN_RANGE
     if survey.has_drops:
         # At the rim, a shallow ray meets the pit's side before it has sunk far enough to count.
@@ -116,9 +149,10 @@ def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, wi
             if _is_beside_view(view, survey, foot, top):
                 continue
             bits = _underfoot(view, survey, foot, layers, row, column)
-            if not (known & CROSSED or layers.whole[row, column] & OBSTACLES) and _is_crossed(
-                view, survey, foot
-            ):
-                bits |= CROSSED
+            whole = layers.whole[row, column]
+            # A hole counts only under rays that cross the cell: a covered lens has holes everywhere.
+            is_hole = not (bits or whole & (FLOOR_SEEN | VOID)) and _lacks_floor(view, survey, foot)
+            if (is_hole or not known & CROSSED) and not whole & OBSTACLES and _is_crossed(view, survey, foot):
+                bits |= CROSSED | (VOID if is_hole else 0)
             if bits:
                 record(layers, row, column, bits)

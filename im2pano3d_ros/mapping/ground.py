@@ -27,7 +27,8 @@ floor led to it. `other_z` is the height of a platform or a lower landing that h
 
 _UPWARD = 0.96
 _STEEPEST = 0.14
-_MOST_RISE_M = 0.3
+_MOST_FALL_M, _MOST_RISE_M = 0.3, 0.12
+"""Across a stretch where the floor is out of sight. Any more, and a sofa's sloping seat would pass for a ramp."""
 _LAYER_M = 0.05
 
 
@@ -114,8 +115,8 @@ def _continues(level: np.void, start: np.void) -> bool:
         level["slope_x"] * dx + level["slope_y"] * dy,
         start["slope_x"] * dx + start["slope_y"] * dy,
     )
-    most, tolerance = min(_STEEPEST * gap, _MOST_RISE_M), min(0.03 + 0.015 * gap, 0.08)
-    lowest, highest = max(min(0, at_end, at_start), -most), min(max(0, at_end, at_start), most)
+    most, tolerance = min(_STEEPEST * gap, _MOST_FALL_M), min(0.03 + 0.015 * gap, 0.08)
+    lowest, highest = max(min(0, at_end, at_start), -most), min(max(0, at_end, at_start), most, _MOST_RISE_M)
     return lowest - tolerance < level["z"] - start["z"] < highest + tolerance
 
 

@@ -135,3 +135,28 @@ def test_a_platform_is_an_obstacle_and_a_rug_is_not():
     robot = Robot(room(platform, rug)).look(times=3)
     assert (robot.cells((1.6, -1), (2.4, -0.4)) == OCCUPIED).mean() > 0.95
     assert (robot.cells(*rug) == FREE).all()
+
+
+@pytest.mark.parametrize("height", [0.25, 0.6, 1.0])
+def test_a_drop_that_gives_no_reading_is_never_free(height):
+    robot = Robot(stairwell(-2.5), height=height)
+    whole_floor = Robot(room(), height=height)
+    for x in np.arange(-2, 0.9, 0.2):
+        depth = robot.frame(x).depth
+        robot.look(x, depth=np.where(depth > whole_floor.frame(x).depth + 0.01, 0, depth))
+    assert (robot.cells((1.65, -0.5), (2.5, 0.5)) != FREE).all()
+    assert (robot.cells((0, -0.5), (1.4, 0.5)) == FREE).all()
+
+
+def test_a_floor_that_gives_no_reading_anywhere_can_still_be_driven_on():
+    robot = Robot(room())
+    frame = robot.frame()
+    robot.look(depth=np.where(frame.labels == Label.FLOOR, 0, frame.depth))
+    assert (robot.cells((0.5, -0.2), (2.8, 0.2)) == FREE).all()
+
+
+def test_a_sloping_seat_beyond_hidden_floor_is_no_ramp():
+    corners = np.float32([(2.2, -1, 0.2), (2.9, -1, 0.28), (2.9, 1, 0.28), (2.2, 1, 0.2)])
+    seat = Scene(corners[[[0, 1, 2], [0, 2, 3]]], np.full(2, 6, np.uint8), np.full((2, 3), 99, np.uint8))
+    robot = Robot(room(((0.6, -1, 0), (0.65, 1, 0.3)), ((2.18, -1, 0), (2.2, 1, 0.2))) + seat).look(-0.6)
+    assert (robot.cells((2.3, -0.5), (2.8, 0.5)) != FREE).all()

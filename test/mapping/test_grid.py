@@ -54,6 +54,12 @@ def test_a_counter_whose_top_is_out_of_sight_is_not_free():
     assert (robot.cells((1.6, -0.9), (2.5, 0.9)) == UNKNOWN).all()
 
 
+@pytest.mark.parametrize("heights", [(0, 0.2), (0.93, 0.98)], ids=["a step", "a table top"])
+def test_rays_that_pass_a_near_thing_whose_rim_is_out_of_view_do_not_free_it(heights):
+    robot = Robot(room(((0.35, -1, heights[0]), (1.6, 1, heights[1]))), DepthCamera(96, 56)).look()
+    assert (robot.cells((0.36, -0.2), (1.2, 0.2)) != FREE).all()
+
+
 def test_the_robots_own_parts_are_filtered():
     mast = ((0.12, 0.02, 0), (0.16, 0.08, 0.9))
     robot = Robot(room(mast)).look(-0.1, base_pose=np.eye(4), times=2)
