@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from im2pano3d_ros.mapping import free_space, growth
-from im2pano3d_ros.mapping.cells import ERASED, OBSTACLES, Layers
+from im2pano3d_ros.mapping.cells import ERASED, OBSTACLES, Corner, Layers
 from im2pano3d_ros.mapping.clearing import DRIFT, Pass
 from im2pano3d_ros.mapping.compiled import f32
 from im2pano3d_ros.mapping.floor import Floor
@@ -39,7 +39,7 @@ class Building:
         self._max_size_m = settings.max_map_size
         self.newest = -1
         """The number of the newest submap, counting all that there have ever been."""
-        self._written: tuple[np.ndarray, np.ndarray] | None = None
+        self._written: tuple[Corner, Corner] | None = None
         """The corners of what the open submap holds, or None if none is open."""
 
     def visit(self, position: np.ndarray, radius: float, odometer_m: float, stamp: float) -> None:
@@ -47,7 +47,8 @@ class Building:
         if self._written is None or odometer_m - self.submaps[-1].start_m > SUBMAP_M:
             self._open(position, odometer_m, stamp)
         self.submaps[-1].end_m = odometer_m
-        self._prepare(position[:2] - radius - CELL_M, position[:2] + radius + CELL_M)
+        (x, y, _), reach = position.tolist(), radius + CELL_M
+        self._prepare((x - reach, y - reach), (x + reach, y + reach))
         self.obstacles.stand(position, radius, self.layers)
 
     def fuse(
@@ -55,24 +56,31 @@ class Building:
     ) -> None:
         """Add a classified view."""
         map_from_world, robot_height = marking.map_from_world, marking.robot_height
-        half = np.array(ground.cells.shape[::-1]) * (CELL_M / 2)
-        center = map_from_world[:2] @ (ground.x + half[0], ground.y + half[1], floor.z, 1)
-        half = np.abs(map_from_world[:2, :2]) @ half
-        self._prepare(center - half, center + half)
+        # Plain numbers, since each small NumPy call costs as much as hundreds of samples.
+        (a, b, c, d), (e, f, g, h) = map_from_world[:2].tolist()
+        half_y, half_x = (cells * CELL_M / 2 for cells in ground.cells.shape)
+        x, y = float(ground.x) + half_x, float(ground.y) + half_y
+        x, y = a * x + b * y + c * floor.z + d, e * x + f * y + g * floor.z + h
+        half_x, half_y = abs(a) * half_x + abs(b) * half_y, abs(e) * half_x + abs(f) * half_y
+        low, high = (x - half_x, y - half_y), (x + half_x, y + half_y)
+        self._prepare(low, high)
 
         layers, size = self.layers, self.layers.resolution
         x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
-        map_from_cell = np.array([(size, 0, x), (0, size, y), (0, 0, how.floor_z), (0, 0, 1)], np.float32)
+        map_from_cell = np.array((size, 0, x, 0, size, y, 0, 0, how.floor_z, 0, 0, 1), np.float32).reshape(
+            4, 3
+        )
         band = f32(min(0.1, robot_height / 2)), f32(robot_height)
         survey = free_space.Survey(
-            how.world_from_map[:2] @ map_from_cell,
-            how.optical_from_map @ map_from_world,
+            how.world_from_map[:2].dot(map_from_cell),
+            how.optical_from_map.dot(map_from_world),
             band,
             has_drops,
             bool(floor.seen),
         )
         self.obstacles.clear(view, how, robot_height, layers)
-        free_space.survey_cells(view, ground, survey, layers, window(layers, center - half, center + half))
+        scratch = np.empty(len(view.kind), np.float32)
+        free_space.survey_cells(view, ground, survey, layers, window(layers, low, high), scratch)
         self.obstacles.mark(view, ground, marking, layers)
 
     def move(self, motions: np.ndarray, jump_m: float) -> None:
@@ -138,19 +146,19 @@ class Building:
             self.submaps.popleft().draw(self.layers, self.layers.settled)
         self.submaps.append(Submap(position, odometer_m))
         self.newest += 1
-        self._written = position[:2], position[:2]
+        self._written = (position[:2].tolist(),) * 2
         stamps, moves = self.anchors.stamps[-_ANCHORS:], self.anchors.now_from_then[-_ANCHORS:]
         self.anchors = Anchors(
             np.append(stamps, max(stamp, stamps[-1])), np.concatenate([moves, [np.eye(4)]])
         )
 
-    def _prepare(self, low: np.ndarray, high: np.ndarray) -> None:
+    def _prepare(self, low: Corner, high: Corner) -> None:
         """Make ready to write between two corners."""
         assert self._written is not None
-        self._written = np.minimum(self._written[0], low), np.maximum(self._written[1], high)
+        self._written = list(map(min, self._written[0], low)), list(map(max, self._written[1], high))
         self._cover(low, high)
 
-    def _cover(self, low: np.ndarray, high: np.ndarray) -> None:
+    def _cover(self, low: Corner, high: Corner) -> None:
         before = self.layers
         self.layers = growth.covering(before, low, high, self.submaps[-1].position[:2], self._max_size_m)
         if self.layers is not before:

@@ -1,10 +1,11 @@
 """What a cell of the building's grid records, as bits."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.mapping.compiled import i64, inline
+from im2pano3d_ros.mapping.compiled import i64, inline, kernel
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
 
 SLICES = 3
@@ -18,6 +19,9 @@ FLOOR_SEEN = 32
 DROP_SEEN = 64
 ERASED = 128
 """In a submap: what earlier ones say of this cell is void."""
+
+Corner = Sequence[float] | np.ndarray
+"""(x, y)"""
 
 
 class Layers(NamedTuple):
@@ -65,9 +69,13 @@ def voids(bits: np.ndarray) -> np.ndarray:
 
 def occupancy(bits: np.ndarray) -> np.ndarray:
     """UNKNOWN, FREE or OCCUPIED for each cell."""
-    # Arithmetic on bytes is several times quicker than a look-up table.
-    occupied = (bits & (OBSTACLES | DROP_SEEN)) != 0
-    observed = occupied | (~voids(bits) & ((bits & CROSSED) != 0))
-    cells = observed.view(np.int8) * np.int8(FREE - UNKNOWN) + np.int8(UNKNOWN)
-    cells += occupied.view(np.int8) * np.int8(OCCUPIED - FREE)
+    cells = np.empty(bits.shape, np.int8)
+    _occupancy(bits.reshape(-1), cells.reshape(-1))
     return cells
+
+
+@kernel
+def _occupancy(bits: np.ndarray, cells: np.ndarray) -> None:
+    for at in range(len(bits)):
+        is_free = ((bits[at] & CROSSED) != 0) & ((bits[at] & (VOID | FLOOR_SEEN)) != VOID)
+        cells[at] = OCCUPIED if bits[at] & (OBSTACLES | DROP_SEEN) else FREE if is_free else UNKNOWN

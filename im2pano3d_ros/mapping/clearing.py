@@ -6,6 +6,7 @@ import numpy as np
 
 from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel, u8
+from im2pano3d_ros.mapping.lanes import prefetch
 from im2pano3d_ros.mapping.poses import inverse
 from im2pano3d_ros.mapping.view import Sighting, View
 from im2pano3d_ros.mapping.voxels import BLOCKS, Voxels
@@ -28,6 +29,8 @@ _SHARPEST_M = f32(1.2)
 """Coming closer than this shows no more at the maps' resolution."""
 _OFF_PLANE_M = f32(0.03)
 _THIN_M = f32(0.03)
+_AHEAD = 16
+"""How many records ahead to ask the cache for."""
 _IDENTITY = np.eye(4, dtype=np.float32)
 
 
@@ -51,7 +54,7 @@ class Pass(NamedTuple):
 
     def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
         world_from_map = inverse(map_from_world).astype(np.float32)
-        return Pass(self.optical_from_map @ world_from_map, world_from_map, f32(floor_z), *self[3:])
+        return Pass(self.optical_from_map.dot(world_from_map), world_from_map, f32(floor_z), *self[3:])
 
 
 def ticks_in(elapsed_s: float) -> int:
@@ -135,6 +138,20 @@ def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.nda
     return seen.inner & ((abs(in_front) > _OFF_PLANE_M) | is_much_closer(depth_dm, record.depth_dm))
 
 
+@inline
+def _list_in_view(voxels: Voxels, block_size_m: float, view: View, how: Pass, numbers: np.ndarray) -> int:
+    """List the records of the blocks that may be in view, and return how many there are."""
+    count = 0
+    for block in range(voxels.used[BLOCKS]):
+        landmark, members = voxels.landmarks[block], voxels.members[block]
+        x, y, z = v.transform(how.optical_from_map, landmark[0], landmark[1], landmark[2])
+        if z <= how.reach_m + block_size_m and v.may_contain(view, x, y, z, block_size_m):
+            for member in range(members[0]):
+                numbers[index(count + member)] = members[index(member + 1)]
+            count += members[0]
+    return count
+
+
 @kernel
 def sweep(
     voxels: Voxels, block_size_m: float, view: View, how: Pass, refined: np.ndarray, removed: np.ndarray
@@ -143,18 +160,13 @@ def sweep(
 
     Unless `refined` is empty, noisy samples are moved onto records that were measured from much closer.
     """
-    count = 0
-    for block in range(voxels.used[BLOCKS]):
-        landmark, members = voxels.landmarks[block], voxels.members[block]
-        x, y, z = v.transform(how.optical_from_map, landmark[0], landmark[1], landmark[2])
-        if z > how.reach_m + block_size_m or not v.may_contain(view, x, y, z, block_size_m):
-            continue
-        for member in range(1, members[0] + 1):
-            record = voxels.records[index(members[member])]
-            if record.weight:
-                x, y, z = v.transform(how.optical_from_map, record.x, record.y, record.z)
-                if _is_gone(record, view, v.sight(view, x, y, z), how, refined):
-                    record.weight = 0
-                    removed[count] = members[member]
-                    count += 1
+    listed, count = _list_in_view(voxels, block_size_m, view, how, removed), 0
+    for at in range(listed):
+        prefetch(voxels.records, removed[min(at + _AHEAD, listed - 1)])
+        record = voxels.records[index(removed[at])]
+        if record.weight:
+            x, y, z = v.transform(how.optical_from_map, record.x, record.y, record.z)
+            if _is_gone(record, view, v.sight(view, x, y, z), how, refined):
+                record.weight, removed[index(count)] = 0, removed[at]
+                count += 1
     return count

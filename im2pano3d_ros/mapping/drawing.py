@@ -14,6 +14,7 @@ from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.compiled import f32, i64, index, inline, kernel
+from im2pano3d_ros.mapping.lanes import LANES, higher, load, lower, steps, store, where
 from im2pano3d_ros.mapping.skybox import HEIGHT, WIDTH
 from im2pano3d_ros.mapping.surfels import is_current
 from im2pano3d_ros.mapping.view import rotate, transform
@@ -25,6 +26,8 @@ _BACK_FACE_DELAY_M = f32(0.12)
 """The back of a surface hides only what is this far behind it, and so never its own front."""
 _NOTHING, _BACK_FACE = -1, -2
 _WIDEST_CRACK = 2
+_PITCH = HEIGHT + LANES
+_SIZE = WIDTH * _PITCH
 
 
 def draw(
@@ -42,11 +45,13 @@ def draw(
     level_from_world[:3, 3] = -level_from_world[:3, :3] @ center
     ahead = (skybox.rays()[0] / skybox.forwardness()[0, :, None] @ turn)[:, :2]
     ahead = np.where(np.abs(ahead) < 1e-6, 1e-6, ahead)
-    columns = np.hstack([ahead, 1 / ahead]).astype(np.float32, order="C")
+    columns = np.tile(np.vstack([ahead.T, 1 / ahead.T]), 3).astype(np.float32, order="C")
 
-    order = np.full((WIDTH, HEIGHT), np.inf, np.float32)
-    depth, owner = np.empty_like(order), np.full(order.shape, _NOTHING, np.int32)
-    _rasterise(surfels, *map(np.float32, since), level_from_world, turn, columns, order, depth, owner)
+    buffers = np.empty((3, WIDTH, HEIGHT + LANES), np.float32)
+    order, depth, owner = buffers
+    order[:], owner[:] = np.inf, _NOTHING
+    spans = np.empty((5, LANES), np.float32)
+    _rasterise(surfels, *map(np.float32, since), level_from_world, turn, columns, spans, buffers)
     _close_cracks(depth, owner)
 
     viewpoint = output_from_world[:3, :3] @ center + output_from_world[:3, 3]
@@ -64,16 +69,43 @@ def draw(
 
 
 @inline
+def _column_of(x: float, y: float) -> float:
+    """`skybox.project`'s column, in single precision."""
+    if abs(x) >= abs(y):
+        return (f32(1 if x > 0 else 5) - y / x) * _FOCAL
+    return (f32(7 if y > 0 else 3) + x / y) * _FOCAL
+
+
+@inline
 def _column_span(x: float, y: float, half_x: float, half_y: float, turn: np.ndarray) -> tuple[int, int]:
     """The columns that may look at a rectangle centred on (x, y). The end passes WIDTH where they wrap round."""
     nearest = x * x + y * y - abs(x) * half_x - abs(y) * half_y
-    if nearest <= 0:
+    if not nearest > f32(1e-6):
         return 0, WIDTH
     spread = (abs(y) * half_x + abs(x) * half_y) / nearest
     x, y, _ = rotate(turn, x, y, f32(0))
-    left = skybox.project(x - y * spread, y + x * spread, 0.0, HEIGHT)[1]
-    right = skybox.project(x + y * spread, y - x * spread, 0.0, HEIGHT)[1]
-    return int(left + 0.5), int(right + 0.5) + (WIDTH if right < left else 0)
+    left, right = _column_of(x - y * spread, y + x * spread), _column_of(x + y * spread, y - x * spread)
+    return int(left + f32(0.5)), int(right + f32(0.5)) + (WIDTH if right < left - 1 else 0)
+
+
+@inline
+def _cut(
+    box: tuple[float, ...], nx: float, ny: float, columns: np.ndarray, first: int, spans: np.ndarray
+) -> None:
+    """For the next few columns: the depths at which each enters and leaves a box, its rows, and its facing."""
+    x0, y0, z0, x1, y1, z1 = box
+    per_x, per_y = load(columns[2], first), load(columns[3], first)
+    ax, bx, ay, by = x0 * per_x, x1 * per_x, y0 * per_y, y1 * per_y
+    enter = higher(higher(lower(ax, bx), lower(ay, by)) - f32(0.001), _NEAREST_M)
+    leave = lower(higher(ax, bx), higher(ay, by)) + f32(0.001)
+    near, far = _FOCAL / enter, _FOCAL / leave
+    top = lower(higher(_MIDDLE_ROW - higher(z1 * near, z1 * far), 0), HEIGHT)
+    bottom = lower(_MIDDLE_ROW - lower(z0 * near, z0 * far), HEIGHT - 1)
+    store(spans[0], 0, enter)
+    store(spans[1], 0, leave)
+    store(spans[2], 0, top)
+    store(spans[3], 0, where(enter > leave, -1, bottom))
+    store(spans[4], 0, nx * load(columns[0], first) + ny * load(columns[1], first))
 
 
 @inline
@@ -83,9 +115,8 @@ def _splat(
     level_from_world: np.ndarray,
     turn: np.ndarray,
     columns: np.ndarray,
-    order: np.ndarray,
-    depth: np.ndarray,
-    owner: np.ndarray,
+    spans: np.ndarray,
+    buffers: np.ndarray,
 ) -> None:
     half, zero = f32(0.5), f32(0)
     x, y, z = transform(level_from_world, surfel.x, surfel.y, surfel.z)
@@ -93,7 +124,7 @@ def _splat(
     x0, y0, z0 = surfel.x0 - surfel.x + x, surfel.y0 - surfel.y + y, surfel.z0 - surfel.z + z
     x1, y1, z1 = surfel.x1 - surfel.x + x, surfel.y1 - surfel.y + y, surfel.z1 - surfel.z + z
     # A level plane has a box of no height, which rounding would make every ray miss.
-    z0, z1 = z0 - f32(0.001), z1 + f32(0.001)
+    box = x0, y0, z0 - f32(0.001), x1, y1, z1 + f32(0.001)
     offset, size = nx * x + ny * y + nz * z, max(abs(x), abs(y))
     from_behind = offset > f32(0.1) * size
     delay, mark = (_BACK_FACE_DELAY_M, _BACK_FACE) if from_behind else (zero, number)
@@ -102,30 +133,27 @@ def _splat(
 
     first, end = _column_span((x0 + x1) * half, (y0 + y1) * half, (x1 - x0) * half, (y1 - y0) * half, turn)
     for unwrapped in range(first, end):
-        column = index(unwrapped if unwrapped < WIDTH else unwrapped - WIDTH)
-        ax, bx = x0 * columns[column, 2], x1 * columns[column, 2]
-        ay, by = y0 * columns[column, 3], y1 * columns[column, 3]
-        enter = max(max(min(ax, bx), min(ay, by)) - f32(0.001), _NEAREST_M)
-        leave = min(max(ax, bx), max(ay, by)) + f32(0.001)
-        if enter > leave:
-            continue
-        near, far = _FOCAL / enter, _FOCAL / leave
-        top = max(i64(np.ceil(_MIDDLE_ROW - max(z1 * near, z1 * far))), 0)
-        bottom = min(i64(np.floor(_MIDDLE_ROW - min(z0 * near, z0 * far))), HEIGHT - 1)
-        level_facing = nx * columns[column, 0] + ny * columns[column, 1]
-        while top <= bottom:
-            row = index(top)
-            top += 1
-            if order[column, row] < enter:
-                continue
-            facing = level_facing + nz * (_MIDDLE_ROW - f32(top - 1)) / _FOCAL
-            on_plane = offset / facing
-            in_box = min(on_plane, leave) if on_plane > enter else enter
+        lane = index((unwrapped - first) & (LANES - 1))
+        if lane == 0:
+            _cut(box, nx, ny, columns, unwrapped, spans)
+        enter, leave, top, bottom = spans[0, lane], spans[1, lane], np.ceil(spans[2, lane]), spans[3, lane]
+        at = (unwrapped if unwrapped < WIDTH else unwrapped - WIDTH) * _PITCH + i64(top)
+        while True:
+            rows = top + steps()
+            facing = spans[4, lane] + nz / _FOCAL * (_MIDDLE_ROW - rows)
+            per_facing = 1 / facing
+            in_box = lower(higher(offset * per_facing, enter), leave)
             missed_by = abs(offset - in_box * facing)
             # Of overlapping surfels on one plane, that which holds the point comes first.
-            place = in_box + delay + min(f32(1.5) * missed_by / abs(facing), f32(0.2))
-            if (missed_by < slack) & (place < order[column, row]):
-                order[column, row], depth[column, row], owner[column, row] = place, in_box, mark
+            place = in_box + delay + lower(f32(1.5) * missed_by * abs(per_facing), f32(0.2))
+            place = where(rows > bottom, np.inf, place)
+            wins = (missed_by < slack) & (place < load(buffers, at))
+            store(buffers, at, where(wins, place, load(buffers, at)))
+            store(buffers, at + _SIZE, where(wins, in_box, load(buffers, at + _SIZE)))
+            store(buffers, at + 2 * _SIZE, where(wins, mark, load(buffers, at + 2 * _SIZE)))
+            top, at = top + f32(LANES), at + LANES
+            if not top <= bottom:
+                break
 
 
 @kernel
@@ -136,14 +164,13 @@ def _rasterise(
     level_from_world: np.ndarray,
     turn: np.ndarray,
     columns: np.ndarray,
-    order: np.ndarray,
-    depth: np.ndarray,
-    owner: np.ndarray,
+    spans: np.ndarray,
+    buffers: np.ndarray,
 ) -> None:
-    # Newest first: they tend to be in front, so that more of the rest is rejected early.
+    # Newest first, so that they win ties.
     for number in range(len(surfels) - 1, -1, -1):
         if is_current(surfels[number], since_s, since_m):
-            _splat(surfels[number], number, level_from_world, turn, columns, order, depth, owner)
+            _splat(surfels[number], number, level_from_world, turn, columns, spans, buffers)
 
 
 @inline

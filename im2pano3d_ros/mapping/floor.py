@@ -10,7 +10,7 @@ import numpy as np
 
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.ground import CELL_M, GROUND, Lattice, trace
+from im2pano3d_ros.mapping.ground import CELL_M, Lattice, trace
 from im2pano3d_ros.mapping.view import View
 
 _CAMERA_HEIGHTS_M = (0.05, 2.5)
@@ -30,7 +30,7 @@ class Floor:
         self.z = math.nan
         self.revisions = 0
         """How often the first guess has been replaced, which voids all that was judged by it."""
-        self._slope = np.zeros(2)
+        self._slope = 0.0, 0.0
         self._above: tuple[str, float] | None = None
         """What was last at a known height above the floor (the base, or a camera), and that height."""
         self._guess: float | None = None
@@ -65,7 +65,7 @@ class Floor:
         carried = carrier_z - self._above[1] if self._above and self._above[0] == carrier else self.z
         self.z, other = (carried, self.z) if frame.base_pose is not None else (self.z, carried)
         ground = trace(levels, position, self.z, self._slope)
-        if _floor_area(ground) < _GLIMPSE and abs(other - self.z) > 0.02:
+        if abs(other - self.z) > 0.02 and _floor_area(ground) < _GLIMPSE:
             other_ground = trace(levels, position, other, self._slope)
             if _floor_area(other_ground) > _MORE_THAN_A_STAIR:
                 self.z, ground = other, other_ground
@@ -155,12 +155,13 @@ class Floor:
 
     def _refine(self, ground: Lattice, position: np.ndarray, moved_m: float) -> None:
         """Move only as far as the nearest floor in view demands, since the floor in between is out of sight."""
-        first = ground.cells[ground.cells["steps"] == 1].view(np.float32).reshape(-1, GROUND.itemsize // 4)
-        x, y, z, slope_x, slope_y = np.sort(first[:, :5], axis=0)[len(first) // 2].tolist()
-        dx, dy = x - position[0], y - position[1]
-        under = z, z - slope_x * dx - slope_y * dy, z - self._slope[0] * dx - self._slope[1] * dy
+        first = ground.cells.take(np.flatnonzero(ground.cells["steps"] == 1)).tolist()
+        x, y, z, slope_x, slope_y, *_ = (sorted(field)[len(first) // 2] for field in zip(*first, strict=True))
+        (at_x, at_y, _), (old_x, old_y) = position.tolist(), self._slope
+        dx, dy, share = x - at_x, y - at_y, min(moved_m / _NEW_VIEW_M, 1.0)
+        under = z, z - slope_x * dx - slope_y * dy, z - old_x * dx - old_y * dy
         self.z += (min(max(self.z, min(under)), max(under)) - self.z) * (0.5 if self.seen else 1.0)
-        self._slope += (np.array([slope_x, slope_y]) - self._slope) * min(moved_m / _NEW_VIEW_M, 1.0)
+        self._slope = old_x + (slope_x - old_x) * share, old_y + (slope_y - old_y) * share
 
 
 def _floor_area(ground: Lattice) -> float:

@@ -11,6 +11,7 @@ from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, OBSTACLES, VOID, Layers, record
 from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.ground import Lattice, locate
+from im2pano3d_ros.mapping.lanes import ALL, LANES, bits, floor, gather, lower, steps, where
 from im2pano3d_ros.mapping.view import Sighting, View
 
 _ON_FLOOR_M = 0.06
@@ -62,10 +63,39 @@ def _may_reach_over(view: View, seen: Sighting, facing: float) -> bool:
 
 
 @inline
-def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float]) -> bool:
+def _find_open_depths(view: View, open_m: np.ndarray) -> None:
+    """The depth up to which each sample has nothing to say against a cell; negative if it says nothing for it."""
+    planes = view.planes
+    for at in range(len(open_m)):
+        kind, slopes = view.kind[at], abs(planes[v.PER_COLUMN, at]) + abs(planes[v.PER_ROW, at])
+        depth = f32(1) / (planes[v.INVERSE, at] + f32(0.501) * slopes)
+        is_level = (kind == v.OBSTACLE) & (abs(view.patches[v.NORMAL + 2, at]) > f32(0.69))
+        depth = max(depth - f32(_OVERHANG_M), f32(0)) if is_level else depth
+        open_m[at] = depth if kind >= v.EMPTY else -depth if kind == v.FLYING else f32(-np.inf)
+
+
+@inline
+def _is_crossed(view: View, survey: Survey, foot: tuple[float, float, float], open_m: np.ndarray) -> bool:
+    """Most cells are in plain sight or in none, which is quick to see several heights at a time."""
+    (bottom, top), up, counted = survey.band, survey.optical_from_world, 0
+    step = max(foot[2], f32(0.5)) / max(view.fx, view.fy)
+    for first in range(0, int((top - bottom) / step) + 2, LANES):
+        height = lower(bottom + (first + steps()) * step, top)
+        z = foot[2] + up[2, 2] * height
+        column = (foot[0] + up[0, 2] * height) * view.fx / z + (view.cx + f32(0.5))
+        row = (foot[1] + up[1, 2] * height) * view.fy / z + (view.cy + f32(0.5))
+        in_view = (z > 0) & (column > 0) & (row > 0) & (column < view.width) & (row < view.height)
+        depth = gather(open_m, where(in_view, floor(row) * view.width + floor(column), 0))
+        if bits(z < abs(depth)) != ALL:
+            return _is_crossed_in_part(view, survey, foot, step)
+        counted |= bits(depth > 0)
+    return counted != 0
+
+
+@inline
+def _is_crossed_in_part(view: View, survey: Survey, foot: tuple[float, float, float], step: float) -> bool:
     """Rays that pass only over a bed, or only under a sofa or a table's rim, do not show that a cell is free."""
     (bottom, top), crossed, hidden = survey.band, 0, 0
-    step = max(foot[2], f32(0.5)) / max(view.fx, view.fy)
     below, was_in_view = _at_height(view, survey, foot, bottom), True
     for number in range(int((top - bottom) / step) + 2):
         seen = _at_height(view, survey, foot, min(bottom + f32(number) * step, top))
@@ -131,8 +161,11 @@ def _underfoot(
 
 
 @kernel
-def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, window: np.ndarray) -> None:
-    """`window` is the first column and row to visit, and those past the last."""
+def survey_cells(
+    view: View, ground: Lattice, survey: Survey, layers: Layers, window: np.ndarray, open_m: np.ndarray
+) -> None:
+    """`window` is the first column and row to visit, and those past the last. `open_m` is room for the samples."""
+    _find_open_depths(view, open_m)
     place, top = survey.world_from_cell, survey.band[1]
     for row in range(window[1], window[3]):
         for column in range(window[0], window[2]):
@@ -148,11 +181,15 @@ def survey_cells(view: View, ground: Lattice, survey: Survey, layers: Layers, wi
             foot = v.transform(survey.optical_from_world, x, y, floor_z)
             if _is_beside_view(view, survey, foot, top):
                 continue
-            bits = _underfoot(view, survey, foot, layers, row, column)
+            found = _underfoot(view, survey, foot, layers, row, column)
             whole = layers.whole[row, column]
             # A hole counts only under rays that cross the cell: a covered lens has holes everywhere.
-            is_hole = not (bits or whole & (FLOOR_SEEN | VOID)) and _lacks_floor(view, survey, foot)
-            if (is_hole or not known & CROSSED) and not whole & OBSTACLES and _is_crossed(view, survey, foot):
-                bits |= CROSSED | (VOID if is_hole else 0)
-            if bits:
-                record(layers, row, column, bits)
+            is_hole = not (found or whole & (FLOOR_SEEN | VOID)) and _lacks_floor(view, survey, foot)
+            if (
+                (is_hole or not known & CROSSED)
+                and not whole & OBSTACLES
+                and _is_crossed(view, survey, foot, open_m)
+            ):
+                found |= CROSSED | (VOID if is_hole else 0)
+            if found:
+                record(layers, row, column, found)

@@ -11,7 +11,7 @@ from im2pano3d_ros.mapping.clearing import Pass, ticks_in
 from im2pano3d_ros.mapping.contradiction import FRAMES_TO_CONVICT, Watch
 from im2pano3d_ros.mapping.corrections import Corrections
 from im2pano3d_ros.mapping.floor import Floor
-from im2pano3d_ros.mapping.ground import CELL_M, Lattice, classify, find_levels
+from im2pano3d_ros.mapping.ground import Lattice, classify, find_levels
 from im2pano3d_ros.mapping.keyframe import Keyframe
 from im2pano3d_ros.mapping.local_map import LocalMap
 from im2pano3d_ros.mapping.obstacles import Marking
@@ -91,10 +91,7 @@ class Fusion:
             corrections.follow(frame.map_from_world, base, track.odometer_m, self.building)
 
     def _find_floor(self, frame: Frame, view: View) -> Lattice:
-        revisions, levels = (
-            self.floor.revisions,
-            find_levels(view, *body.extent(view, frame.pose[:2, 3], CELL_M)),
-        )
+        revisions, levels = self.floor.revisions, find_levels(view, frame.pose[:, 3])
         ground = self.floor.follow(frame, view, levels, self.track.odometer_m)
         if self.floor.revisions != revisions and self.building.submaps:
             _log.info("The floor was found at z = %.2f m, so the grid starts again.", self.floor.z)
@@ -132,7 +129,7 @@ class Fusion:
     ) -> None:
         settings, map_from_world = self._settings, self.output_from_world
         drops = classify(view, ground, settings.step_height, settings.robot_height)
-        position = map_from_world[:3] @ (*base[:2, 3], self.floor.z, 1)
+        position = map_from_world[:3].dot((base[0, 3], base[1, 3], self.floor.z, 1.0))
         how = how.in_map(map_from_world, position[2])
         if (
             self.waiting

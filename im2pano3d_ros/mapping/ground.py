@@ -40,22 +40,23 @@ class Lattice(NamedTuple):
     y: float
 
 
-def find_levels(view: View, low: np.ndarray, high: np.ndarray) -> Lattice:
-    """The surfaces that could be floor, between two corners (x, y)."""
-    columns, rows = ((high - low) / CELL_M).astype(int) + 1
-    levels = Lattice(np.zeros((rows, columns), LEVEL), *low.astype(np.float32))
+def find_levels(view: View, camera: np.ndarray) -> Lattice:
+    """The surfaces that could be floor, wherever the rays from `camera` (x, y, ...) pass within reach."""
+    x0, y0, x1, y1 = _extent(view, camera[0], camera[1])
+    shape = int((y1 - y0) / CELL_M) + 3, int((x1 - x0) / CELL_M) + 3
+    levels = Lattice(np.zeros(shape, LEVEL), f32(x0 - CELL_M), f32(y0 - CELL_M))
     _gather_levels(view, levels)
-    _corroborate_slopes(levels.cells.copy(), levels.cells)
+    _corroborate_slopes(levels.cells, np.empty(shape, LEVEL))
     return levels
 
 
-def trace(levels: Lattice, position: np.ndarray, floor_z: float, slope: np.ndarray) -> Lattice:
+def trace(levels: Lattice, position: np.ndarray, floor_z: float, slope: tuple[float, float]) -> Lattice:
     """The ground in each cell, given the floor's height and slope under `position`.
 
     `steps` is positive where the cell's own level is floor.
     """
     ground = Lattice(np.empty(levels.cells.shape, GROUND), levels.x, levels.y)
-    root = np.array([(*position[:2], floor_z, *slope, 0, 0, np.inf)], GROUND)
+    root = np.array([(*position.tolist()[:2], floor_z, *slope, 0, 0, np.inf)], GROUND)
     _trace(levels, root, ground)
     return ground
 
@@ -66,6 +67,18 @@ def locate(lattice: Lattice, x: float, y: float) -> tuple[int, int]:
     row, column = (y - lattice.y) * f32(1 / CELL_M), (x - lattice.x) * f32(1 / CELL_M)
     inside = (row >= 0) & (column >= 0) & (row < lattice.cells.shape[0]) & (column < lattice.cells.shape[1])
     return (i32(row), i32(column)) if inside else (i32(-1), i32(0))
+
+
+@kernel
+def _extent(view: View, x: float, y: float) -> tuple[float, float, float, float]:
+    x0 = x1 = f32(x)
+    y0 = y1 = f32(y)
+    for i in range(len(view.kind)):
+        if view.kind[i] >= v.EMPTY:
+            at_x, at_y = view.patches[v.POINT, i], view.patches[v.POINT + 1, i]
+            x0, y0 = at_x if at_x < x0 else x0, at_y if at_y < y0 else y0
+            x1, y1 = at_x if at_x > x1 else x1, at_y if at_y > y1 else y1
+    return max(x0, x - REACH_M), max(y0, y - REACH_M), min(x1, x + REACH_M), min(y1, y + REACH_M)
 
 
 @kernel
@@ -90,9 +103,12 @@ def _gather_levels(view: View, levels: Lattice) -> None:
 
 
 @kernel
-def _corroborate_slopes(own: np.ndarray, agreed: np.ndarray) -> None:
+def _corroborate_slopes(agreed: np.ndarray, own: np.ndarray) -> None:
     """A rounded edge or a crease looks like a slope. A real one is shared by the cells round it."""
     rows, columns = own.shape
+    for row in range(rows):
+        for column in range(columns):
+            own[row, column] = agreed[row, column]
     for row in range(rows):
         for column in range(columns):
             level = agreed[row, column]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from im2pano3d_ros.mapping.cells import Layers
+from im2pano3d_ros.mapping.cells import Corner, Layers
 
 TILE_M = 6.4
 
@@ -17,11 +17,9 @@ def empty_layers(resolution: float, column: int = 0, row: int = 0, columns: int 
     return Layers(whole, recent, settled, column, row, resolution)
 
 
-def covering(
-    layers: Layers, low: np.ndarray, high: np.ndarray, robot: np.ndarray, max_size_m: float
-) -> Layers:
+def covering(layers: Layers, low: Corner, high: Corner, robot: np.ndarray, max_size_m: float) -> Layers:
     """`layers`, or a copy grown to hold a box. Past the greatest size, the tiles furthest from the robot go."""
-    (x0, y0), (x1, y1) = (low / layers.resolution).tolist(), (high / layers.resolution).tolist()
+    (x0, y0), (x1, y1) = ((x / layers.resolution, y / layers.resolution) for x, y in (low, high))
     rows, columns = layers.whole.shape
     if layers.column <= x0 <= x1 < layers.column + columns and layers.row <= y0 <= y1 < layers.row + rows:
         return layers

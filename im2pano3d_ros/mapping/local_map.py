@@ -59,7 +59,7 @@ class LocalMap:
     def add(self, frame: Frame, view: View, now_s: float, odometer_m: float) -> None:
         color = _NO_COLOR if frame.color is None else frame.color
         labels = _NO_LABELS if frame.labels is None else frame.labels
-        surfels.fuse(self.voxels, view, color, labels, f32(now_s), f32(odometer_m))
+        surfels.fuse(self.voxels, view, color, labels, f32(now_s), f32(odometer_m), self._removed)
         if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.85:
             self._tidy()
 

@@ -4,6 +4,7 @@ Each slice of an occupied cell keeps one measured point as its witness, and stay
 passes through that very point. So rays over a box or under a table do not clear it.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,9 +59,10 @@ class Obstacles:
         return np.compress(records["weight"] > 0, records)
 
     def clear(self, view: View, how: Pass, robot_height: float, layers: Layers) -> None:
-        block_size_m = f32(np.hypot(6 * layers.resolution, robot_height + 0.2))
+        block_size_m = f32(math.hypot(6 * layers.resolution, robot_height + 0.2))
         count = sweep(self.voxels, block_size_m, view, how, np.zeros(0, bool), self._removed)
-        _unmark(self.voxels.records, self._removed[:count], view, how, layers)
+        if count:
+            _unmark(self.voxels.records, self._removed[:count], view, how, layers)
 
     def mark(self, view: View, ground: Lattice, marking: Marking, layers: Layers) -> None:
         """Add the view's OBSTACLE samples."""
@@ -237,7 +239,7 @@ def _stand(store: Voxels, x: float, y: float, radius: float, layers: Layers) -> 
         for j in range(-cells, cells + 1):
             row, column = cell_of(layers, x + i * size, y + j * size)
             center_x, center_y = (column + layers.column + 0.5) * size, (row + layers.row + 0.5) * size
-            distance = np.hypot(center_x - x, center_y - y)
+            distance = np.sqrt((center_x - x) ** 2 + (center_y - y) ** 2)
             if row < 0 or (distance > radius and (i or j)):
                 continue
             # Near the rim, an obstacle or a drop is more likely real, and the pose a little off.

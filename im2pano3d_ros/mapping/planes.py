@@ -6,7 +6,7 @@ Images are flat and padded. Loops run over shifted slices and do not branch, so 
 import numpy as np
 
 from im2pano3d_ros.mapping.compiled import f32, inline, kernel, u8
-from im2pano3d_ros.mapping.view import BULGE, INVERSE, PAD, PER_COLUMN, PER_ROW
+from im2pano3d_ros.mapping.view import BULGE, FLYING, INVERSE, PAD, PER_COLUMN, PER_ROW, SURFACE, View
 
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
 _NOISE = f32(0.004)
@@ -16,20 +16,24 @@ _STEEP = f32(5)
 _CLOSEST_PLANE_M = f32(0.05)
 
 
-def fit_planes(planes: np.ndarray, width: int, fx: float, fy: float) -> np.ndarray:
-    """Fill in the slopes, given `planes[INVERSE]` with 0 for no reading. Returns which samples are flying."""
-    inverse = planes[INVERSE]
-    flying = np.zeros(len(inverse), np.uint8)
-    _differentiate(inverse, 1, fx, planes[PER_COLUMN], flying)
-    _differentiate(inverse, width, fy, planes[PER_ROW], flying)
-    slopes, spare = planes[PER_COLUMN : PER_ROW + 1], np.zeros((2, len(inverse)), np.float32)
-    for reach in (1, 2, PAD):
-        _smooth(inverse, slopes, 0, reach, 1, spare)
-        _smooth(inverse, spare, 1, reach, width, slopes)
-    return flying > 2
-
-
 @kernel
+def fit_planes(view: View, spare: np.ndarray, doubts: np.ndarray) -> None:
+    """Fill in the slopes, given INVERSE with 0 for no reading, and mark the samples that are FLYING.
+
+    `spare` is (2, N) and `doubts` is (N,) uint8, both of zeros.
+    """
+    inverse, slopes, kind = view.planes[INVERSE], view.planes[PER_COLUMN : PER_ROW + 1], view.kind
+    for axis in range(2):
+        _differentiate(inverse, view.width if axis else 1, view.fy if axis else view.fx, slopes[axis], doubts)
+    for reach in 1, 2, PAD:
+        for axis in range(2):
+            _smooth(inverse, slopes, axis, reach, view.width if axis else 1, spare)
+            slopes, spare = spare, slopes
+    for i in range(len(kind)):
+        kind[i] = u8(FLYING) if (doubts[i] > 2) & (kind[i] == SURFACE) else kind[i]
+
+
+@inline
 def _differentiate(
     inverse: np.ndarray, step: int, focal: float, slopes: np.ndarray, doubts: np.ndarray
 ) -> None:
@@ -74,7 +78,7 @@ def _shares_plane(
     return _ONE if alike else _ZERO
 
 
-@kernel
+@inline
 def _smooth(
     inverse: np.ndarray, slopes: np.ndarray, axis: int, reach: int, step: int, out: np.ndarray
 ) -> None:

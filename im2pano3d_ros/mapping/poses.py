@@ -8,8 +8,8 @@ import numpy as np
 def inverse(pose: np.ndarray) -> np.ndarray:
     """Several times quicker than a general inverse, which counts at a few calls a frame."""
     (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose.tolist()
-    rows = (a, d, g), (b, e, h), (c, f, i)
-    return np.array([*((p, q, r, -p * x - q * y - r * z) for p, q, r in rows), (0, 0, 0, 1)])
+    x, y, z = -a * x - d * y - g * z, -b * x - e * y - h * z, -c * x - f * y - i * z
+    return np.array((a, d, g, x, b, e, h, y, c, f, i, z, 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
 
 
 def yaw_of(pose: np.ndarray) -> float:
@@ -21,8 +21,8 @@ def wrapped(angle: float) -> float:
 
 
 def level_pose(position: np.ndarray, yaw: float) -> np.ndarray:
-    cos, sin, (x, y, z) = math.cos(yaw), math.sin(yaw), position
-    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
+    cos, sin, (x, y, z) = math.cos(yaw), math.sin(yaw), np.asarray(position).tolist()
+    return np.array((cos, -sin, 0, x, sin, cos, 0, y, 0, 0, 1, z, 0, 0, 0, 1), float).reshape(4, 4)
 
 
 def separation(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:

@@ -29,7 +29,7 @@ class Camera:
 
     def mount(self, max_range: float) -> Mount:
         reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range
-        pitch = math.asin(np.clip(self.base_from_optical[2, 2], -1, 1))
+        pitch = math.asin(min(max(self.base_from_optical[2, 2], -1), 1))
         position = self.base_from_optical[:3, 3].copy()
         return Mount(position, wrapped(_heading(self.base_from_optical)), pitch, *self.fov, reach_m)
 
@@ -66,7 +66,7 @@ class Rig:
     def place(self, frame: Frame, base: np.ndarray, floor_z: float) -> None:
         """Note where the frame's camera is on the robot."""
         camera = self._cameras[frame.camera]
-        camera.base_from_optical = inverse(base) @ frame.pose
+        camera.base_from_optical = inverse(base).dot(frame.pose)
         camera.base_from_optical[2, 3] = frame.pose[2, 3] - floor_z
         (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
         height, width = frame.depth.shape

@@ -46,25 +46,28 @@ def sample(frame: Frame, max_range: float, reach: Reach) -> View:
         depth.shape[1],
         depth.shape[0],
         stride,
-        *np.array([fx / stride, fy / stride, cx, cy], np.float32),
+        *map(f32, (fx / stride, fy / stride, cx, cy)),
     )
     max_range = min(max_range, _FURTHEST_M)
     deepest, furthest, beyond, nothing = _invert(view, depth, f32(max_range))
     reach.depth_m, reach.range_m = max(reach.depth_m, deepest), max(reach.range_m, math.sqrt(furthest))
     reach.limited |= nothing > 0
-    view.kind[fit_planes(view.planes, view.width, view.fx, view.fy) & (view.kind == v.SURFACE)] = v.FLYING
+    fit_planes(view, np.zeros((2, length), np.float32), np.zeros(length, np.uint8))
     # A frame in the wrong units is all out of range, and must not be taken for open space.
     if nothing or (beyond and deepest):
         _mark_empty(view, depth, max_range, deepest > 0, min(reach.depth_m, max_range), reach.range_m)
     measure_bulge(view.planes, nearest.ravel(), view.width)
-    pose = frame.pose.astype(np.float32)
-    _place(view, tuple(pose[:3, :3].flat), tuple(pose[:3, 3]))
+    _place(view, frame.pose.astype(np.float32))
     return view
 
 
+@kernel
 def is_informative(view: View) -> bool:
     """False for a camera that is covered, dazzled or against a wall, whose missing readings mean nothing."""
-    return bool(np.count_nonzero(view.kind >= v.EMPTY) > 0.1 * np.count_nonzero(view.kind))
+    readings = samples = 0
+    for at in range(len(view.kind)):
+        readings, samples = readings + (view.kind[at] >= v.EMPTY), samples + (view.kind[at] != v.IGNORED)
+    return readings > 0.1 * samples
 
 
 @inline
@@ -125,8 +128,14 @@ def _rotated(rotation: tuple[float, ...], x: float, y: float, z: float) -> tuple
 
 
 @kernel
-def _place(view: View, rotation: tuple[float, ...], position: tuple[float, float, float]) -> None:
-    """Fill in the patches and the planes' distances. The pose is in tuples, which stay in registers."""
+def _place(view: View, pose: np.ndarray) -> None:
+    """Fill in the patches and the planes' distances."""
+    # Tuples stay in registers.
+    xs, ys, zs = pose[0], pose[1], pose[2]
+    rotation, position = (
+        (xs[0], xs[1], xs[2], ys[0], ys[1], ys[2], zs[0], zs[1], zs[2]),
+        (xs[3], ys[3], zs[3]),
+    )
     planes, patches = view.planes, view.patches
     for row in range(PAD, view.height - PAD):
         first = index(row * view.width)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from im2pano3d_ros.mapping.cells import Layers, merged
+from im2pano3d_ros.mapping.cells import Corner, Layers, merged
 from im2pano3d_ros.mapping.compiled import kernel
 from im2pano3d_ros.mapping.poses import level_pose, yaw_of
 
@@ -51,7 +51,7 @@ class Submap:
         self._map_from_cell, self.bounds = map_from_cell, np.array([corners.min(axis=1), corners.max(axis=1)])
 
 
-def window(layers: Layers, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def window(layers: Layers, low: Corner, high: Corner) -> np.ndarray:
     """The first column and row of a box, and those past its last, cut to the layers."""
     rows, columns = layers.whole.shape
     ends = zip(

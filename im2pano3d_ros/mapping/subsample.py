@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel
+from im2pano3d_ros.mapping.lanes import LANES, Lanes, filled, higher, load, lower, prefetch, store, where
+from im2pano3d_ros.mapping.validation import read_only
 from im2pano3d_ros.mapping.view import PAD
 
 FOCAL = 70
@@ -27,63 +29,66 @@ def stride_for(shape: tuple[int, ...], intrinsics: np.ndarray) -> int:
 def subsample(depth: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
     """Padded images of each block's depth (0 for none), and of the inverse of its nearest pixel."""
     typical, nearest = np.zeros((2, *(side // stride + 2 * PAD for side in depth.shape)), np.float32)
-    _subsample(depth, stride, *np.empty((2, 4, depth.shape[1] + 1), np.float32), typical, nearest)
+    if depth.shape[1] < LANES:
+        depth = read_only(np.pad(depth, ((0, 0), (0, LANES))), np.float32)
+    _subsample(depth, stride, *np.empty((2, 4, depth.shape[1] + LANES), np.float32), typical, nearest)
     return typical, nearest
 
 
 @inline
-def _is_reading(depth: float) -> bool:
+def _is_reading(depth: Lanes) -> Lanes:
     return (depth > _NEAREST_M) & (abs(depth - _SATURATED_M) > f32(1e-4))
 
 
 @inline
 def _summarise_columns(depth: np.ndarray, top: int, stride: int, columns: np.ndarray) -> None:
-    low, high, total, count = columns[0], columns[1], columns[2], columns[3]
-    zero = f32(0)
-    for u in range(len(low)):
-        low[u], high[u], total[u], count[u] = NOTHING_M, zero, zero, zero
-    for v in range(top, top + stride):
-        row = depth[v]
-        for u in range(len(row)):
-            reading, lowest, highest = row[u], low[u], high[u]
-            valid, capped = _is_reading(reading), reading if reading < NOTHING_M else NOTHING_M
-            or_zero, or_nothing = capped if valid else zero, capped if valid else NOTHING_M
-            low[u] = or_nothing if or_nothing < lowest else lowest
-            high[u] = or_zero if or_zero > highest else highest
-            total[u] += or_zero
-            count[u] += f32(1) if valid else zero
+    """The lowest, highest, total and count of the readings in each column of `stride` rows."""
+    width = depth.shape[1]
+    for first in range(0, width, LANES):
+        left = min(first, width - LANES)
+        low, high, total, count = filled(NOTHING_M), filled(0), filled(0), filled(0)
+        for row in range(top, top + stride):
+            prefetch(depth, (row + stride) * width + left)
+            reading = load(depth, row * width + left)
+            valid, capped = _is_reading(reading), lower(reading, NOTHING_M)
+            or_zero = where(valid, capped, 0)
+            low, high = lower(where(valid, capped, NOTHING_M), low), higher(or_zero, high)
+            total, count = total + or_zero, count + where(valid, 1, 0)
+        store(columns[0], left, low)
+        store(columns[1], left, high)
+        store(columns[2], left, total)
+        store(columns[3], left, count)
 
 
 @inline
-def _summarise_blocks(columns: np.ndarray, stride: int, blocks: np.ndarray) -> None:
-    """At every column, though few are wanted, because that vectorises."""
-    for statistic in range(4):
-        combined = blocks[statistic, : blocks.shape[1] - stride]
-        for shift in range(stride):
-            column = columns[statistic, shift:]
-            for u in range(len(combined)):
-                old, new = combined[u], column[u]
-                extreme = (new if new < old else old) if statistic == 0 else (new if new > old else old)
-                combined[u] = new if shift == 0 else extreme if statistic < 2 else old + new
+def _summarise_block(columns: np.ndarray, left: int, stride: int) -> tuple[float, float, float, float]:
+    low, high, total, count = NOTHING_M, f32(0), f32(0), f32(0)
+    for column in range(left, left + stride):
+        u = index(column)
+        low = columns[0, u] if columns[0, u] < low else low
+        high = columns[1, u] if columns[1, u] > high else high
+        total, count = total + columns[2, u], count + columns[3, u]
+    return low, high, total, count
 
 
 @inline
-def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, ordered: np.ndarray) -> float:
-    """The middle of a slope, or the larger side of an edge. `ordered` has room for `2 * stride` values."""
-    count = 0
+def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, scratch: np.ndarray) -> float:
+    """The middle of a slope, or the larger side of an edge. Values are ranked by counting, which never branches."""
+    values, ranks, count = scratch[:2].reshape(-1), scratch[2:].reshape(-1), 0
     for step in range(2 * stride):
-        row = step // 2
-        value = depth[top + row, left + (row if step % 2 else stride - 1 - row)]
-        if _is_reading(value):
-            at = count
-            while at and ordered[at - 1] > value:
-                ordered[at] = ordered[at - 1]
-                at -= 1
-            ordered[at] = min(value, NOTHING_M)
-            count += 1
-    if not count:
-        return f32(0)
-    near, far = ordered[(count - 1) // 2], ordered[count // 2]
+        row = step >> 1
+        value = depth[index(top + row), index(left + (row if step & 1 else stride - 1 - row))]
+        values[index(count)] = value if value < NOTHING_M else NOTHING_M
+        count += _is_reading(value)
+    for first in range(0, count, LANES):
+        some, below = load(values, first), filled(0)
+        for other in range(count):
+            below = below + where(values[other] < some, 1, 0)
+        store(ranks, first, below)
+    near = far = f32(0)
+    for at in range(count):
+        near = max(near, values[at] * f32(ranks[at] <= f32((count - 1) >> 1)))
+        far = max(far, values[at] * f32(ranks[at] <= f32(count >> 1)))
     return (near + far) * f32(0.5) if far < f32(1.05) * near else near
 
 
@@ -92,23 +97,20 @@ def _subsample(
     depth: np.ndarray,
     stride: int,
     columns: np.ndarray,
-    blocks: np.ndarray,
+    scratch: np.ndarray,
     typical: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
     enough = f32(0.4 * stride * stride)
-    for row in range(depth.shape[0] // stride):
+    for row in range(len(typical) - 2 * PAD):
         _summarise_columns(depth, row * stride, stride, columns)
-        _summarise_blocks(columns, stride, blocks)
         typical_row, nearest_row = typical[row + PAD, PAD:], nearest[row + PAD, PAD:]
-        for column in range(depth.shape[1] // stride):
-            u = index(column * stride)
-            low, high, total, count = blocks[0, u], blocks[1, u], blocks[2, u], blocks[3, u]
+        for column in range(typical.shape[1] - 2 * PAD):
+            low, high, total, count = _summarise_block(columns, column * stride, stride)
             nearest_row[column] = f32(1) / low
             if count < enough:
                 continue
             if high - low <= low * min(f32(0.05) + f32(0.015) * low, f32(0.15)):
                 typical_row[column] = total / count
             else:
-                scratch = columns.reshape(-1)
                 typical_row[column] = _diagonals_median(depth, row * stride, column * stride, stride, scratch)

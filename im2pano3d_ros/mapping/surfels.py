@@ -8,6 +8,7 @@ from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.clearing import FIELDS, coded_depth, is_much_closer
 from im2pano3d_ros.mapping.compiled import f32, i64, index, inline, kernel
+from im2pano3d_ros.mapping.lanes import prefetch
 from im2pano3d_ros.mapping.view import PAD, View
 from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
 
@@ -84,43 +85,63 @@ def _vote(surfel: Any, label: int) -> None:
         surfel.votes -= 1
 
 
+@inline
+def _claim_row(voxels: Voxels, view: View, first: int, numbers: np.ndarray) -> None:
+    """Find the surfel of each sample in a row, or -1. Apart from the blending, so that cache misses overlap."""
+    for column in range(view.width - 2 * PAD):
+        number = -1
+        if view.kind[index(first + column)] >= v.SURFACE:
+            x, y, z = v.vector(view, v.POINT, first + column)
+            i, j, k = _voxel(x, y, z)
+            number = claim_record(voxels, claim_block(voxels, block_key(i, j, k), x, y, z), i, j, k)
+            prefetch(voxels.records, number)
+        numbers[column] = number
+
+
+@inline
+def _measure(surfel: Any, view: View, sample: int) -> float:
+    """Blend a sample's shape in. Returns the share that it got."""
+    (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
+    depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, sample])
+    # Both sides of a thin panel fall in one voxel, which keeps the side last seen.
+    if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < f32(-0.5):
+        _start(surfel, x, y, z, depth_dm)
+    if is_much_closer(surfel.depth_dm, depth_dm):
+        return f32(0)
+    surfel.weight = min(surfel.weight + 1, _MAX_WEIGHT)
+    share = f32(1) / f32(surfel.weight)
+    _blend_shape(surfel, view, sample, share)
+    return share
+
+
 @kernel
 def fuse(
-    voxels: Voxels, view: View, color: np.ndarray, labels: np.ndarray, now_s: float, odometer_m: float
+    voxels: Voxels,
+    view: View,
+    color: np.ndarray,
+    labels: np.ndarray,
+    now_s: float,
+    odometer_m: float,
+    numbers: np.ndarray,
 ) -> None:
-    """Add a view's samples. `color` and `labels` are at full size, or empty."""
-    last_key, block = i64(0), i64(0)
+    """Add a view's samples. `color` and `labels` are at full size, or empty. `numbers` is room for a row."""
     for row in range(view.height - 2 * PAD):
-        pixel_row = index(row * view.stride + view.stride // 2)
+        first, pixel_row = (row + PAD) * view.width + PAD, row * view.stride + view.stride // 2
+        for byte in range(0, 3 * color.shape[1], 64):
+            prefetch(color, 3 * color.shape[1] * pixel_row + byte)
+        _claim_row(voxels, view, first, numbers)
         for column in range(view.width - 2 * PAD):
-            sample = index((row + PAD) * view.width + column + PAD)
-            if view.kind[sample] < v.SURFACE:
+            if numbers[column] < 0:
                 continue
-            (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
-            i, j, k = _voxel(x, y, z)
-            key = block_key(i, j, k)
-            if key != last_key:
-                last_key, block = key, claim_block(voxels, key, x, y, z)
-            number = claim_record(voxels, block, i, j, k)
-            if number < 0:
-                continue
-            surfel = voxels.records[index(number)]
-            depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, sample])
-            # Both sides of a thin panel fall in one voxel, which keeps the side last seen.
-            if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < f32(-0.5):
-                _start(surfel, x, y, z, depth_dm)
+            surfel = voxels.records[index(numbers[column])]
+            share = _measure(surfel, view, index(first + column))
             surfel.seen_s, surfel.seen_m, surfel.doubt = now_s, odometer_m, 0
-            share = f32(0)
-            if not is_much_closer(surfel.depth_dm, depth_dm):
-                surfel.weight = min(surfel.weight + 1, _MAX_WEIGHT)
-                share = f32(1) / f32(surfel.weight)
-                _blend_shape(surfel, view, sample, share)
-            pixel = index(column * view.stride + view.stride // 2)
+            pixel = index(pixel_row), index(column * view.stride + view.stride // 2)
             if len(color):
-                rgb = color[pixel_row, pixel]
+                rgb = color[pixel]
                 _blend_color(surfel, rgb[0], rgb[1], rgb[2], share)
-            if len(labels) and labels[pixel_row, pixel] < _CLASSES:
-                _vote(surfel, labels[pixel_row, pixel])
+            if len(labels) and labels[pixel] < _CLASSES:
+                _vote(surfel, labels[pixel])
 
 
 @inline

@@ -35,7 +35,7 @@ def checked(frame: Frame) -> Frame:
 def read_only(array: np.ndarray, dtype: type) -> np.ndarray:
     """Images that wrap a message's buffer are read-only. Making all so needs one compiled version, not two."""
     view: np.ndarray = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -60,8 +60,10 @@ def _depth(value: Any) -> np.ndarray:
         raise FrameError(
             "depth", f"depth must be float metres, not {depth.dtype}: divide millimetres by 1000"
         )
-    with np.errstate(over="ignore"):
-        return read_only(depth, np.float32)
+    if depth.dtype != np.float32:
+        with np.errstate(over="ignore"):
+            depth = depth.astype(np.float32)
+    return read_only(depth, np.float32)
 
 
 def _bytes(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -79,7 +81,7 @@ def _matrix(name: str, value: Any, size: int) -> np.ndarray:
     matrix = _array(name, value).astype(np.float64, order="C")
     if matrix.shape != (size, size):
         raise FrameError(name, f"{name} must be a {size} x {size} matrix, not of shape {matrix.shape}")
-    if not np.isfinite(matrix).all():
+    if not all(map(math.isfinite, matrix.ravel().tolist())):
         raise FrameError(name, f"{name} holds NaN or infinity")
     return matrix
 

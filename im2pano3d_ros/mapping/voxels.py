@@ -8,6 +8,7 @@ from im2pano3d_ros.mapping.compiled import index, inline
 
 RECORDS, BLOCKS = 0, 1
 _BIAS = 2**20
+_CACHE_LINE = 64
 
 
 class Voxels(NamedTuple):
@@ -30,7 +31,7 @@ def allocate(record: np.dtype, capacity: int) -> Voxels:
     """`capacity` is a power of two."""
     blocks = capacity // 4
     return Voxels(
-        np.zeros(capacity, record),
+        _aligned_zeros(capacity, record),
         np.zeros(2, np.int64),
         np.zeros((2 * blocks, 2), np.int64),
         np.zeros((blocks, 64), np.int32),
@@ -39,8 +40,15 @@ def allocate(record: np.dtype, capacity: int) -> Voxels:
     )
 
 
+def _aligned_zeros(count: int, record: np.dtype) -> np.ndarray:
+    """So that a record of a cache line's size lies in one."""
+    raw = np.zeros(count * record.itemsize + _CACHE_LINE, np.uint8)
+    return np.frombuffer(raw, record, count, -raw.ctypes.data % _CACHE_LINE)
+
+
 def fullness(voxels: Voxels) -> float:
-    return max(voxels.used[RECORDS] / len(voxels.records), voxels.used[BLOCKS] / len(voxels.slots))
+    records, blocks = voxels.used.tolist()
+    return max(records / len(voxels.records), blocks / len(voxels.slots))
 
 
 def copy_records(voxels: Voxels) -> np.ndarray:
