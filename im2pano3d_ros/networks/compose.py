@@ -1,17 +1,21 @@
 """Laying a network's estimate under the measurements, along the canvas's own axes and at its size."""
 
-import numpy as np
-from numba import njit
+import math
 
+import numpy as np
+
+from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.compiled import f32, index, kernel
+from im2pano3d_ros.mapping.lanes import LANES, load, store
 from im2pano3d_ros.mapping.skybox import project
 from im2pano3d_ros.networks.base import FARTHEST_M, GRAZING_COS, NEAREST_M
-from im2pano3d_ros.networks.panorama import QUANTILE_HEIGHT, Panorama
+from im2pano3d_ros.networks.panorama import GIVEN_LABEL_WEIGHT, QUANTILE_HEIGHT, Panorama
 
-_MEASUREMENT_ERROR = 0.01
+_MEASUREMENT_ERROR = f32(0.01)
 """Of the range, for observed pixels."""
-_GIVEN_LABEL_WEIGHT = 0.8
+_CLASSES = len(CLASS_NAMES)
 
 
 def compose(
@@ -25,105 +29,146 @@ def compose(
     room_type: np.ndarray,
 ) -> Panorama:
     """The arrays are an `Estimate`'s, channels last, along axes turned by `yaw`."""
-    rays, observed = canvas.rays, canvas.observed
-    source = _sources(rays, np.cos(yaw), np.sin(yaw), len(plane_distance))
-    planes = np.column_stack([normals.reshape(-1, 3) @ skybox.rotation(yaw).T, plane_distance.ravel()])
-    own_range = plane_distance / np.maximum(-(normals * skybox.rays(len(normals))).sum(2), GRAZING_COS)
-    range_m, points, all_normals = _surface(
-        canvas.range_m,
-        canvas.normals,
-        rays,
-        canvas.center.astype(np.float32),
-        planes,
-        own_range.ravel(),
-        source,
-    )
-    classes = probabilities.reshape(-1, probabilities.shape[2])
-    all_classes, labels, label_error = _classes(
-        classes, classes.argmax(1).astype(np.uint8), source, canvas.labels
-    )
-    return Panorama(
+    size, turn = canvas.range_m.shape, (math.cos(yaw), math.sin(yaw))
+    panorama = Panorama(
         center=canvas.center,
-        points=points,
-        normals=all_normals,
-        probabilities=all_classes,
-        labels=labels,
-        observed=observed,
+        points=np.empty((*size, 3), np.float32),
+        normals=np.empty((*size, 3), np.float32),
+        probabilities=np.empty((*size, _CLASSES), np.float32),
+        labels=np.empty(size, np.uint8),
+        observed=canvas.observed,
         colors=canvas.colors,
-        error=np.where(observed, np.float32(_MEASUREMENT_ERROR) * range_m, error.ravel().take(source)),
-        label_error=label_error,
-        range_quantiles=_quantiles(range_m, observed, spread, yaw),
+        error=np.empty(size, np.float32),
+        label_error=np.empty(size, np.float32),
+        range_quantiles=np.empty((*skybox.shape(QUANTILE_HEIGHT), spread.shape[2]), np.float32),
         room_type=room_type,
     )
-
-
-def _quantiles(range_m: np.ndarray, observed: np.ndarray, spread: np.ndarray, yaw: float) -> np.ndarray:
-    rows, columns = (
-        ((np.arange(n) + 0.5) * len(range_m) / QUANTILE_HEIGHT).astype(int)
-        for n in skybox.shape(QUANTILE_HEIGHT)
+    source, range_m = _sources(size[0], turn, len(normals)), np.empty(size, np.float32)
+    planes = np.empty((error.size, 6), np.float32)
+    _turn_planes(normals, plane_distance, error, skybox.rays(len(normals)), turn, planes)
+    measured = canvas.range_m, canvas.normals, canvas.rays, tuple(canvas.center.astype(np.float32))
+    _surface(*measured, planes, source, range_m, panorama.points, panorama.normals, panorama.error)
+    classes = probabilities.reshape(-1, _CLASSES)
+    labelled = panorama.probabilities, panorama.labels, panorama.label_error
+    _classes(classes, classes.argmax(1), source, canvas.labels, *labelled)
+    source = _sources(QUANTILE_HEIGHT, turn, len(spread))
+    _quantiles(
+        range_m, panorama.observed, spread.reshape(-1, spread.shape[2]), source, panorama.range_quantiles
     )
-    source = _sources(skybox.rays(QUANTILE_HEIGHT), np.cos(yaw), np.sin(yaw), len(spread))
-    ratios = spread.reshape(-1, spread.shape[2]).take(source, axis=0)
-    ratios[observed[rows][:, columns]] = 1
-    return range_m[rows][:, columns, None] * ratios
+    return panorama
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _sources(rays: np.ndarray, cos: float, sin: float, height: int) -> np.ndarray:
-    """For each ray, the flat index of the nearest pixel in a turned skybox of another height."""
-    source, width = np.empty(rays.shape[:2], np.int32), height * rays.shape[1] // rays.shape[0]
-    for column in range(rays.shape[1]):
-        # Down a column only the slope changes, and the row is linear in it.
-        x, y = rays[0, column, 0], rays[0, column, 1]
-        top, u = project(cos * x + sin * y, cos * y - sin * x, rays[0, column, 2], height)
-        step = (height - 2 * top) / (len(rays) - 1)
-        for row in range(len(rays)):
-            source[row, column] = min(max(int(top + row * step), 0), height - 1) * width + int(u)
+def _sources(height: int, turn: tuple[float, float], turned_height: int) -> np.ndarray:
+    """For each ray of a skybox, the flat index of the nearest pixel in a turned one of another height."""
+    source = np.empty(skybox.shape(height), np.int32)
+    _find_sources(
+        skybox.rays(height), turn, turned_height, np.empty((3, source.shape[1]), np.float32), source
+    )
     return source
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
+def _find_sources(
+    rays: np.ndarray, turn: tuple[float, float], height: int, lines: np.ndarray, source: np.ndarray
+) -> None:
+    (cos, sin), (rows, columns) = turn, source.shape
+    tops, steps, turned_columns, width = lines[0], lines[1], lines[2], f32(height * columns // rows)
+    # Down a column only the slope changes, and the row is linear in it.
+    for column in range(columns):
+        x, y = rays[0, column, 0], rays[0, column, 1]
+        top, u = project(cos * x + sin * y, cos * y - sin * x, rays[0, column, 2], height)
+        tops[column], steps[column], turned_columns[column] = top, (height - 2 * top) / (rows - 1), int(u)
+    for row in range(rows):
+        for column in range(columns):
+            v = np.floor(min(max(tops[column] + f32(row) * steps[column], f32(0)), f32(height - 1)))
+            source[row, column] = v * width + turned_columns[column]
+
+
+@kernel
+def _turn_planes(
+    normals: np.ndarray,
+    distance: np.ndarray,
+    error: np.ndarray,
+    rays: np.ndarray,
+    turn: tuple[float, float],
+    planes: np.ndarray,
+) -> None:
+    """Each of `planes` is a normal along the canvas's axes, a distance, the greatest range and an error."""
+    cos, sin = turn
+    for row in range(len(rays)):
+        for column in range(rays.shape[1]):
+            plane, normal, ray = planes[row * rays.shape[1] + column], normals[row, column], rays[row, column]
+            x, y, z = normal[0], normal[1], normal[2]
+            plane[0], plane[1], plane[2], plane[3] = (
+                cos * x - sin * y,
+                sin * x + cos * y,
+                z,
+                distance[row, column],
+            )
+            # A plane seen edge-on would throw a neighbouring ray far away.
+            own_range = plane[3] / max(-(x * ray[0] + y * ray[1] + z * ray[2]), GRAZING_COS)
+            plane[4], plane[5] = min(1.2 * own_range, FARTHEST_M), error[row, column]
+
+
+@kernel
 def _surface(
     measured: np.ndarray,
     measured_normals: np.ndarray,
     rays: np.ndarray,
-    center: np.ndarray,
+    center: tuple[float, float, float],
     planes: np.ndarray,
-    own_range: np.ndarray,
     source: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    range_m, points, normals = measured.copy(), np.empty(rays.shape, np.float32), measured_normals.copy()
+    range_m: np.ndarray,
+    points: np.ndarray,
+    normals: np.ndarray,
+    error: np.ndarray,
+) -> None:
     for row in range(len(rays)):
         for column in range(rays.shape[1]):
-            if measured[row, column] <= 0:
-                i, facing = source[row, column], np.float32(0)
-                for k in range(3):
-                    normals[row, column, k] = planes[i, k]
-                    facing -= planes[i, k] * rays[row, column, k]
-                # A plane seen edge-on would throw a neighbouring ray far away.
-                meets = min(planes[i, 3] / max(facing, GRAZING_COS), 1.2 * own_range[i], FARTHEST_M)
-                range_m[row, column] = max(meets, NEAREST_M)
-            for k in range(3):
-                points[row, column, k] = center[k] + range_m[row, column] * rays[row, column, k]
-    return range_m, points, normals
+            at = index(row), index(column)
+            ray, meets, normal, point = rays[at], measured[at], normals[at], points[at]
+            if meets > 0:
+                seen = measured_normals[at]
+                x, y, z, error[at] = seen[0], seen[1], seen[2], _MEASUREMENT_ERROR * meets
+            else:
+                plane = planes[index(source[at])]
+                x, y, z, error[at] = plane[0], plane[1], plane[2], plane[5]
+                facing = max(-(x * ray[0] + y * ray[1] + z * ray[2]), f32(GRAZING_COS))
+                meets = max(min(plane[3] / facing, plane[4]), f32(NEAREST_M))
+            range_m[at], normal[0], normal[1], normal[2] = meets, x, y, z
+            for axis in range(3):
+                point[axis] = center[axis] + meets * ray[axis]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _classes(
-    classes: np.ndarray, likeliest: np.ndarray, source: np.ndarray, given: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = classes.shape[1]
-    probabilities = np.empty((*source.shape, count), np.float32)
-    labels, label_error = np.empty(source.shape, np.uint8), np.empty(source.shape, np.float32)
+    classes: np.ndarray,
+    likeliest: np.ndarray,
+    source: np.ndarray,
+    given: np.ndarray,
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    label_error: np.ndarray,
+) -> None:
     for row in range(len(source)):
         for column in range(source.shape[1]):
-            i, known = source[row, column], given[row, column] < count
-            label, share = (given[row, column], _GIVEN_LABEL_WEIGHT) if known else (likeliest[i], 0.0)
-            for k in range(count):
-                probabilities[row, column, k] = classes[i, k] * np.float32(1 - share)
-            probabilities[row, column, label] += share
-            labels[row, column], label_error[row, column] = (
-                label,
-                max(1 - probabilities[row, column, label], 0),
-            )
-    return probabilities, labels, label_error
+            at = index(row), index(column)
+            estimated, out, known = classes[index(source[at])], probabilities[at], given[at] < _CLASSES
+            label = index(given[at]) if known else index(likeliest[index(source[at])])
+            share = f32(GIVEN_LABEL_WEIGHT) if known else f32(0)
+            for first in 0, _CLASSES - LANES:
+                store(out, first, load(estimated, first) * (f32(1) - share))
+            out[label] = top = estimated[label] * (f32(1) - share) + share
+            labels[at], label_error[at] = label, max(f32(1) - top, f32(0))
+
+
+@kernel
+def _quantiles(
+    range_m: np.ndarray, observed: np.ndarray, spread: np.ndarray, source: np.ndarray, quantiles: np.ndarray
+) -> None:
+    scale = len(range_m) / len(source)
+    for row in range(len(source)):
+        for column in range(source.shape[1]):
+            at, ratios = (int((row + 0.5) * scale), int((column + 0.5) * scale)), spread[source[row, column]]
+            for level in range(len(ratios)):
+                quantiles[row, column, level] = range_m[at] * (f32(1) if observed[at] else ratios[level])

@@ -33,7 +33,9 @@ def wrap(image: Tensor) -> Tensor:
 
 def doubled(image: Tensor) -> Tensor:
     """Twice the size, bilinear, and smooth across the seam."""
-    return functional.interpolate(wrap(image), scale_factor=2, mode="bilinear")[..., 2:-2]
+    # Channels first, this takes over ten times as long on a CPU.
+    wide = wrap(image).contiguous(memory_format=torch.channels_last)
+    return functional.interpolate(wide, scale_factor=2, mode="bilinear")[..., 2:-2].contiguous()
 
 
 class WrapConv(nn.Module):

@@ -7,12 +7,16 @@ cases, while the median of their distribution stays on a plane and is the best g
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from im2pano3d_ros.networks.base import FARTHEST_M, NEAREST_M, pn_layer
+from im2pano3d_ros.networks.bisection import bisect
 
-_BISECTIONS = 10
+_MIDDLE = math.log(FARTHEST_M * NEAREST_M) / 2
+_STRIDES = math.log(FARTHEST_M / NEAREST_M) / 2.0 ** np.arange(2, 12)
+"""Of the bisection, in log range."""
 
 
 @dataclass
@@ -49,15 +53,30 @@ class PlaneMixture:
     @torch.no_grad()
     def quantile(self, level: Tensor | float) -> Tensor:
         """Log range, by bisection. `level` broadcasts against (B, H, W)."""
-        step = math.log(FARTHEST_M / NEAREST_M) / 2
-        guess = torch.full_like(self.log_range[:, 0], math.log(NEAREST_M) + step)
-        for _ in range(_BISECTIONS):
-            step /= 2
-            guess = guess + step * torch.sign(self.survival(guess) + level - 1)
+        guess = torch.full_like(self.log_range[:, 0], _MIDDLE)
+        for stride in _STRIDES.tolist():
+            guess = guess + stride * torch.sign(self.survival(guess) + level - 1)
         return guess
+
+    def quantiles(self, levels: Tensor) -> Tensor:
+        """(B, L, H, W) the `quantile` at each of (L,) levels, by the quickest way that the device has."""
+        if not _is_in_memory(self.log_range):
+            return self.quantile(levels.view(-1, 1, 1, 1)).transpose(0, 1)
+        out = self.log_range.new_empty(len(self.log_range), len(levels), *self.log_range.shape[2:])
+        batches = (self.log_range, self.sharpness, self.weights, out)
+        for *mixture, result in zip(
+            *(each.detach().contiguous().flatten(2).numpy() for each in batches), strict=True
+        ):
+            bisect(*mixture, levels.numpy(), _MIDDLE, _STRIDES, result)
+        return out
 
     def _beyond(self, log_range: Tensor) -> Tensor:
         return torch.sigmoid((self.log_range - log_range.unsqueeze(-3)) * self.sharpness)
 
     def _passes_planes(self, beyond: Tensor) -> Tensor:
         return self.weights[:, 0] + (self.weights[:, 1:] * beyond[..., 1:, :, :]).sum(-3)
+
+
+def _is_in_memory(tensor: Tensor) -> bool:
+    """False on a GPU, and for the stand-ins that an export traces."""
+    return type(tensor) is Tensor and tensor.is_cpu

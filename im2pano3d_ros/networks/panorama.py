@@ -6,6 +6,8 @@ import numpy as np
 
 QUANTILE_LEVELS = (np.arange(9) + 0.5) / 9
 QUANTILE_HEIGHT = 64
+GIVEN_LABEL_WEIGHT = 0.8
+"""The share of the probability that a label in the map takes from a network's own opinion."""
 
 
 @dataclass(frozen=True, eq=False)

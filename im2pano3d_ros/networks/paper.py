@@ -47,6 +47,7 @@ class PaperSettings(Settings):
 
 class PaperNetwork(PanoramaNetwork):
     name, settings_type = "paper", PaperSettings
+    deviations: Tensor
 
     def __init__(self, settings: PaperSettings) -> None:
         super().__init__(settings)
@@ -69,6 +70,9 @@ class PaperNetwork(PanoramaNetwork):
             {kind: _Head(OUTPUT_CHANNELS[kind], c, kind in self.inputs) for kind in self.outputs}
         )
         self.error_head = nn.Conv2d(2 * c, 1, 3, padding=1)
+        # The quantiles of a Laplace distribution whose mean deviation is 1.
+        deviations = -np.sign(QUANTILE_LEVELS - 0.5) * np.log(1 - 2 * abs(QUANTILE_LEVELS - 0.5))
+        self.register_buffer("deviations", torch.tensor(deviations).float()[:, None, None], persistent=False)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
                 nn.init.normal_(layer.weight, std=0.02)
@@ -126,10 +130,8 @@ class PaperNetwork(PanoramaNetwork):
             outputs["s"][:, 1:] if "s" in outputs else torch.zeros_like(normals[:, :1]).repeat(1, 13, 1, 1)
         )
         error = outputs["log_error"].exp()
-        # A Laplace distribution whose mean deviation is the predicted error.
-        deviations = -np.sign(QUANTILE_LEVELS - 0.5) * np.log(1 - 2 * abs(QUANTILE_LEVELS - 0.5))
         relative = (error / pn_layer(normals, plane_distance, self.rays)).clamp(max=0.6)
-        spread = (relative[:, None] * error.new_tensor(deviations)[:, None, None]).exp()
+        spread = (relative[:, None] * self.deviations).exp()
         return Estimate(
             normals, plane_distance, logits.softmax(1), error, spread, outputs["room_logits"].softmax(1)
         )

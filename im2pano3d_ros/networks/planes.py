@@ -27,6 +27,8 @@ from im2pano3d_ros.settings.base import Settings, setting
 PLANES = len(GUESSES) + 4
 _GEOMETRY = (PLANES, PLANES, PLANES, 3, 1)
 """Channels of the head: distances, scales, weights, the free normal, and the error."""
+_OFFSETS = (0, 0, 0, 0, 0.5, 0.5, -0.3, 0.6)
+"""Of each plane's log distance."""
 _FINEST_SCALE = 0.008
 _NEAR_AXIS = 0.75
 CORNERS = [(slice(row, None, 2), slice(column, None, 2)) for row in (0, 1) for column in (0, 1)]
@@ -57,15 +59,15 @@ class PlanesNetwork(PanoramaNetwork):
     name, settings_type = "planes", PlanesSettings
     coarse_rays: Tensor
     levels: Tensor
+    offsets: Tensor
 
     def __init__(self, settings: PlanesSettings) -> None:
         super().__init__(settings)
         c, (rows, columns) = settings.channels, skybox.shape(settings.height // 8)
         width = 32 * round(6 * c / 32)
         self.register_buffer("coarse_rays", ray_tensor(self.height // 2), persistent=False)
-        self.register_buffer(
-            "levels", torch.tensor(QUANTILE_LEVELS).float().view(-1, 1, 1, 1), persistent=False
-        )
+        self.register_buffer("levels", torch.tensor(QUANTILE_LEVELS).float(), persistent=False)
+        self.register_buffer("offsets", torch.tensor(_OFFSETS)[:, None, None], persistent=False)
         self.stem = nn.Sequential(Pointwise(CHANNELS, c, bias=False), Residual(c))
         self.down = nn.ModuleList(
             nn.Sequential(WrapConv(a * c, b * c, 2), nn.ReLU(True), Residual(b * c))
@@ -109,28 +111,28 @@ class PlanesNetwork(PanoramaNetwork):
         fine = self.stem(features.permute(0, 3, 1, 2))
         middle = self.down[0](fine)
         coarse = self.down[1](middle)
-        columns = coarse.permute(0, 3, 2, 1)
-        tokens = self.attention(self.to_tokens(columns.flatten(2)) + self.position)
-        coarse = coarse + self.from_tokens(tokens).view_as(columns).permute(0, 3, 2, 1)
+        strips = coarse.permute(0, 3, 2, 1)
+        tokens = self.attention(self.to_tokens(strips.flatten(2)) + self.position)
+        coarse = coarse + self.from_tokens(tokens).view_as(strips).permute(0, 3, 2, 1)
         middle = self.middle(middle + self.coarse(coarse)).permute(0, 2, 3, 1)
 
-        def head(corner: int) -> Tensor:
-            rows, columns = CORNERS[corner]
-            local = torch.cat([fine.permute(0, 2, 3, 1)[:, rows, columns], features[:, rows, columns]], 3)
-            wide = functional.linear(middle, self.widen.weight + 0.2 * self.corners[corner], self.widen.bias)
-            return self.pixel(wide + self.skip(local)).permute(0, 3, 1, 2)
-
-        classes = len(CLASS_NAMES)
+        fine, classes = fine.permute(0, 2, 3, 1), len(CLASS_NAMES)
         if corner is None:
-            pixels = functional.pixel_shuffle(torch.stack([head(k) for k in range(4)], 2).flatten(1, 2), 2)
+            # One product for all four corners, each of which is then added where it lies.
+            weight = (self.widen.weight + 0.2 * self.corners).flatten(0, 1)
+            wide = functional.linear(middle, weight, self.widen.bias.repeat(4)).unflatten(3, (2, 2, -1))
+            local = self.skip(torch.cat([fine, features.to(fine.dtype)], 3))
+            mixed = local + wide.transpose(2, 3).reshape_as(local)
         else:
-            pixels = head(corner)
+            rows, columns = CORNERS[corner]
+            wide = functional.linear(middle, self.widen.weight + 0.2 * self.corners[corner], self.widen.bias)
+            mixed = wide + self.skip(torch.cat([fine[:, rows, columns], features[:, rows, columns]], 3))
+        pixels = self.pixel(mixed).permute(0, 3, 1, 2)
         geometry, shared, own = pixels.float().contiguous().split([sum(_GEOMETRY), classes, 4 * classes], 1)
         class_logits = (2 * shared[:, :, None] + 0.5 * own.unflatten(1, (classes, 4))).flatten(1, 2)
         return PlanesOutput(geometry, class_logits, self.room_head(tokens.mean(1)).float())
 
-    @staticmethod
-    def mixture(geometry: Tensor, guesses: Tensor, rays: Tensor) -> PlaneMixture:
+    def mixture(self, geometry: Tensor, guesses: Tensor, rays: Tensor) -> PlaneMixture:
         """The distribution along `rays`, which have the size of `geometry` and `guesses`."""
         distance, scale, weight, bend, _ = geometry.split(_GEOMETRY, 1)
         along_axes = -torch.eye(3, device=rays.device)[:, :, None, None] * rays.sign()
@@ -143,19 +145,19 @@ class PlanesNetwork(PanoramaNetwork):
         priors = [guesses[:, :, 3], torch.ones_like(distance[:, :3]), -(free * rays).sum(1, keepdim=True)]
         # A guess may move further the less evidence there is for it.
         gain = torch.cat([0.03 + 0.25 * guesses[:, :, 4], torch.ones_like(distance[:, len(GUESSES) :])], 1)
-        offset = distance.new_tensor([0, 0, 0, 0, 0.5, 0.5, -0.3, 0.6])[:, None, None]
-        plane_distance = torch.cat(priors, 1) * (gain * distance + offset).clamp(-4, 4).exp()
+        plane_distance = torch.cat(priors, 1) * (gain * distance + self.offsets).clamp(-4, 4).exp()
         sharpness = 1 / (_FINEST_SCALE + torch.sigmoid(scale - 1.5) * gain.sqrt())
         return PlaneMixture.of_planes(normals, plane_distance, sharpness, weight.softmax(1), rays)
 
     def estimate(self, **inputs: Tensor) -> Estimate:
         output, guesses = self(**inputs), inputs["guesses"]
-        log_quantiles = self.mixture(output.geometry, guesses, self.coarse_rays).quantile(self.levels)
-        spread = (log_quantiles - log_quantiles[len(self.levels) // 2]).exp().transpose(0, 1)
+        log_quantiles = self.mixture(output.geometry, guesses, self.coarse_rays).quantiles(self.levels)
+        half = slice(len(self.levels) // 2, len(self.levels) // 2 + 1)
+        spread = (log_quantiles - log_quantiles[:, half]).exp()
         output = output._replace(geometry=doubled(output.geometry))
         fine_guesses = functional.interpolate(guesses, scale_factor=(1, 2, 2))
         mixture = self.mixture(output.geometry, fine_guesses, self.rays)
-        median = mixture.quantile(0.5)
+        median = mixture.quantiles(self.levels[half])[:, 0]
         likeliest = mixture.densities(median).max(1).indices[:, None, None].expand(-1, 1, 3, -1, -1)
         normals = mixture.normals.gather(1, likeliest)[:, 0]
         # The free normal is a mean over possible rooms, and the likeliest of them runs along an axis.

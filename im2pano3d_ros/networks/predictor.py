@@ -1,57 +1,47 @@
 """From a canvas to a whole panorama: turn it, run the network, and turn the result back."""
 
-import numpy as np
-import torch
+from dataclasses import replace
 
-from im2pano3d_ros.errors import InputError
+from torch import Tensor
+
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.networks.base import PanoramaNetwork, pn_layer
-from im2pano3d_ros.networks.checkpoint import BUNDLED, load_network
+from im2pano3d_ros.networks.checkpoint import load_for
 from im2pano3d_ros.networks.compose import compose
 from im2pano3d_ros.networks.panorama import Panorama
 from im2pano3d_ros.networks.plane_fitting import fit_planes
+from im2pano3d_ros.networks.runner import Estimator, Runner
 from im2pano3d_ros.networks.turning import facing_yaw, turned
 from im2pano3d_ros.settings.network import NetworkSettings
+
+_SMALL_NETWORK = 5e6
+"""Parameters. Each step is then so short that threads mostly wait for each other, above all on a busy computer."""
 
 
 class PanoramaPredictor:
     def __init__(self, settings: NetworkSettings, network: PanoramaNetwork | None = None) -> None:
-        """Use `network` if given, else the weights that the settings name."""
+        """Use `network` as it is now if given, else the weights that the settings name."""
         self._plane_fitting = settings.plane_fitting
-        self.device = choose_device(settings.device)
-        self.network = (network or load_network(settings.weights or BUNDLED)).to(self.device)
+        self.network = network or load_for(PanoramaNetwork, settings.weights)  # type: ignore[type-abstract]
+        if sum(each.numel() for each in self.network.parameters()) < _SMALL_NETWORK:
+            settings = replace(settings, threads=1)
+        self._run = Runner("panorama network", PanoramaEstimator(self.network), settings)
 
-    @torch.inference_mode()
     def __call__(self, canvas: Canvas) -> Panorama:
         yaw = facing_yaw(canvas)
-        inputs = self.network.encode(turned(canvas, yaw, self.network.height))
-        estimate = self.network.estimate(
-            **{k: torch.from_numpy(v)[None].to(self.device) for k, v in inputs.items()}
-        )
-        normals, plane_distance, *rest = map(_channels_last, estimate)
+        small = turned(canvas, yaw, self.network.height)
+        range_m, normals, plane_distance, *rest = self._run(**self.network.encode(small))
         if self._plane_fitting:
-            points = (
-                pn_layer(estimate.normals, estimate.plane_distance, self.network.rays) * self.network.rays
-            )
-            normals, plane_distance = fit_planes(normals, plane_distance, _channels_last(points[None]))
+            normals, plane_distance = fit_planes(normals, plane_distance, range_m[..., None] * small.rays)
         return compose(canvas, yaw, normals, plane_distance, *rest)
 
 
-def _channels_last(batch: torch.Tensor) -> np.ndarray:
-    array = (batch[0].movedim(0, -1) if batch.ndim == 4 else batch[0]).contiguous().cpu().numpy()
-    if not np.isfinite(array).all():
-        raise RuntimeError("the panorama network's output is not finite")
-    return array
+class PanoramaEstimator(Estimator):
+    """The range along each ray and then an `Estimate`'s fields, for one panorama, with channels last."""
 
+    network: PanoramaNetwork
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, index = name.partition(":")
-    if kind not in ("cpu", "cuda") or not (name == kind or index.isdecimal()):
-        raise InputError(f"'device' must be auto, cpu, cuda or cuda:N, not {name!r}")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"'device' is {name}, but torch {torch.__version__} sees {torch.cuda.device_count()} GPUs"
-        )
-    return torch.device(name)
+    def forward(self, **inputs: Tensor) -> list[Tensor]:
+        estimate = self.network.estimate(**{name: each[None] for name, each in inputs.items()})
+        range_m = pn_layer(estimate.normals, estimate.plane_distance, self.network.rays)
+        return [each[0].movedim(0, -1) if each.ndim == 4 else each[0] for each in (range_m, *estimate)]

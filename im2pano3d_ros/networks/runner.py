@@ -3,6 +3,7 @@
 import logging
 from copy import deepcopy
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from im2pano3d_ros.networks import gpu
+from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.device import choose_device, fastest_precision, thread_limit
 from im2pano3d_ros.networks.layers import WrapConv
 from im2pano3d_ros.settings.network import NetworkSettings
@@ -78,6 +80,17 @@ class Runner:
                     del self._calls[next(iter(self._calls))]
                 self._calls[shapes] = gpu.GpuCall(self._forward, inputs, stream, self._capture)
             return self._calls[shapes](inputs)
+
+
+class Estimator(nn.Module):
+    """A network whose `forward` is its `estimate`."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, **inputs: Tensor) -> Any:
+        return self.network.estimate(**inputs)
 
 
 def _for_inference(original: nn.Module, precision: torch.dtype) -> nn.Module:

@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 import torch
 from canvases import box_canvas, left_half, masked
+from capture import assert_capturable
 from safetensors.torch import load_file, save_file
 
 from im2pano3d_ros import Config, InputError
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.networks import mixture
 from im2pano3d_ros.networks.checkpoint import BUNDLED, describe_weights, load_network, save_network
 from im2pano3d_ros.networks.paper import PaperNetwork, PaperSettings
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.planes import CORNERS
+from im2pano3d_ros.networks.predictor import PanoramaEstimator, PanoramaPredictor
 
 
 @pytest.fixture(scope="module")
@@ -54,11 +57,43 @@ def test_a_given_label_beats_the_networks(predictor):
     assert (panorama.labels[canvas.observed] == Label.TV).all()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_agrees_with_the_cpu(predictor):
-    canvas = left_half(box_canvas(256))
-    on_gpu = PanoramaPredictor(Config(device="cuda"))(canvas)
-    assert abs(range_of(on_gpu) - range_of(predictor(canvas))).mean() < 0.01
+@pytest.mark.parametrize("half", [False, True])
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")),
+    ],
+)
+def test_every_device_and_precision_agrees_with_plain_torch(monkeypatch, device, half):
+    canvases = [left_half(box_canvas(256, yaw)) for yaw in (0.0, 2.0)]
+    panoramas = list(map(PanoramaPredictor(Config(device=device, half_precision=half)), canvases))
+    monkeypatch.setattr(mixture, "_is_in_memory", lambda tensor: False)
+    plain = PanoramaPredictor(Config(device="cpu", half_precision=False))
+    for panorama, expected in zip(panoramas, map(plain, canvases), strict=True):
+        assert abs(range_of(panorama) - range_of(expected)).mean() < (0.01 if half else 0.002)
+        assert abs(panorama.range_quantiles - expected.range_quantiles).mean() < (0.02 if half else 0.004)
+        assert (panorama.labels == expected.labels).mean() > 0.98
+
+
+@pytest.mark.parametrize("variant", ["", "rgbpn2pns", "d2d"])
+def test_a_gpu_could_record_the_network_as_a_graph(monkeypatch, predictor, variant):
+    monkeypatch.setattr(mixture, "_is_in_memory", lambda tensor: False)
+    network = (
+        PaperNetwork(PaperSettings(variant=variant, height=32, channels=2)) if variant else predictor.network
+    )
+    assert_capturable(PanoramaEstimator(network), **network.encode(left_half(box_canvas(network.height))))
+
+
+def test_training_on_one_corner_gives_that_corner_of_the_whole(predictor):
+    network = predictor.network
+    inputs = {name: torch.from_numpy(each)[None] for name, each in network.encode(box_canvas(64)).items()}
+    with torch.no_grad():
+        whole = network(**inputs).geometry
+        for corner, (rows, columns) in enumerate(CORNERS):
+            assert torch.allclose(
+                network(**inputs, corner=corner).geometry, whole[..., rows, columns], atol=1e-3
+            )
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "gpu", "cuda:", "cpu:x"])
