@@ -21,6 +21,8 @@ class Label(IntEnum):
     OBJS = 12
 
 
+PERSON = 254
+"""In an image of labels: no part of the room, but still an obstacle."""
 UNLABELLED = 255
 CLASS_NAMES = tuple(label.name.lower() for label in Label)
 ROOM_TYPES = ("living room", "kitchen", "bedroom", "dining room", "bathroom", "hallway", "office", "garage")
