@@ -15,6 +15,7 @@ COMMANDS = {
     ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
     "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
+    "bench": ("im2pano3d_ros.bench.command", "time fusion, prediction and the rest beside their peers"),
     "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),
     "endurance": (
         "im2pano3d_ros.sim.endurance_command",

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
 
+import numpy as np
+
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.networks.completion.completer import Completer
+from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.prediction import Prediction
 
@@ -18,17 +24,20 @@ from im2pano3d_ros.prediction import Prediction
 class Extrapolator:
     """Fuses RGB-D frames, and predicts the part of the room that they do not show.
 
-    Any method may be called from any thread, and `predict` does not hold up `add`.
+    Any method may be called from any thread, and `add`, `predict` and `complete` do not hold each other up.
     """
 
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
         self._mapper = Mapper(self.config)
         self._predictor = PanoramaPredictor(self.config)
+        self._completer = Completer(self.config)
         self._planner = Planner(self.config)
         self._planner_epoch = 0
+        self._objects = ObjectTracker()
         self._rejected: deque[Sequence[float]] = deque(maxlen=64)
-        self._predicting = Lock()
+        self._predicting, self._completing = Lock(), Lock()
+        self._completed: tuple[Snapshot, Volume] | None = None
         self._latest: tuple[Snapshot, Prediction] | None = None
 
     def add(self, frame: Frame) -> None:
@@ -41,9 +50,7 @@ class Extrapolator:
 
     def predict(self, snapshot: Snapshot | None = None) -> Prediction:
         """The whole room, as of `snapshot` or else as of now."""
-        snapshot = snapshot or self.snapshot()
-        if snapshot is None:
-            raise InputError("there is nothing to predict from: add a frame first")
+        snapshot = snapshot or self._newest()
         with self._predicting:
             is_current = self._update_planner(snapshot.epoch)
             if self._latest and self._latest[0] is snapshot and is_current:
@@ -51,10 +58,25 @@ class Extrapolator:
 
             panorama = self._predictor(snapshot.canvas)
             plan = self._planner.plan(snapshot, panorama)
-            prediction = Prediction(**vars(panorama), **vars(plan), stamp=snapshot.stamp)
+            objects = self._objects.update(snapshot, panorama)
+            prediction = Prediction(**vars(panorama), **vars(plan), objects=objects, stamp=snapshot.stamp)
 
             self._latest = snapshot, prediction
             return prediction
+
+    def complete(self, snapshot: Snapshot | None = None) -> Volume:
+        """The space round the robot, hidden parts included, as of `snapshot` or else as of now."""
+        snapshot = snapshot or self._newest()
+        with self._completing:
+            if not self._completed or self._completed[0] is not snapshot:
+                latest = self._latest
+                panorama = latest[1] if latest and latest[0] is snapshot else self._predictor(snapshot.canvas)
+                self._completed = snapshot, self._completer(snapshot, panorama)
+            return self._completed[1]
+
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        """What has lately been measured, as seen from any point. Both are in the world frame, never the map's."""
+        return self._mapper.canvas_from(center)
 
     def set_slam_map(self, grid: Grid | None) -> None:
         """Give another mapper's grid, in the output frame. Its obstacles override what the camera saw."""
@@ -82,6 +104,11 @@ class Extrapolator:
     def load(self, path: str | Path) -> None:
         """Read a saved grid. It counts as measured once frames are localised and their depth agrees with it."""
         self._mapper.load(Path(path).expanduser())
+
+    def _newest(self) -> Snapshot:
+        if (snapshot := self.snapshot()) is None:
+            raise InputError("there is nothing to predict from: add a frame first")
+        return snapshot
 
     def _update_planner(self, epoch: int) -> bool:
         """Tell the planner what has happened since it last ran. Returns whether its last plan still holds."""

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.planning.objects import search
+from im2pano3d_ros.planning.objects.results import Place, RoomObject
 from im2pano3d_ros.planning.results import NextView, Occupancy
 
 
@@ -16,3 +20,13 @@ class Prediction(Panorama):
     next_view: NextView | None
     """None when nothing is worth a look; `no_view_reason` then says why."""
     no_view_reason: str
+    objects: tuple[RoomObject, ...]
+    """Boxes round what is seen, predicted or remembered, in order of id."""
+
+    def heat_map(self, name: str | int) -> np.ndarray:
+        """(256, 640) the chance that each pixel shows a class, such as "bed"."""
+        return search.heat_map(self, name)
+
+    def where(self, name: str | int) -> Place:
+        """Where a class, such as "bed", is most likely to be."""
+        return search.likeliest_place(self, self.objects, name)

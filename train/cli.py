@@ -11,6 +11,7 @@ COMMANDS = {
         "score weights on held-out rooms, worlds or a recording",
     ),
     "preview": ("im2pano3d_train.preview", "draw training examples"),
+    "speed": ("im2pano3d_train.speed", "time training, and the share of it spent rendering"),
     "export": ("im2pano3d_train.export", "write a run's weights for the node, or as ONNX"),
 }
 

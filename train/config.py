@@ -9,7 +9,16 @@ from im2pano3d_ros.settings.base import Settings, setting
 from im2pano3d_train.data.class_maps import CLASS_MAPS
 from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS
 
-SOURCES = ("generated", "released", "stanford", "structured3d", "equirectangular", "recording")
+SOURCES = (
+    "generated",
+    "released",
+    "stanford",
+    "structured3d",
+    "equirectangular",
+    "recording",
+    "sscnet",
+    "torchssc",
+)
 _ROBOT_VIEWS = (
     ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 4 + ("motion",) * 4 + ("random", *COLOR_ALL_ROUND)
 )
@@ -21,7 +30,7 @@ class DataSettings(Settings):
 
     source: str = setting("generated", "Where rooms come from.", choices=SOURCES)
     path: str = setting("", "The source's folder, or the recording.")
-    listing: str = setting("", "`released`: the file that lists panoramas and their room types.")
+    listing: str = setting("", "`released`, `torchssc`: the file that lists the examples.")
     classes: str = setting(
         "auto",
         "What label images hold; `auto` is mpcat40 for `released`, else the 13.",
@@ -48,13 +57,24 @@ class DataSettings(Settings):
         item=float,
         limits=(0, 1),
     )
+    volume_side: int = setting(
+        64, "Completion: voxels along a generated volume's side.", choices=tuple(range(16, 132, 4))
+    )
+    repeats: int = setting(
+        1, "Completion: times that each example is used, turned and mirrored.", limits=(1, 8)
+    )
+    panorama: str = setting(
+        "", "Completion: the panorama weights that it builds on. Empty means the bundled ones."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.source == "generated") == bool(self.path):
             raise InputError("data.source and data.path go together: only 'generated' takes no path")
-        if self.source == "released" and not self.listing:
-            raise InputError("the 'released' source needs data.listing, such as trainlist_mp3.txt")
+        if self.source in ("released", "torchssc") and not self.listing:
+            raise InputError(
+                f"the '{self.source}' source needs data.listing, such as trainlist_mp3.txt or train.txt"
+            )
         if not self.views:
             raise InputError("'views' must name at least one view")
         if len(self.camera_height) != 2 or self.camera_height[0] > self.camera_height[1]:
@@ -88,6 +108,8 @@ class LossSettings(Settings):
         0.8, "`paper`: the true class's least share in real label maps.", limits=(0, 1)
     )
     distribution: float = setting(0.01, "`paper`: L1 on each class's share of the pixels.", limits=(0, 1e3))
+    occupancy: float = setting(4.0, "`columns`: cross-entropy of each voxel's occupancy.", limits=(0, 1e3))
+    sketch: float = setting(1.0, "Completion: cross-entropy of the sketch, or other prior.", limits=(0, 1e3))
     error: float = setting(0.3, "Likelihood of the miss under the predicted error.", limits=(0, 1e3))
 
 

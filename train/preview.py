@@ -1,21 +1,29 @@
 """`im2pano3d-train preview`"""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from im2pano3d_ros.classes import CLASS_COLORS, ROOM_TYPES
+from im2pano3d_ros.classes import CLASS_COLORS, ROOM_TYPES, UNLABELLED, Label
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.networks.checkpoint import network_type
+from im2pano3d_ros.networks.completion.base import CompletionNetwork
+from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
 from im2pano3d_ros.offline.colorings import DEPTH_SCALE
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment
+from im2pano3d_train.completion.dataset import VolumeTensors
+from im2pano3d_train.completion.truth import is_matter, sketch
 from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.generated import ROOMS_PER_HOUSE
 from im2pano3d_train.data.room import UNKNOWN_ROOM
 
-_HEIGHT = 128
+Row = tuple[str, dict[str, np.ndarray]]
+"""A caption, and six images by their titles."""
+
+_HEIGHT, _DOOR_LAYER = 128, 22
 _PALETTE = np.pad(CLASS_COLORS, [(0, 256 - len(CLASS_COLORS)), (0, 0)], constant_values=255)
 
 
@@ -32,25 +40,69 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         raise InputError(f"{args.out} must end in .png")
     if args.out.exists() and not args.force:
         raise InputError(f"{args.out} exists; pass --force to replace it")
-    examples = Examples(experiment.data, _HEIGHT, f"train {experiment.run.seed}")
-    figure = Figure(figsize=(18, 1.25 * args.count + 0.3), layout="constrained")
-    for number, row in enumerate(figure.subplots(args.count, 6, squeeze=False)):
-        example = examples[number * ROOMS_PER_HOUSE]
-        seen, truth = example.observed, example.truth
-        images = {
-            "observed depth": np.ma.masked_equal(seen.range_m, 0),
-            "observed labels": _PALETTE[seen.labels],
-            "true colour": truth.colors,
-            "true depth": np.ma.masked_equal(truth.range_m, 0),
-            "true normals": (truth.normals.clip(-1, 1) + 1) / 2,
-            "true labels": _PALETTE[truth.labels],
-        }
-        for axes, (title, image) in zip(row, images.items(), strict=True):
-            axes.imshow(image, cmap=DEPTH_SCALE[0], vmin=0, vmax=DEPTH_SCALE[1])
-            axes.set(xticks=[], yticks=[], title=title if number == 0 else "")
-        room = "" if example.room_type == UNKNOWN_ROOM else ROOM_TYPES[example.room_type]
-        row[0].set_ylabel(f"{room}\n{truth.center[2] - truth.floor_z:.1f} m up")
+    network, series = (
+        network_type(experiment.network_name)(experiment.network),
+        f"train {experiment.run.seed}",
+    )
+    if isinstance(network, CompletionNetwork):
+        rows = _volumes(VolumeTensors(experiment.data, network, series), args.count)
+    else:
+        rows = _panoramas(Examples(experiment.data, _HEIGHT, series), args.count)
+    figure = _draw(list(rows))
     args.out.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(args.out, dpi=100)
     print(f"wrote {args.out}")
     return 0
+
+
+def _draw(rows: list[Row]) -> Figure:
+    height, width = next(iter(rows[0][1].values())).shape[:2]
+    figure = Figure(figsize=(18, 3.1 * height / width * len(rows) + 0.3), layout="constrained")
+    for number, (panels, (caption, images)) in enumerate(
+        zip(figure.subplots(len(rows), 6, squeeze=False), rows, strict=True)
+    ):
+        for axes, (title, image) in zip(panels, images.items(), strict=True):
+            axes.imshow(image, cmap=DEPTH_SCALE[0], vmin=0, vmax=DEPTH_SCALE[1])
+            axes.set(xticks=[], yticks=[], title=title if number == 0 else "")
+        panels[0].set_ylabel(caption)
+    return figure
+
+
+def _panoramas(examples: Examples, count: int) -> Iterator[Row]:
+    for example in (examples[number * ROOMS_PER_HOUSE] for number in range(count)):
+        seen, truth = example.observed, example.truth
+        room = "" if example.room_type == UNKNOWN_ROOM else ROOM_TYPES[example.room_type]
+        yield (
+            f"{room}\n{truth.center[2] - truth.floor_z:.1f} m up",
+            {
+                "observed depth": np.ma.masked_equal(seen.range_m, 0),
+                "observed labels": _PALETTE[seen.labels],
+                "true colour": truth.colors,
+                "true depth": np.ma.masked_equal(truth.range_m, 0),
+                "true normals": (truth.normals.clip(-1, 1) + 1) / 2,
+                "true labels": _PALETTE[truth.labels],
+            },
+        )
+
+
+def _volumes(examples: VolumeTensors, count: int) -> Iterator[Row]:
+    for example in (examples.example(number * ROOMS_PER_HOUSE) for number in range(count)):
+        evidence, classes = example.evidence, example.classes
+        yield (
+            "from above",
+            {
+                "seen through": _from_above(Label.FLOOR, evidence.state == FREE),
+                "seen surfaces": _from_above(np.minimum(classes, Label.OBJS), evidence.state == SURFACE),
+                "the panorama's guess": _from_above(evidence.expected.labels, evidence.expected.near > 100),
+                "truth": _from_above(classes, is_matter(classes)),
+                "true sketch": _from_above(classes, sketch(classes) & is_matter(classes)),
+                "scored": _from_above(classes, example.scored & is_matter(classes)),
+            },
+        )
+
+
+def _from_above(classes: np.ndarray | int, shown: np.ndarray) -> np.ndarray:
+    """The colour of the highest of the shown voxels, below the height of a door."""
+    lower = np.where(shown, classes, UNLABELLED)[..., _DOOR_LAYER::-1]
+    top = (lower != UNLABELLED).argmax(2)[..., None]
+    return _PALETTE[np.take_along_axis(lower, top, 2)[..., 0].T[::-1]]

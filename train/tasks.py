@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from torch import nn
 from torch.utils.data import Dataset
 
+from im2pano3d_train.completion.dataset import VolumeTensors
+from im2pano3d_train.completion.losses import ColumnsObjective, SketchObjective
 from im2pano3d_train.config import DataSettings, LossSettings
 from im2pano3d_train.data.dataset import PanoramaTensors
 from im2pano3d_train.losses.paper import PaperObjective
@@ -22,4 +24,6 @@ class Task(NamedTuple):
 TASKS = {
     "planes": Task(PanoramaTensors, PlanesObjective),
     "paper": Task(PanoramaTensors, PaperObjective),
+    "columns": Task(VolumeTensors, ColumnsObjective),
+    "sketch": Task(VolumeTensors, SketchObjective),
 }

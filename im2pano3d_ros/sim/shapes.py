@@ -6,14 +6,14 @@ import numpy as np
 
 
 def _loft(outline: np.ndarray, rings: list[tuple[float, float]]) -> np.ndarray:
-    """(M, 3, 3) triangles of a closed solid: `outline` repeated at each (z, scale)."""
+    """(M, 3, 3) triangles of a closed solid, wound outwards: `outline` repeated at each (z, scale)."""
     count = len(outline)
     levels = [np.column_stack([outline * scale, np.full(count, z)]) for z, scale in rings]
     triangles = []
     for low, high in pairwise(levels):
         for i in range(count):
             triangles += [(low[i - 1], low[i], high[i]), (low[i - 1], high[i], high[i - 1])]
-    for cap in levels[0], levels[-1]:
+    for cap in levels[0][::-1], levels[-1]:
         triangles += [(cap[0], cap[i], cap[i + 1]) for i in range(1, count - 1)]
     return np.array(triangles, dtype=np.float32)
 

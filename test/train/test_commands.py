@@ -86,7 +86,9 @@ def test_two_processes_train_one_network_with_only_the_training_packages(tmp_pat
     assert (origin["processes"], origin["step"]) == (2, 4)
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in CONFIGS.glob("*.yaml")} - {"fine-tune"}))
+@pytest.mark.parametrize(
+    "name", [path.stem for path in sorted(CONFIGS.glob("*.yaml")) if "name: paper" in path.read_text()]
+)
 def test_each_of_the_papers_configs_trains(tmp_path, name):
     run("fit", "--config", name, "--out", tmp_path, *PAPER)
     assert (

@@ -46,7 +46,7 @@ class Examples:
         return example
 
     def rng(self, index: int) -> np.random.Generator:
-        return np.random.default_rng([zlib.crc32(self.series.encode()), index])
+        return seeded(self.series, index)
 
     def rooms(self, most: int) -> Iterator[Room]:
         """Whole rooms, none twice, spread evenly over a source of files."""
@@ -61,13 +61,10 @@ class Examples:
 
     def _observe(self, room: Room, rng: np.random.Generator) -> Example:
         views, shares = self.settings.views, self.settings.label_shares
-        view, labels = (
-            views[rng.integers(len(views))],
-            LABEL_MODES[rng.choice(3, p=np.divide(shares, sum(shares)))],
-        )
+        view = views[rng.integers(len(views))]
+        labels, noisy = choose_conditions(self.settings, rng)
         if view in COLOR_ALL_ROUND and labels == "absent" and any(shares[1:]):
             labels = "noisy"
-        noisy = rng.random() < self.settings.noisy_share
         return observe(
             room, VIEWS[view], rng, noisy=noisy, labels=labels, color_all_round=view in COLOR_ALL_ROUND
         )
@@ -87,6 +84,16 @@ class Examples:
             if len(kept) > most:
                 kept, stride = kept[::2], 2 * stride
         return kept
+
+
+def seeded(series: str, index: int) -> np.random.Generator:
+    return np.random.default_rng([zlib.crc32(series.encode()), index])
+
+
+def choose_conditions(settings: DataSettings, rng: np.random.Generator) -> tuple[str, bool]:
+    """One of `LABEL_MODES`, and whether the depth is noisy."""
+    shares = np.divide(settings.label_shares, sum(settings.label_shares))
+    return LABEL_MODES[rng.choice(3, p=shares)], rng.random() < settings.noisy_share
 
 
 def mirrored(canvas: Canvas) -> Canvas:

@@ -4,16 +4,20 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
+from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_train.data.blobs import blob_mask
 from im2pano3d_train.data.room import Room
 from im2pano3d_train.data.visibility import Camera, seen_range
 
 View = Callable[[Room, np.random.Generator], np.ndarray]
+Rig = Callable[[Room, np.random.Generator], list[Camera]]
 
 COLOR_ALL_ROUND = ("rgbpano", "rgbpano+1")
 FACE_DEGREES = (90.0, 116.0)
 _MATTERPORT_DEGREES = (62.0, 51.0)
+_KINECT_DEGREES = (63.3, 49.6)
 _MATTERPORT_TILT = math.radians(40)
 
 
@@ -21,12 +25,16 @@ def _any_yaw(rng: np.random.Generator) -> float:
     return rng.uniform(0, math.tau)
 
 
-def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> View:
-    def view(room: Room, rng: np.random.Generator) -> np.ndarray:
+def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> Rig:
+    def rig(room: Room, rng: np.random.Generator) -> list[Camera]:
         yaw = _any_yaw(rng)
-        return seen_range(room, [Camera(yaw - i * spacing, pitch, fov_degrees) for i in range(count)])
+        return [Camera(yaw - i * spacing, pitch, fov_degrees) for i in range(count)]
 
-    return view
+    return rig
+
+
+def _through(rig: Rig) -> View:
+    return lambda room, rng: seen_range(room, rig(room, rng))
 
 
 def sector(degrees: float) -> View:
@@ -52,15 +60,15 @@ def _robot_camera(rng: np.random.Generator, height_m: float) -> dict:
     }
 
 
-def _pan(room: Room, rng: np.random.Generator) -> np.ndarray:
+def _pan(room: Room, rng: np.random.Generator) -> list[Camera]:
     """A robot's camera, still or turning on the spot."""
     yaw, sweep = _any_yaw(rng), rng.choice([0, 1.2, rng.uniform(0, 2), rng.uniform(1, 5.8)])
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
     turns = np.linspace(0, sweep, 1 + math.ceil(sweep / rng.choice([0.7, 1.2])))
-    return seen_range(room, [Camera(yaw + turn, **camera) for turn in turns])
+    return [Camera(yaw + turn, **camera) for turn in turns]
 
 
-def _motion(room: Room, rng: np.random.Generator) -> np.ndarray:
+def _motion(room: Room, rng: np.random.Generator) -> list[Camera]:
     """A short sequence that ends at the centre. Without a building to move through, it only turns."""
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
     heading, glance, nod = _any_yaw(rng), rng.choice([0.1, 0.6, 1.2]), rng.choice([0, 0, 0.25])
@@ -74,24 +82,36 @@ def _motion(room: Room, rng: np.random.Generator) -> np.ndarray:
             heading, offset = headings[clear.argmax()], offset + steps[clear.argmax()] * clear.any()
         held = camera | {"pitch": camera["pitch"] + rng.normal(0, nod)}
         cameras.append(Camera(heading + rng.normal(0, glance), offset=(offset[0], offset[1], 0.0), **held))
-    return seen_range(room, cameras)
+    return cameras
+
+
+def _photograph(room: Room, rng: np.random.Generator) -> list[Camera]:
+    """A Kinect, tipped down and aimed as a person would aim it: at furniture that is a step or more away."""
+    truth = room.truth
+    things = ((truth.labels > Label.WALL) & (truth.labels != UNLABELLED) & (truth.range_m > 1)).mean(axis=0)
+    interest = uniform_filter1d(things, len(things) // 6, mode="wrap").clip(1e-6) ** 3
+    x, y, _ = truth.rays[0, rng.choice(len(interest), p=interest / interest.sum())]
+    return [Camera(math.atan2(y, x), rng.normal(-0.17, 0.09), _KINECT_DEGREES, (0.5, 10.0))]
 
 
 def _random(room: Room, rng: np.random.Generator) -> np.ndarray:
     return room.truth.range_m * blob_mask(rng, room.truth.range_m.shape, rng.uniform(0.2, 0.8), blobs=5)
 
 
-VIEWS: dict[str, View] = {
+RIGS: dict[str, Rig] = {
     "half": _rig(2, math.pi / 2, 0, FACE_DEGREES),
     "one_frame": _rig(1, 0, 0, (87, 58)),
     "pan": _pan,
     "motion": _motion,
-    "random": _random,
+    "photograph": _photograph,
     "middle1": _rig(1, 0, 0, _MATTERPORT_DEGREES),
     "middle3": _rig(3, math.tau / 3, 0, _MATTERPORT_DEGREES),
     "middle6": _rig(6, math.tau / 6, 0, _MATTERPORT_DEGREES),
     "top6": _rig(6, math.tau / 6, _MATTERPORT_TILT, _MATTERPORT_DEGREES),
     "bottom6": _rig(6, math.tau / 6, -_MATTERPORT_TILT, _MATTERPORT_DEGREES),
-    "rgbpano": _rig(0, 0, 0, _MATTERPORT_DEGREES),
-    "rgbpano+1": _rig(1, 0, 0, _MATTERPORT_DEGREES),
+}
+VIEWS: dict[str, View] = {name: _through(rig) for name, rig in RIGS.items()} | {
+    "random": _random,
+    "rgbpano": _through(_rig(0, 0, 0, _MATTERPORT_DEGREES)),
+    "rgbpano+1": _through(RIGS["middle1"]),
 }

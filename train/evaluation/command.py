@@ -9,9 +9,11 @@ from typing import Any
 
 from im2pano3d_ros import Config
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import describe_weights
+from im2pano3d_ros.networks.checkpoint import describe_weights, network_type
 from im2pano3d_ros.offline.output_folder import OutputFolder
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment, weights_file
+from im2pano3d_train.completion.benchmark import benchmark
+from im2pano3d_train.completion.worlds import worlds_test as completion_worlds_test
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.observing import LABEL_MODES
@@ -26,23 +28,17 @@ from im2pano3d_train.evaluation.worlds import worlds_test
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     args = _parse(parser, argv)
     data = read_experiment(args.config, args.changes).data
-    configs = {
-        name: Config(weights=str(weights_file(name)), plane_fitting=args.plane_fitting)
-        for name in args.weights
-    }
-    networks = {
-        name: methods.network_method(config, args.labels != "absent") for name, config in configs.items()
-    }
-    plots = [] if args.worlds or data.source == "recording" else ["by_class", "by_distance", "error_map"]
+    files = {name: str(weights_file(name)) for name in args.weights}
+    job = network_type(describe_weights(files[args.weights[0]])["network"]).job
+    tables_only = job != "panorama" or args.worlds or data.source == "recording"
+    plots = [] if tables_only else ["by_class", "by_distance", "error_map"]
     plots += ["by_camera", "by_field_of_view"] if plots and not args.brief else []
     folder = OutputFolder(args.out, ["results.md", "results.json", *(f"{name}.png" for name in plots)])
     with folder.staging() as staged:
-        if args.worlds:
-            tables = worlds_test(args.worlds, configs, give_labels=args.labels == "right")
-        elif data.source == "recording":
-            tables = hindsight_test(data, networks)
+        if job == "completion":
+            tables = _completion_tables(args, data, files)
         else:
-            tables = _paper_tables(args, data, networks, staged)
+            tables = _panorama_tables(args, data, files, staged)
         sections = [figures.markdown(title, table) for title, table in tables.items()]
         (staged / "results.md").write_text("\n".join(sections), "utf-8")
         (staged / "results.json").write_text(json.dumps(_without_nan(tables), indent=1))
@@ -51,14 +47,16 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
 
 
 def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
-    parser.epilog = "Score a recording with data.source=recording data.path=BAG."
+    parser.epilog = (
+        "To score your own data, give data.source (recording, sscnet, torchssc and others) and data.path."
+    )
     add_experiment_arguments(parser)
     add = parser.add_argument
     add(
         "--weights",
         action="append",
         metavar="RUN",
-        help="a run's folder, a file or 'bundled' (the default); repeat to compare",
+        help="a run's folder, a file, 'bundled' (the default) or 'bundled:completion'; repeat to compare",
     )
     add("--out", type=Path, required=True, metavar="DIR", help="where to write the tables and plots")
     add("--worlds", type=Path, metavar="DIR", help="run the worlds test on the .npz meshes there")
@@ -94,6 +92,27 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
     if args.worlds and args.labels == "noisy":
         raise InputError("the worlds test takes --labels absent or right")
     return args
+
+
+def _completion_tables(
+    args: argparse.Namespace, data: DataSettings, files: dict[str, str]
+) -> dict[str, Table]:
+    configs = {name: Config(weights=data.panorama, completion_weights=file) for name, file in files.items()}
+    if args.worlds:
+        return completion_worlds_test(args.worlds, configs, give_labels=args.labels == "right")
+    return benchmark(data, configs, args.rooms, args.labels)
+
+
+def _panorama_tables(
+    args: argparse.Namespace, data: DataSettings, files: dict[str, str], folder: Path
+) -> dict[str, Table]:
+    configs = {name: Config(weights=file, plane_fitting=args.plane_fitting) for name, file in files.items()}
+    if args.worlds:
+        return worlds_test(args.worlds, configs, give_labels=args.labels == "right")
+    networks = {name: methods.network_method(each, args.labels != "absent") for name, each in configs.items()}
+    if data.source == "recording":
+        return hindsight_test(data, networks)
+    return _paper_tables(args, data, networks, folder)
 
 
 def _paper_tables(

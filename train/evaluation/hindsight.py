@@ -1,17 +1,16 @@
 """Scoring a recording: earlier predictions against what the camera saw later."""
 
 from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.offline.hindsight import HOLE_PIXELS, distance_from_seen
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.room import Example
 from im2pano3d_train.data.sources import read_recording
 from im2pano3d_train.evaluation.methods import Method, average_room
 from im2pano3d_train.evaluation.metrics import Guess, Tally
-from im2pano3d_train.evaluation.study import Table, distance_from_seen
+from im2pano3d_train.evaluation.study import Table
 
 _AVERAGED_ROOMS = 100
-HOLE_PIXELS = 8
-"""Pixels this near an observed one are holes in the depth, which are easy, and so are scored apart."""
 
 
 def hindsight_test(settings: DataSettings, methods: dict[str, Method]) -> dict[str, Table]:

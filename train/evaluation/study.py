@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 from tqdm import tqdm
 
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.offline.hindsight import distance_from_seen
 from im2pano3d_train.data.observing import observe
 from im2pano3d_train.data.room import UNKNOWN_ROOM, Example, Room
 from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS, View, sector
@@ -84,9 +83,3 @@ def score(method: Method, examples: Sequence[Example]) -> dict[str, float]:
     for example in examples:
         tally.add(method(example), example.truth, ~example.observed.observed)
     return tally.summary() | {"observed": float(np.mean([example.observed.observed for example in examples]))}
-
-
-def distance_from_seen(unseen: np.ndarray) -> np.ndarray:
-    """Round the seam, in pixels of a 256 x 640 panorama."""
-    width = unseen.shape[1]
-    return distance_transform_edt(np.tile(unseen, 3))[:, width : 2 * width] * skybox.WIDTH / width

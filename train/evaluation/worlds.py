@@ -38,7 +38,8 @@ def worlds_test(folder: Path, configs: dict[str, Config], give_labels: bool) -> 
         name: Extrapolator(replace(config, max_range=math.inf)) for name, config in configs.items()
     }
     average, tallies = average_room(list(_generated_rooms())), {view: dict[str, Tally]() for view in _VIEWS}
-    for world, scene, center in tqdm(list(_places(folder)), "worlds", unit="place", mininterval=1):
+    for world, scene, xy in tqdm(list(places(folder)), "worlds", unit="place", mininterval=1):
+        center = np.array([*xy, CAMERA_M])
         truth = render_panorama(scene, center)
         for view, (camera, turns) in _VIEWS.items():
             for yaw in YAWS:
@@ -62,7 +63,7 @@ def worlds_test(folder: Path, configs: dict[str, Config], give_labels: bool) -> 
     return {view: {row: rows[row].summary() for row in sorted(rows)} for view, rows in tallies.items()}
 
 
-def _places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:
+def places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:
     if not (paths := [folder] if folder.is_file() else sorted(folder.glob("*.npz"))):
         raise InputError(f"there is no .npz world in {folder}")
     for path in paths:
@@ -70,7 +71,7 @@ def _places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:
         with np.load(path) as file:
             if "free_xy" not in file:
                 raise InputError(f"{path} has no free_xy, the places to stand in")
-            yield from ((path.stem, scene, np.array([*xy, CAMERA_M])) for xy in file["free_xy"][:PLACES])
+            yield from ((path.stem, scene, xy) for xy in file["free_xy"][:PLACES])
 
 
 def _inside(truth: Canvas, camera: DepthCamera, yaws: list[float]) -> np.ndarray:

@@ -22,6 +22,8 @@ class House:
     rooms: list[Room]
     obstacles: np.ndarray
     """(N, 4) rectangles (x0, y0, x1, y1) round every wall and group of furniture."""
+    ceilings: dict[Room, float]
+    """Each room's height."""
 
     def clearance(self, xy: np.ndarray) -> np.ndarray:
         """Distance from each of (M, 2) places to the nearest obstacle."""
@@ -62,4 +64,5 @@ def generate_house(seed: int | str, kind: str | None = None, closed_doors: float
     for space in shell.spaces.values():
         furnish(space, fullness)
     obstacles = shell.wall_footprints + [rect for space in shell.spaces.values() for rect in space.obstacles]
-    return House(builder.build(), rooms, np.array(obstacles))
+    ceilings = {room: space.ceiling_z for room, space in shell.spaces.items()}
+    return House(builder.build(), rooms, np.array(obstacles), ceilings)

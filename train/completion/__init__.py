@@ -1,0 +1,1 @@
+"""Examples, losses and measures for scene completion."""

@@ -1,0 +1,104 @@
+"""Completion examples as tensors. Example `i` depends only on the seed and `i`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from torch.utils.data import Dataset
+
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.networks.completion.base import CompletionNetwork
+from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
+from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.settings.network import NetworkSettings
+from im2pano3d_train.completion.generated import generated_example, training_lattice
+from im2pano3d_train.completion.nyu import open_nyu
+from im2pano3d_train.completion.truth import VolumeExample, sketch, within_tolerance
+from im2pano3d_train.config import DataSettings
+from im2pano3d_train.data.examples import choose_conditions, seeded
+from im2pano3d_train.data.generated import generated_room
+from im2pano3d_train.data.views import RIGS
+
+_WINDOW = 128
+"""Examples that are made before the first of them is used again."""
+_WITHOUT_PANORAMA = 0.05
+
+
+class VolumeTensors(Dataset):
+    def __init__(self, settings: DataSettings, network: CompletionNetwork, series: str) -> None:
+        self.settings, self.series = settings, series
+        # Workers get a copy that holds no weights and no GPU memory.
+        self.network = type(network)(network.settings).to("meta")
+        self._files = None if settings.source == "generated" else open_nyu(settings)
+        self._rigs = [view for view in settings.views if view in RIGS]
+        if not self._rigs:
+            raise InputError(f"completion needs depth cameras: give data.views one of {', '.join(RIGS)}")
+        self._made: dict[int, tuple[int, dict[str, Any]]] = {}
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        """Each example comes `data.repeats` times, turned and mirrored, since it costs more to make than to learn."""
+        (block, repeat), slot = divmod(index // _WINDOW, self.settings.repeats), index % _WINDOW
+        number = block * _WINDOW + slot
+        if self._made.get(slot, (None,))[0] != number:
+            self._made[slot] = number, encoded(self.example(number), self.network)
+        symmetry = (number + 3 * repeat) % 8 if self.settings.repeats > 1 else 0
+        return _moved(self._made[slot][1], lambda volume: _symmetric(volume, symmetry))
+
+    def example(self, number: int) -> VolumeExample:
+        rng, settings, color = seeded(self.series, number), self.settings, self.network.reads_color
+        predictor = self.predictor if rng.random() >= _WITHOUT_PANORAMA else None
+        if self._files and rng.random() >= settings.generated_share:
+            return self._files.example(int(rng.integers(len(self._files))), predictor)
+        room = generated_room(self.series, number, rng, canvas_height(color), settings.camera_height)
+        cameras = RIGS[self._rigs[rng.integers(len(self._rigs))]](room, rng)
+        lattice = training_lattice(room.truth.center, cameras, settings.volume_side, rng)
+        labels, noisy = choose_conditions(settings, rng)
+        return generated_example(
+            room, cameras, lattice, rng, predictor, noisy=noisy, labels=labels, color=color
+        )
+
+    @cached_property
+    def predictor(self) -> PanoramaPredictor | None:
+        if not self.network.reads_panorama:
+            return None
+        return PanoramaPredictor(NetworkSettings(weights=self.settings.panorama, device="cpu", threads=1))
+
+
+def canvas_height(color: bool) -> int:
+    """The panorama network needs few rows, but colour is read from the canvas at full size."""
+    return skybox.HEIGHT if color else 64
+
+
+def encoded(example: VolumeExample, network: CompletionNetwork) -> dict[str, Any]:
+    state, edges = example.evidence.state, sketch(example.classes)
+    inputs = network.encode(example.evidence)
+    if network.oracle != "none":
+        inputs["oracle"] = edges & (state == SURFACE) if network.oracle == "visible" else edges
+    return {
+        "inputs": inputs,
+        "classes": example.classes,
+        "surface": example.surface,
+        "near": within_tolerance(example.surface),
+        "sketch": edges,
+        "relevant": example.relevant,
+        "scored": example.scored,
+        "observed": state >= FREE,
+    }
+
+
+def _moved(arrays: dict[str, Any], move: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
+    """`move` applied to every array whose first axes are x and y."""
+    return {
+        name: _moved(each, move)
+        if isinstance(each, dict)
+        else each
+        if name in ("image", "noise")
+        else move(each)
+        for name, each in arrays.items()
+    }
+
+
+def _symmetric(volume: np.ndarray, symmetry: int) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(volume[:: -1 if symmetry >= 4 else 1], symmetry))
