@@ -11,10 +11,20 @@ if TYPE_CHECKING:
     from im2pano3d_ros.config import Config
     from im2pano3d_ros.errors import FrameError, InputError
     from im2pano3d_ros.extrapolator import Extrapolator
-    from im2pano3d_ros.frame import Frame
+    from im2pano3d_ros.frame import Frame, PanoramaFrame
+    from im2pano3d_ros.networks.completion.volume import Volume
     from im2pano3d_ros.prediction import Prediction
 
-__all__ = ["Config", "Extrapolator", "Frame", "FrameError", "InputError", "Prediction"]
+__all__ = [
+    "Config",
+    "Extrapolator",
+    "Frame",
+    "FrameError",
+    "InputError",
+    "PanoramaFrame",
+    "Prediction",
+    "Volume",
+]
 
 _HOMES = {
     "Config": "config",
@@ -22,7 +32,9 @@ _HOMES = {
     "Frame": "frame",
     "FrameError": "errors",
     "InputError": "errors",
+    "PanoramaFrame": "frame",
     "Prediction": "prediction",
+    "Volume": "networks.completion.volume",
 }
 
 

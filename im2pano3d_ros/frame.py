@@ -18,10 +18,24 @@ class Frame:
     color: np.ndarray | None = None
     """(H, W, 3) uint8 RGB, registered to `depth`. Pure black is no colour."""
     labels: np.ndarray | None = None
-    """(H, W) uint8 classes, registered to `depth`. 255 is unknown."""
+    """(H, W) uint8 classes, or the numbers of `class_map`, registered to `depth`. 254 is a person and 255 unknown."""
     base_pose: np.ndarray | None = None
     """(4, 4) world from base. By default the base is under the camera and faces its way."""
     map_from_world: np.ndarray | None = None
     """(4, 4) correction from a localiser. With it, results are in the map frame."""
     camera: str = "camera"
     """Tells several cameras apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class PanoramaFrame:
+    """A 360-degree colour image with no depth."""
+
+    color: np.ndarray
+    """(H, 2 H, 3) uint8 RGB, equirectangular, with the zenith at the top. Pure black is no colour."""
+    pose: np.ndarray
+    """(4, 4) world from camera, whose x is the middle of the image and whose z is its top."""
+    stamp: float = 0.0
+    """Seconds."""
+    labels: np.ndarray | None = None
+    """(H, 2 H) uint8, as in a `Frame`."""

@@ -40,7 +40,7 @@ create_venv() {
 
 install_python_packages() {
   say "Installing Python packages into $prefix. The first time, this takes some minutes."
-  local wanted=(-r "$root/tools/requirements.txt" -e "${root}[train]")
+  local wanted=(-r "$root/tools/requirements.txt" -e "${root}[labels,train]")
   if [[ $ros == wheels ]]; then
     "$prefix/bin/pip" install -q -c "$root/tools/pins.txt" -r "$root/tools/ros-wheels.txt" "${wanted[@]}"
     repair_ros_wheels

@@ -18,6 +18,7 @@ SOURCES = (
     "recording",
     "sscnet",
     "torchssc",
+    "photographs",
 )
 _ROBOT_VIEWS = (
     ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 4 + ("motion",) * 4 + ("random", *COLOR_ALL_ROUND)
@@ -57,6 +58,7 @@ class DataSettings(Settings):
         item=float,
         limits=(0, 1),
     )
+    cache: str = setting("~/.cache/im2pano3d", "`color`: where the backbone's features are kept.")
     volume_side: int = setting(
         64, "Completion: voxels along a generated volume's side.", choices=tuple(range(16, 132, 4))
     )

@@ -21,6 +21,7 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.checkpoint import load_network, network_type
+from im2pano3d_ros.networks.device import choose_device, fastest_precision
 from im2pano3d_train.arguments import (
     WEIGHTS_NAME,
     add_experiment_arguments,
@@ -32,7 +33,7 @@ from im2pano3d_train.checkpoints import PartedCheckpoints, newest_checkpoint
 from im2pano3d_train.config import Experiment
 from im2pano3d_train.module import Training
 
-_FREE_ON_RESUME = {"steps", "workers", "precision", "decay_share", "learning_rate"}
+_FREE_ON_RESUME = {"steps", "workers", "precision", "decay_share", "learning_rate", "cache"}
 _HEADING = "# Written by im2pano3d-train fit.\n"
 
 
@@ -64,14 +65,16 @@ def fit(experiment: Experiment, folder: Path, seconds: float = math.inf) -> int:
     processes, local = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     loggers: list[Logger] = [CSVLogger(folder, "metrics")]
     loggers += [TensorBoardLogger(folder, "tensorboard", version="")] if find_spec("tensorboard") else []
+    device, _ = choose_device("auto")
+    bf16 = run.precision == "bf16" or (
+        run.precision == "auto" and fastest_precision(device) == torch.bfloat16
+    )
     trainer = pl.Trainer(
-        accelerator="cuda" if torch.cuda.is_available() else "cpu",
+        accelerator=device.type,
         devices=local,
         num_nodes=processes // local,
         strategy="ddp_find_unused_parameters_true" if processes > 1 else "auto",
-        precision="bf16-mixed"
-        if run.precision == "bf16" or (run.precision == "auto" and _has_bf16())
-        else "32-true",
+        precision="bf16-mixed" if bf16 else "32-true",
         max_steps=run.steps,
         max_epochs=-1,
         gradient_clip_val=5.0,
@@ -95,14 +98,6 @@ def _initial_network(experiment: Experiment) -> Network:
     if init := experiment.run.init:
         return load_network(weights_file(init, network_type(experiment.network_name).job)).train()
     return network_type(experiment.network_name)(experiment.network)
-
-
-def _has_bf16() -> bool:
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_capability()[0] >= 8
-    # oneDNN emulates bf16 on other processors, more slowly than it does float32.
-    cpuinfo = Path("/proc/cpuinfo")
-    return cpuinfo.exists() and "bf16" in cpuinfo.read_text()
 
 
 def _claim(folder: Path, experiment: Experiment) -> Path | None:

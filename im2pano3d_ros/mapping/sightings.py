@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.poses import inverse
 
 _MOST = 128
 _PIXELS = 160 * 120
@@ -28,9 +29,9 @@ class DepthImage:
     @classmethod
     def of(cls, frame: Frame, reach_m: float, seen_s: float = 0.0, seen_m: float = 0.0) -> "DepthImage":
         step = math.ceil(math.sqrt(frame.depth.size / _PIXELS))
-        first, rotation = step // 2, frame.pose[:3, :3].T
-        matrix = frame.intrinsics @ np.column_stack([rotation, -rotation @ frame.pose[:3, 3]])
-        matrix[:2] = (matrix[:2] - first * matrix[2]) / step
+        first = step // 2
+        shrink = np.array((1, 0, -first, 0, 1, -first, 0, 0, step)).reshape(3, 3) / step
+        matrix = shrink.dot(frame.intrinsics).dot(inverse(frame.pose)[:3])
         return cls(frame.depth[first::step, first::step].astype(np.float32), matrix, reach_m, seen_s, seen_m)
 
 

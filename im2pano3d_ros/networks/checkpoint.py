@@ -14,13 +14,15 @@ from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network, PanoramaNetwork
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
 from im2pano3d_ros.networks.completion.paper import SketchNetwork
+from im2pano3d_ros.networks.labelling.head import ColorHead
 from im2pano3d_ros.networks.paper import PaperNetwork
 from im2pano3d_ros.networks.planes import PlanesNetwork
 
 FORMAT_VERSION = 1
 N = TypeVar("N", bound=Network)
 NETWORKS: dict[str, type[Network]] = {
-    network.name: network for network in (PlanesNetwork, PaperNetwork, ColumnsNetwork, SketchNetwork)
+    network.name: network
+    for network in (PlanesNetwork, PaperNetwork, ColumnsNetwork, SketchNetwork, ColorHead)
 }
 
 

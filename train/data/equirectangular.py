@@ -13,6 +13,7 @@ from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.equirectangular import along, coordinates
 from im2pano3d_ros.networks.surface import normals_from_range
 from im2pano3d_train.data.class_maps import CLASS_MAPS, STANFORD_CLASSES, room_type_named
 from im2pano3d_train.data.images import read_channel, read_depth, read_image, with_floor
@@ -50,7 +51,7 @@ class EquirectangularPanoramas:
         range_m = _range(np.where(depth < 65535, depth, 0) * np.float32(files.unit_m))
         colors, labels = np.zeros((*range_m.shape, 3), np.uint8), np.full(range_m.shape, UNLABELLED, np.uint8)
         if files.color and files.color.exists():
-            colors = np.maximum(_nearest(read_image(files.color, "RGB")), 1)
+            colors = np.maximum(along(read_image(files.color, "RGB")), 1)
         if files.labels and files.labels.exists():
             labels = files.read_labels(files.labels)
         canvas = Canvas(np.zeros(3), 0.0, range_m, normals_from_range(range_m, skybox.rays()), colors, labels)
@@ -69,7 +70,7 @@ def _stanford(depth: Path, classes: str) -> _Files:
 
 def _stanford_labels(path: Path) -> np.ndarray:
     """Each colour is a 24-bit index into the list of instances, which lies beside the areas."""
-    index = _nearest(read_image(path, "RGB")).astype(np.int32) @ (65536, 256, 1)
+    index = along(read_image(path, "RGB")).astype(np.int32) @ (65536, 256, 1)
     return _stanford_table(path.parents[3] / "assets" / "semantic_labels.json").take(index, mode="clip")
 
 
@@ -105,7 +106,7 @@ _LAYOUTS = {
 
 
 def _id_labels(path: Path, classes: str) -> np.ndarray:
-    return CLASS_MAPS[classes].take(_nearest(read_channel(path)), mode="clip")
+    return CLASS_MAPS[classes].take(along(read_channel(path)), mode="clip")
 
 
 def _json(path: Path) -> Any:
@@ -115,23 +116,11 @@ def _json(path: Path) -> Any:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
-@cache
-def _coordinates(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where each skybox ray meets the image, whose middle looks along +x and whose columns run rightwards."""
-    x, y, z = skybox.rays().transpose(2, 0, 1)
-    return np.arccos(z) / np.pi * rows, (0.5 - np.arctan2(y, x) / (2 * np.pi)) * columns
-
-
-def _nearest(image: np.ndarray) -> np.ndarray:
-    v, u = _coordinates(*image.shape[:2])
-    return image[v.astype(int), u.astype(int) % image.shape[1]]
-
-
 def _range(image: np.ndarray) -> np.ndarray:
     """Bilinear on smooth surfaces, which keeps normals clean, and nearest at edges and holes."""
-    v, u = (coordinate - 0.5 for coordinate in _coordinates(*image.shape))
+    v, u = (each - 0.5 for each in coordinates(skybox.rays(), image.shape))
     row, column = np.floor(v).astype(int), np.floor(u).astype(int)
     corners = np.array([image[row + i, (column + j) % image.shape[1]] for i in (0, 1) for j in (0, 1)])
     weights = np.array([(1 - abs(v - row - i)) * (1 - abs(u - column - j)) for i in (0, 1) for j in (0, 1)])
     smooth = corners.max(axis=0) < 1.1 * corners.min(axis=0)
-    return np.where(smooth, (corners * weights).sum(axis=0), _nearest(image)).astype(np.float32)
+    return np.where(smooth, (corners * weights).sum(axis=0), along(image)).astype(np.float32)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from im2pano3d_ros.networks.labelling.hub import whole_model
+
 LATENT, SAMPLES = 16, 4
 RESNET, RESNET_CHANNELS = "microsoft/resnet-50", 2048
 
@@ -140,9 +142,7 @@ class Projection(nn.Module):
 @cache
 def frozen_resnet() -> nn.Module:
     """ImageNet's ResNet-50, with its last stage dilated so that its stride is 16."""
-    from im2pano3d_ros.networks.hub import pretrained
-
-    resnet = pretrained("AutoModel", RESNET).eval().requires_grad_(False)
+    resnet = whole_model("AutoModel", RESNET).requires_grad_(False)
     for layer in resnet.encoder.stages[-1].modules():
         if isinstance(layer, nn.Conv2d):
             if layer.kernel_size == (3, 3) and layer.stride == (1, 1):
