@@ -161,8 +161,8 @@ class Building:
     def _cover(self, low: Corner, high: Corner) -> None:
         before = self.layers
         self.layers = growth.covering(before, low, high, self.submaps[-1].position[:2], self._max_size_m)
-        if self.layers is not before:
-            # Tiles may have been dropped, and their witnesses go with them.
+        if self.layers is not before and not growth.holds(self.layers, before):
+            # Tiles have been dropped, and their witnesses go with them.
             self.obstacles.replace(self.obstacles.witnesses(), self.layers)
 
     def _rebuild(self, settled: Submap, witnesses: np.ndarray) -> None:

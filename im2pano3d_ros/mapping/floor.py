@@ -5,6 +5,7 @@ is settled it follows slopes only, so that a bed is not taken for it, nor the fo
 """
 
 import math
+import statistics
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Floor:
         )
         novelty = min(moved_m / _NEW_VIEW_M, 1.0)
         if math.isnan(self.z):
-            self._guess_from(frame)
+            self.z, self._guess = first_guess(frame)
             novelty = 1.0
 
         # A base rises and falls with the floor. A camera may as well be in someone's hand.
@@ -103,13 +104,6 @@ class Floor:
         self._rival_z, self._rival_area = math.nan, 0.0
         self._lowest_z = math.inf
 
-    def _guess_from(self, frame: Frame) -> None:
-        camera_z, guess = frame.pose[2, 3], 0.0 if frame.base_pose is None else frame.base_pose[2, 3]
-        if _CAMERA_HEIGHTS_M[0] < camera_z - guess < _CAMERA_HEIGHTS_M[1]:
-            self.z = self._guess = guess
-        else:
-            self.z = camera_z - _USUAL_CAMERA_HEIGHT_M
-
     def _search(
         self, view: View, levels: Lattice, ground: Lattice, position: np.ndarray, novelty: float
     ) -> bool:
@@ -120,7 +114,7 @@ class Floor:
                 self._lowest_z, float(np.partition(heights, len(heights) // 100)[len(heights) // 100])
             )
         supported = (self.seen or _floor_area(ground) >= _GLIMPSE) and self._lowest_z < self.z + _SAME_M
-        others = levels.cells[(levels.cells["count"] > 0) & (ground.cells["steps"] <= 0)]
+        others = levels.cells.take(np.flatnonzero((levels.cells["count"] > 0) & (ground.cells["steps"] <= 0)))
         z, area = _lowest_plane(others, position)
         if area and abs(z - self.z) > _SAME_M / 2:
             earlier = self._rival_area if abs(z - self._rival_z) < _SAME_M else 0.0
@@ -164,19 +158,35 @@ class Floor:
         self._slope = old_x + (slope_x - old_x) * share, old_y + (slope_y - old_y) * share
 
 
+def first_guess(frame: Frame) -> tuple[float, float | None]:
+    """The floor's height before any is seen; and the same again if odometry suggests it, else None."""
+    camera_z, guess = (
+        float(frame.pose[2, 3]),
+        0.0 if frame.base_pose is None else float(frame.base_pose[2, 3]),
+    )
+    if _CAMERA_HEIGHTS_M[0] < camera_z - guess < _CAMERA_HEIGHTS_M[1]:
+        return guess, guess
+    return camera_z - _USUAL_CAMERA_HEIGHT_M, None
+
+
 def _floor_area(ground: Lattice) -> float:
     return np.count_nonzero(ground.cells["steps"] > 0) * CELL_M**2
+
+
+def _median(values: np.ndarray) -> float:
+    """`np.median` takes ten times as long on a few values."""
+    return statistics.median(values.tolist())
 
 
 def _lowest_plane(levels: np.ndarray, position: np.ndarray) -> tuple[float, float]:
     """The height under `position`, and the area, of the lowest level plane that is not dwarfed by another."""
     if len(levels) * CELL_M**2 < _GLIMPSE:
         return math.nan, 0.0
-    rise = np.median(levels["slope_x"]) * (levels["x"] - position[0])
-    rise += np.median(levels["slope_y"]) * (levels["y"] - position[1])
+    rise = _median(levels["slope_x"]) * (levels["x"] - position[0])
+    rise += _median(levels["slope_y"]) * (levels["y"] - position[1])
     heights = np.sort(levels["z"] - rise)
     counts = np.searchsorted(heights, heights + _SAME_M) - np.arange(len(heights))
     first = np.argmax(counts >= 0.3 * counts.max())
     plane = heights[first : first + counts[first]]
-    plane = heights[np.abs(heights - np.median(plane)) < _SAME_M]
-    return float(np.median(plane)), len(plane) * CELL_M**2
+    plane = heights[np.abs(heights - _median(plane)) < _SAME_M]
+    return _median(plane), len(plane) * CELL_M**2

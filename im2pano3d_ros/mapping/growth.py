@@ -46,6 +46,11 @@ def covering(layers: Layers, low: Corner, high: Corner, robot: np.ndarray, max_s
     return grown
 
 
+def holds(outer: Layers, inner: Layers) -> bool:
+    low = np.array([inner.row - outer.row, inner.column - outer.column])
+    return not inner.whole.size or bool(np.all((low >= 0) & (low + inner.whole.shape <= outer.whole.shape)))
+
+
 def _grown(span: tuple[int, int], first: int, end: int, here: int, tile: int, most: int) -> tuple[int, int]:
     """Along one axis, in cells."""
     low, high = span

@@ -1,5 +1,6 @@
 """The maps behind a lock: frames in, snapshots out."""
 
+import math
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -10,11 +11,14 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping import cells, overlay
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.floor import first_guess
 from im2pano3d_ros.mapping.fusion import Fusion
 from im2pano3d_ros.mapping.map_file import read_map, write_map
 from im2pano3d_ros.mapping.poses import yaw_of
 from im2pano3d_ros.mapping.recognition import Recognition
+from im2pano3d_ros.mapping.sampling import Reach, sample
 from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.mapping.surfels import relabel
 from im2pano3d_ros.mapping.validation import checked
 from im2pano3d_ros.settings.mapping import MappingSettings
 
@@ -38,6 +42,20 @@ class Mapper:
             self._fusion.check(frame)
             self._snapshot = None
             self._fusion.fuse(frame, self.settings)
+
+    def relabel(self, frame: Frame) -> None:
+        """Late labels for a frame that was added a while ago. They change no shape, but people are removed."""
+        frame = checked(frame)
+        if frame.labels is not None:
+            view = sample(frame, self.settings.max_range, Reach())
+            with self._lock:
+                relabel(self._fusion.local.voxels, view, frame.labels)
+                self._snapshot = None
+
+    def floor_under(self, frame: Frame) -> float:
+        """The floor's height in the world frame: as it is known, or else as this frame would first guess it."""
+        floor_z = self._fusion.floor.z
+        return first_guess(frame)[0] if math.isnan(floor_z) else floor_z
 
     def snapshot(self) -> Snapshot | None:
         with self._lock:
@@ -93,6 +111,7 @@ class Mapper:
             base_yaw=yaw_of(base),
             mounts=fusion.rig.mounts(self.settings.max_range),
             draw_canvas=partial(local.canvas, fusion.track.viewpoint(), fusion.floor.z),
+            draw_canvas_from=partial(local.canvas, floor_z=fusion.floor.z),
             draw_space=local.space,
             draw_grid=partial(
                 _grid, bits, (layers.column, layers.row), layers.resolution, self._slam_obstacles

@@ -56,7 +56,7 @@ class Rig:
     def hear(self, frame: Frame) -> Camera:
         if self._leads(frame):
             self._leader = frame.camera
-        camera = self._cameras.setdefault(frame.camera, Camera(frame.stamp))
+        camera = self._cameras[frame.camera] = self._cameras.get(frame.camera) or Camera(frame.stamp)
         camera.heard_s = frame.stamp
         self._cameras = {
             name: each for name, each in self._cameras.items() if abs(frame.stamp - each.heard_s) <= _SILENT_S

@@ -52,6 +52,10 @@ class Anchors:
         return np.einsum("mij,mj->mi", moves[:, :2, :2], points) + moves[:, :2, 3]
 
 
+def _no_local_map(center: np.ndarray) -> Canvas:
+    raise ValueError("this snapshot was made without a local map")
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Snapshot:
     """The state of the maps, all in the output frame: `map` if there is one, else the world's.
@@ -69,6 +73,8 @@ class Snapshot:
     draw_grid: Callable[[], Grid]
     draw_floor_seen: Callable[[], np.ndarray]
     draw_voids: Callable[[], np.ndarray]
+    draw_canvas_from: Callable[[np.ndarray], Canvas] = _no_local_map
+    """As `canvas`, from another viewpoint, which is given in the world frame."""
     draw_space: Callable[[], Space] = lambda: Space(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8), ())
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""

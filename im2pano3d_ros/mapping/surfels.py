@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from im2pano3d_ros.classes import UNLABELLED, Label
+from im2pano3d_ros.classes import PERSON, UNLABELLED, Label
 from im2pano3d_ros.mapping import view as v
 from im2pano3d_ros.mapping.clearing import FIELDS, coded_depth, is_much_closer
 from im2pano3d_ros.mapping.compiled import f32, i64, index, inline, kernel
 from im2pano3d_ros.mapping.lanes import prefetch
 from im2pano3d_ros.mapping.view import PAD, View
-from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record
+from im2pano3d_ros.mapping.voxels import Voxels, block_key, claim_block, claim_record, find_record
 
 VOXEL_M = 0.05
 SURFEL = np.dtype(
@@ -24,6 +24,7 @@ SURFEL = np.dtype(
 
 _MAX_WEIGHT = 24
 _MAX_VOTES = 50
+_OPPOSED = f32(-0.5)
 _CLASSES = len(Label)
 
 
@@ -86,11 +87,19 @@ def _vote(surfel: Any, label: int) -> None:
 
 
 @inline
-def _claim_row(voxels: Voxels, view: View, first: int, numbers: np.ndarray) -> None:
+def _pixel(view: View, row: int, column: int) -> tuple[int, int]:
+    """The middle of a sample, which is counted without the padding."""
+    return index(row * view.stride + view.stride // 2), index(column * view.stride + view.stride // 2)
+
+
+@inline
+def _claim_row(voxels: Voxels, view: View, labels: np.ndarray, row: int, numbers: np.ndarray) -> None:
     """Find the surfel of each sample in a row, or -1. Apart from the blending, so that cache misses overlap."""
+    first = (row + PAD) * view.width + PAD
     for column in range(view.width - 2 * PAD):
         number = -1
-        if view.kind[index(first + column)] >= v.SURFACE:
+        is_person = len(labels) > 0 and labels[_pixel(view, row, column)] == PERSON
+        if view.kind[index(first + column)] >= v.SURFACE and not is_person:
             x, y, z = v.vector(view, v.POINT, first + column)
             i, j, k = _voxel(x, y, z)
             number = claim_record(voxels, claim_block(voxels, block_key(i, j, k), x, y, z), i, j, k)
@@ -104,7 +113,7 @@ def _measure(surfel: Any, view: View, sample: int) -> float:
     (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
     depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, sample])
     # Both sides of a thin panel fall in one voxel, which keeps the side last seen.
-    if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < f32(-0.5):
+    if surfel.weight == 0 or surfel.nx * nx + surfel.ny * ny + surfel.nz * nz < _OPPOSED:
         _start(surfel, x, y, z, depth_dm)
     if is_much_closer(surfel.depth_dm, depth_dm):
         return f32(0)
@@ -124,24 +133,42 @@ def fuse(
     odometer_m: float,
     numbers: np.ndarray,
 ) -> None:
-    """Add a view's samples. `color` and `labels` are at full size, or empty. `numbers` is room for a row."""
+    """Add a view's samples, but for people. `color` and `labels` are at full size, or empty. `numbers` is room for a row."""
     for row in range(view.height - 2 * PAD):
-        first, pixel_row = (row + PAD) * view.width + PAD, row * view.stride + view.stride // 2
+        first = (row + PAD) * view.width + PAD
         for byte in range(0, 3 * color.shape[1], 64):
-            prefetch(color, 3 * color.shape[1] * pixel_row + byte)
-        _claim_row(voxels, view, first, numbers)
+            prefetch(color, 3 * color.shape[1] * i64(_pixel(view, row, 0)[0]) + byte)
+        _claim_row(voxels, view, labels, row, numbers)
         for column in range(view.width - 2 * PAD):
             if numbers[column] < 0:
                 continue
             surfel = voxels.records[index(numbers[column])]
             share = _measure(surfel, view, index(first + column))
             surfel.seen_s, surfel.seen_m, surfel.doubt = now_s, odometer_m, 0
-            pixel = index(pixel_row), index(column * view.stride + view.stride // 2)
+            pixel = _pixel(view, row, column)
             if len(color):
                 rgb = color[pixel]
                 _blend_color(surfel, rgb[0], rgb[1], rgb[2], share)
             if len(labels) and labels[pixel] < _CLASSES:
                 _vote(surfel, labels[pixel])
+
+
+@kernel
+def relabel(voxels: Voxels, view: View, labels: np.ndarray) -> None:
+    """Give labels to the surfels that a view has already added, and remove those that turn out to be people."""
+    for row in range(view.height - 2 * PAD):
+        for column in range(view.width - 2 * PAD):
+            sample, label = (row + PAD) * view.width + column + PAD, labels[_pixel(view, row, column)]
+            if view.kind[sample] < v.SURFACE or label == UNLABELLED:
+                continue
+            number = find_record(voxels, *_voxel(*v.vector(view, v.POINT, sample)))
+            if number < 0:
+                continue
+            surfel, (nx, ny, nz) = voxels.records[number], v.vector(view, v.NORMAL, sample)
+            if label == PERSON:
+                surfel.weight = 0
+            elif label < _CLASSES and surfel.nx * nx + surfel.ny * ny + surfel.nz * nz >= _OPPOSED:
+                _vote(surfel, label)
 
 
 @inline

@@ -17,19 +17,23 @@ MAX_DISTANCE_M = 10_000.0
 def checked(frame: Frame) -> Frame:
     """The same frame, with the array types that compiled code expects."""
     depth = _depth(frame.depth)
-    if not isinstance(frame.stamp, numbers.Real) or not math.isfinite(frame.stamp):
-        raise FrameError("stamp", f"the stamp must be a finite number of seconds, not {frame.stamp!r}")
     return Frame(
         depth=depth,
         intrinsics=_intrinsics(frame.intrinsics, depth.shape),
-        pose=_rigid("pose", frame.pose),
-        stamp=float(frame.stamp),
-        color=None if frame.color is None else _bytes("color", frame.color, (*depth.shape, 3)),
-        labels=None if frame.labels is None else _bytes("labels", frame.labels, depth.shape),
-        base_pose=None if frame.base_pose is None else _rigid("base_pose", frame.base_pose),
+        pose=checked_rigid("pose", frame.pose),
+        stamp=checked_stamp(frame.stamp),
+        color=None if frame.color is None else checked_bytes("color", frame.color, (*depth.shape, 3)),
+        labels=None if frame.labels is None else checked_bytes("labels", frame.labels, depth.shape),
+        base_pose=None if frame.base_pose is None else checked_rigid("base_pose", frame.base_pose),
         map_from_world=None if frame.map_from_world is None else _correction(frame.map_from_world),
         camera=str(frame.camera),
     )
+
+
+def checked_stamp(stamp: Any) -> float:
+    if not isinstance(stamp, float | numbers.Real) or not math.isfinite(stamp):
+        raise FrameError("stamp", f"the stamp must be a finite number of seconds, not {stamp!r}")
+    return float(stamp)
 
 
 def read_only(array: np.ndarray, dtype: type) -> np.ndarray:
@@ -66,7 +70,7 @@ def _depth(value: Any) -> np.ndarray:
     return read_only(depth, np.float32)
 
 
-def _bytes(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+def checked_bytes(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
     image = _array(name, value)
     if image.shape != shape:
         raise FrameError(name, f"{name} must be registered to depth, with shape {shape}, not {image.shape}")
@@ -105,7 +109,7 @@ def _intrinsics(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     return matrix
 
 
-def _rigid(name: str, value: Any) -> np.ndarray:
+def checked_rigid(name: str, value: Any) -> np.ndarray:
     matrix = _matrix(name, value, 4)
     (a, b, c, x), (d, e, f, y), (g, h, i, z), last_row = matrix.tolist()
     if (distance := math.hypot(x, y, z)) > MAX_DISTANCE_M:
@@ -122,7 +126,7 @@ def _rigid(name: str, value: Any) -> np.ndarray:
 
 
 def _correction(value: Any) -> np.ndarray:
-    matrix = _rigid("map_from_world", value)
+    matrix = checked_rigid("map_from_world", value)
     if matrix[2, 2] < 0.9:
         raise FrameError("map_from_world", "map_from_world tips z over, but z must be up in both frames")
     return matrix

@@ -33,7 +33,8 @@ def allocate(record: np.dtype, capacity: int) -> Voxels:
     return Voxels(
         _aligned_zeros(capacity, record),
         np.zeros(2, np.int64),
-        np.zeros((2 * blocks, 2), np.int64),
+        # Written now: keys fall all over it, so the first frames would wait for every page.
+        np.full((2 * blocks, 2), 0, np.int64),
         np.zeros((blocks, 64), np.int32),
         np.zeros((blocks, 65), np.int32),
         np.zeros((blocks, 3), np.float32),
@@ -68,21 +69,39 @@ def block_key(i: int, j: int, k: int) -> int:
 
 
 @inline
+def _place_of(table: np.ndarray, key: int) -> int:
+    """Where a key is in the table, or else where it belongs."""
+    mask = np.uint64(len(table) - 1)
+    place = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(42)) & mask
+    while table[place, 0] != key and table[place, 0] != 0:
+        place = (place + np.uint64(1)) & mask
+    return index(place)
+
+
+@inline
+def _slot(i: int, j: int, k: int) -> int:
+    return index((i & 3) * 16 + (j & 3) * 4 + (k & 3))
+
+
+@inline
+def find_record(voxels: Voxels, i: int, j: int, k: int) -> int:
+    """The number of a voxel's record, or -1 if it has none."""
+    place = _place_of(voxels.table, block_key(i, j, k))
+    return voxels.slots[voxels.table[place, 1], _slot(i, j, k)] - 1 if voxels.table[place, 0] else -1
+
+
+@inline
 def claim_block(voxels: Voxels, key: int, x: float, y: float, z: float) -> int:
     """The number of a block, made if need be round the point (x, y, z); -1 if there is no room."""
-    table, mask = voxels.table, np.uint64(len(voxels.table) - 1)
-    place = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(42)) & mask
-    while table[place, 0] != key:
-        if table[place, 0] == 0:
-            block = voxels.used[BLOCKS]
-            if block == len(voxels.slots):
-                return -1
-            table[place, 0], table[place, 1] = key, block
-            voxels.landmarks[block, 0], voxels.landmarks[block, 1], voxels.landmarks[block, 2] = x, y, z
-            voxels.members[block, 0] = 0
-            voxels.used[BLOCKS] += 1
-            break
-        place = (place + np.uint64(1)) & mask
+    table, place = voxels.table, _place_of(voxels.table, key)
+    if table[place, 0] == 0:
+        block = voxels.used[BLOCKS]
+        if block == len(voxels.slots):
+            return -1
+        table[place, 0], table[place, 1] = key, block
+        voxels.landmarks[block, 0], voxels.landmarks[block, 1], voxels.landmarks[block, 2] = x, y, z
+        voxels.members[block, 0] = 0
+        voxels.used[BLOCKS] += 1
     return table[place, 1]
 
 
@@ -91,7 +110,7 @@ def claim_record(voxels: Voxels, block: int, i: int, j: int, k: int) -> int:
     """The number of a voxel's record, made if need be with a weight of 0; -1 if there is no room."""
     if block < 0:
         return -1
-    at, slot = index(block), index((i & 3) * 16 + (j & 3) * 4 + (k & 3))
+    at, slot = index(block), _slot(i, j, k)
     number = voxels.slots[at, slot] - 1
     if number < 0 and voxels.used[RECORDS] < len(voxels.records):
         number = voxels.used[RECORDS]

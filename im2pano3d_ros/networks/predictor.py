@@ -25,12 +25,12 @@ class PanoramaPredictor:
         self.network = network or load_for(PanoramaNetwork, settings.weights)  # type: ignore[type-abstract]
         if sum(each.numel() for each in self.network.parameters()) < _SMALL_NETWORK:
             settings = replace(settings, threads=1)
-        self._run = Runner("panorama network", PanoramaEstimator(self.network), settings)
+        self.run = Runner("panorama network", PanoramaEstimator(self.network), settings)
 
     def __call__(self, canvas: Canvas) -> Panorama:
         yaw = facing_yaw(canvas)
         small = turned(canvas, yaw, self.network.height)
-        range_m, normals, plane_distance, *rest = self._run(**self.network.encode(small))
+        range_m, normals, plane_distance, *rest = self.run(**self.network.encode(small))
         if self._plane_fitting:
             normals, plane_distance = fit_planes(normals, plane_distance, range_m[..., None] * small.rays)
         return compose(canvas, yaw, normals, plane_distance, *rest)
