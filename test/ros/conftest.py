@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from contextlib import ExitStack
@@ -10,8 +11,6 @@ class RosModule(pytest.Module):
     def collect(self):
         for name in "rclpy", "im2pano3d_ros.msg":
             pytest.importorskip(name, reason=f"{name} is missing: run these tests with ./run test")
-        # Fast DDS's discovery sometimes never completes. A wrong result is not tried again.
-        self.add_marker(pytest.mark.flaky(reruns=1, only_rerun=["TimeoutError", "timed out before"]))
         return super().collect()
 
 
@@ -32,6 +31,9 @@ def own_domain(tmp_path):
     ):
         keep_to_this_machine()
         yield
+        # rclpy keeps a destroyed lifecycle node's services on the network until Python collects it. A later
+        # test in the same domain then finds several servers, and its client may never count as ready.
+        gc.collect()
 
 
 @pytest.fixture(autouse=True)
