@@ -18,8 +18,14 @@
     # reliable, best_effort.
     reliability: auto
 
+    # The most frames a second to fuse from each camera. 0 means all. Allowed: 0 to 1000. (live)
+    frame_rate: 0.0
+
     # The most predictions a second. Allowed: 0.01 to 60. (live)
     prediction_rate: 5.0
+
+    # The most scene completions a second. 0 turns completion off, for the occupancy too. Allowed: 0 to 30.
+    completion_rate: 1.0
 
     # Clouds take every n-th row and column of the panorama. Allowed: 1 to 16. (live)
     cloud_stride: 2
@@ -152,11 +158,39 @@
     # Panorama weights from `im2pano3d-train`. Empty means the bundled ones.
     weights: ''
 
-    # Where the network runs: auto (CUDA if there is one), cpu, cuda or cuda:N.
+    # Completion weights from `im2pano3d-train`. Empty means the bundled ones.
+    completion_weights: ''
+
+    # Where the networks run: auto (CUDA if there is one), cpu, cuda or cuda:N.
     device: auto
+
+    # Use 16-bit arithmetic where the device has it. Without, results vary less between machines.
+    half_precision: true
+
+    # The most CPU threads that one network uses. Allowed: 1 to 64.
+    threads: 2
 
     # Fit whole planes to the prediction, as the paper does for its pictures.
     plane_fitting: false
+
+    # ==== Labels ====
+
+    # What labels frames that come with none: geometry (depth alone), color (downloads 88 MB once), or a
+    # Hugging Face semantic segmentation model's name or folder.
+    labeller: geometry
+
+    # Keyframes labelled a second for each camera. Quick motion adds more. Allowed: 0.25 to 100.
+    labeller_rate: 1.0
+
+    # The color labeller's head, from `im2pano3d-train`. Empty means the bundled one.
+    labeller_weights: ''
+
+    # A folder that holds the color labeller's backbone. Empty means Hugging Face's copy.
+    labeller_backbone: ''
+
+    # What the numbers in given labels, or from a Hugging Face model, mean: ade20k, ade20k_from_1, coco,
+    # coco133, mpcat40, nyu40 or a YAML file. Empty means the 13 classes, and a model's own names.
+    class_map: ''
 
 /**/explorer:
   ros__parameters:

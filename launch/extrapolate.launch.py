@@ -21,6 +21,7 @@ SWITCHES = {
     "explore": "Also start the explorer, which MOVES THE ROBOT by sending the next views to Nav2.",
     "costmap_mask": "Also start the filter info server that Nav2 needs to read the costmap mask.",
     "large_messages": "Give Fast DDS 32 MB of shared memory, unless you have a profile of your own.",
+    "low_power": "Start from the settings for a small board, in config/low_power.yaml.",
     "use_sim_time": "Take the time from /clock.",
 }
 # Arguments that set the node's parameter of the same name, and win over params_file.
@@ -65,7 +66,8 @@ def _actions(context: LaunchContext) -> list[Action]:
     file = given["params_file"]
     values = parameters_by_node(Path(file).expanduser(), namespace) if file else {name: {} for name in NODES}
     shortcuts = {name: given[name] for name in SHORTCUTS if given[name]}
-    values["im2pano3d"] = {"backend": "standard"} | values["im2pano3d"] | shortcuts
+    preset = parameters_by_node(config / "low_power.yaml")["im2pano3d"] if "low_power" in on else {}
+    values["im2pano3d"] = {"backend": "standard"} | preset | values["im2pano3d"] | shortcuts
     values["explorer"] = {"backend": values["im2pano3d"]["backend"]} | values["explorer"]
 
     def node(package: str, executable: str, name: str, **options: Any) -> Node:

@@ -9,8 +9,9 @@ from im2pano3d_ros.classes import CLASS_COLORS
 from im2pano3d_ros.networks.panorama import Panorama
 
 DEPTH_SCALE = ("turbo", 8.0)
-ERROR_SCALE = ("magma", 1.0)
-"""A colour map, and the metres at its top."""
+SCALES = {"depth": DEPTH_SCALE, "error": ("magma", 1.0), "probability": ("viridis", 1.0)}
+"""A colour map, and the value at its top."""
+UNSEEN = np.array((38, 41, 50), np.uint8)
 
 
 @cache
@@ -19,8 +20,15 @@ def palette(name: str) -> np.ndarray:
     return colormaps[name](np.arange(256), bytes=True)[:, :3].copy()
 
 
-def _shade(values: np.ndarray, name: str, top: float) -> np.ndarray:
+def shade(values: np.ndarray, scale: str) -> np.ndarray:
+    name, top = SCALES[scale]
     return palette(name).take(np.clip(values * np.float32(255 / top), 0, 255).astype(np.uint8), axis=0)
+
+
+def ranges(points: np.ndarray, center: np.ndarray) -> np.ndarray:
+    """Distance from the viewpoint along each ray."""
+    offsets = points - center.astype(np.float32)
+    return np.sqrt(np.einsum("hwc,hwc->hw", offsets, offsets))
 
 
 def color_picture(panorama: Panorama) -> np.ndarray:
@@ -28,9 +36,7 @@ def color_picture(panorama: Panorama) -> np.ndarray:
 
 
 def depth_picture(panorama: Panorama) -> np.ndarray:
-    """Distance from the viewpoint along each ray."""
-    offsets = panorama.points - panorama.center.astype(np.float32)
-    return _shade(np.sqrt(np.einsum("hwc,hwc->hw", offsets, offsets)), *DEPTH_SCALE)
+    return shade(ranges(panorama.points, panorama.center), "depth")
 
 
 def normals_picture(panorama: Panorama) -> np.ndarray:
@@ -43,12 +49,18 @@ def labels_picture(panorama: Panorama) -> np.ndarray:
 
 
 def error_picture(panorama: Panorama) -> np.ndarray:
-    return _shade(panorama.error, *ERROR_SCALE)
+    return shade(panorama.error, "error")
 
 
 def probability_picture(panorama: Panorama, label: int) -> np.ndarray:
     """One class's heat map."""
-    return _shade(panorama.probabilities[..., label], "viridis", 1.0)
+    return shade(panorama.probabilities[..., label], "probability")
+
+
+def probabilities_picture(panorama: Panorama) -> np.ndarray:
+    """(13 x 128, 320) uint8: every class's chance at half size, from 0 to 255, one under another."""
+    chances = np.rint(panorama.probabilities[::2, ::2] * np.float32(255)).astype(np.uint8)
+    return np.moveaxis(chances, 2, 0).reshape(-1, chances.shape[1])
 
 
 PICTURES = {

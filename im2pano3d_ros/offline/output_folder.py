@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from im2pano3d_ros.errors import InputError
 
 MANIFEST = ".im2pano3d.json"
 _VERSION = 1
+_STAGING = ".im2pano3d-writing-"
 
 
 class OutputFolder:
@@ -26,7 +28,7 @@ class OutputFolder:
     def staging(self) -> Iterator[Path]:
         """A folder to write the files in. They take their places together, once all are whole."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".writing-", dir=self.path) as scratch:
+        with TemporaryDirectory(prefix=_STAGING, dir=self.path) as scratch:
             staged = Path(scratch)
             yield staged
             # Old digests are kept too, so that the files are still known if the moves are interrupted.
@@ -36,6 +38,8 @@ class OutputFolder:
             (staged / MANIFEST).write_text(json.dumps({"version": _VERSION, "sha256": digests}))
             for name in (MANIFEST, *self._names):
                 (staged / name).replace(self.path / name)
+        for left_by_a_kill in self.path.glob(f"{_STAGING}*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
     def _ours(self) -> dict[str, list[str]]:
         """The manifest, narrowed to what is there now. Raises if a file in the way is someone else's."""

@@ -1,6 +1,8 @@
 """A prediction as files that other tools read."""
 
 import dataclasses
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,10 @@ import yaml
 from PIL import Image
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES
+from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.offline.hidden import Hidden
+from im2pano3d_ros.offline.report import write_report
+from im2pano3d_ros.offline.report.summary import Moment, Summary
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.prediction import Prediction
 
@@ -18,9 +24,38 @@ _VERTEX = [
     *((name, "u1") for name in ("red", "green", "blue", "label")),
     *((name, "<f4") for name in ("confidence", "error")),
 ]
+_OBJECT = np.dtype(
+    [
+        ("id", "<u4"),
+        ("label", "u1"),
+        *((name, "<f8", 3) for name in ("center", "size")),
+        *((name, "<f8") for name in ("yaw", "confidence", "observed_share")),
+        ("in_view", "?"),
+    ]
+)
 
 
-def write_arrays(path: Path, prediction: Prediction, frame_id: str) -> None:
+def write_results(
+    folder: Path,
+    prediction: Prediction,
+    volume: Volume,
+    frame_id: str,
+    *,
+    path: np.ndarray,
+    earlier: Sequence[Moment] = (),
+    **about_the_run: Any,
+) -> None:
+    """Every file. `path` is the robot's, (N, 2); `about_the_run` is the fields of a Summary but its moments."""
+    write_arrays(folder / "prediction.npz", prediction, volume, frame_id)
+    write_cloud(folder / "observed.ply", prediction, prediction.observed)
+    write_cloud(folder / "predicted.ply", prediction, ~prediction.observed)
+    write_hidden(folder / "completed.ply", Hidden.of(volume))
+    write_map(folder / "map.yaml", prediction.occupancy)
+    last = Moment.of(prediction, volume, volume.floor_z, path)
+    write_report(folder, Summary(moments=[*earlier, last], **about_the_run))
+
+
+def write_arrays(path: Path, prediction: Prediction, volume: Volume, frame_id: str) -> None:
     """Each field under its own name, and those of a part as `occupancy_probability` and so on."""
     about: dict[str, Any] = {
         "format_version": ARRAYS_VERSION,
@@ -28,7 +63,7 @@ def write_arrays(path: Path, prediction: Prediction, frame_id: str) -> None:
         "class_names": CLASS_NAMES,
         "room_types": ROOM_TYPES,
     }
-    np.savez(path, **about, **_flatten(prediction))
+    np.savez(path, **about, **_flatten(prediction), **_flatten(volume, "volume_"))
 
 
 def _flatten(record: Any, prefix: str = "") -> dict[str, Any]:
@@ -39,6 +74,8 @@ def _flatten(record: Any, prefix: str = "") -> dict[str, Any]:
             arrays |= _flatten(value, f"{name}_")
         elif field.name == "alternatives":
             arrays[name] = np.reshape([(*view.position, view.yaw, view.gain) for view in value], (-1, 4))
+        elif field.name == "objects":
+            arrays[name] = np.array([attrgetter(*_OBJECT.names or ())(each) for each in value], _OBJECT)
         elif value is not None:
             arrays[name] = value
     return arrays
@@ -49,12 +86,26 @@ def write_cloud(path: Path, prediction: Prediction, pixels: np.ndarray) -> None:
     labels, colors = prediction.labels[pixels], prediction.colors[pixels]
     colors = np.where(colors.any(axis=1, keepdims=True), colors, CLASS_COLORS[labels])
     columns = [*prediction.points[pixels].T, *prediction.normals[pixels].T, *colors.T, labels]
-    columns += [1 - prediction.label_error[pixels], prediction.error[pixels]]
+    _write_ply(path, [*columns, 1 - prediction.label_error[pixels], prediction.error[pixels]])
+
+
+def write_hidden(path: Path, hidden: Hidden) -> None:
+    """With the other clouds' properties, so that they can be joined. Voxels have no normals, which are 0."""
+    columns = [
+        *hidden.points.T,
+        *np.zeros_like(hidden.points).T,
+        *CLASS_COLORS[hidden.labels].T,
+        hidden.labels,
+    ]
+    _write_ply(path, [*columns, hidden.confidence, hidden.error])
+
+
+def _write_ply(path: Path, columns: list[np.ndarray]) -> None:
     properties = [f"property {'uchar' if kind == 'u1' else 'float'} {name}" for name, kind in _VERTEX]
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        f"element vertex {len(labels)}",
+        f"element vertex {len(columns[0])}",
         *properties,
         "end_header\n",
     ]

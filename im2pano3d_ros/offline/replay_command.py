@@ -1,10 +1,12 @@
 """`im2pano3d replay`."""
 
 import argparse
+import logging
 import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,16 @@ from im2pano3d_ros.settings.options import add_options, given_options, option_na
 from im2pano3d_ros.settings.sensing import RecordingSettings
 from im2pano3d_ros.settings.yaml_file import read_parameters, section_names
 
-FILES = ("prediction.npz", "observed.ply", "predicted.ply", "map.pgm", "map.yaml", "report.html")
+FILES = (
+    "prediction.npz",
+    "observed.ply",
+    "predicted.ply",
+    "completed.ply",
+    "map.pgm",
+    "map.yaml",
+    "overview.png",
+    "report.html",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +41,17 @@ class ReplaySettings(Config, RecordingSettings):
 @dataclass(frozen=True, kw_only=True)
 class _FileSettings(ReplaySettings, NodeSettings):
     """A node's parameter file also holds settings that replay has no use for."""
+
+
+class _SayOnce(logging.Handler):
+    """Writes above the progress bar. Replay has two Extrapolators, and each says where its networks run."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._say = cache(partial(tqdm.write, file=sys.stderr))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._say(self.format(record))
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
@@ -48,6 +70,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
 
     values = settings_in(arguments.params_file) if arguments.params_file else {}
     settings = ReplaySettings(**values | given_options(arguments, ReplaySettings))
+    logging.basicConfig(format="%(message)s", handlers=[_SayOnce()])
+    logging.getLogger("im2pano3d_ros").setLevel(logging.INFO)
     try:
         _replay(arguments.recording.expanduser(), OutputFolder(arguments.out.expanduser(), FILES), settings)
     except InputError as error:
@@ -77,19 +101,15 @@ def _replay(path: Path, folder: OutputFolder, settings: ReplaySettings) -> None:
         folder.staging() as staged,
     ):
         # torch takes seconds to import, so a mistake in the arguments is reported first.
-        from im2pano3d_ros.extrapolator import Extrapolator
         from im2pano3d_ros.offline.replay import Replay
 
-        replay = Replay(
-            recording, Extrapolator(Config(**{name: getattr(settings, name) for name in Config.declared()}))
-        )
+        replay = Replay(recording, Config(**{name: getattr(settings, name) for name in Config.declared()}))
         layout = "{percentage:3.0f}%|{bar}| {n:.0f} of {total:.0f} s [{elapsed}<{remaining}]"
         total_s = max(recording.duration_s, 1e-3)
         with tqdm(total=total_s, bar_format=layout, mininterval=0.1 if sys.stderr.isatty() else 2) as bar:
-            prediction = replay.run(lambda: bar.update(min(recording.position_s, total_s) - bar.n))
+            facts = replay.run(staged, lambda: bar.update(min(recording.position_s, total_s) - bar.n))
             bar.n = total_s
-        replay.write(staged, prediction)
-    for name, value in replay.facts().items():
+    for name, value in facts.items():
         print(f"{name}: {value}")
     print(f"Report: {folder.path / 'report.html'}")
 

@@ -5,6 +5,7 @@ import numpy as np
 from im2pano3d_ros.classes import CLASS_COLORS, UNLABELLED
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.offline.hidden import Hidden
 
 # As in PCL's PointXYZRGBL, `rgb` is a float whose bytes are blue, green, red and zero.
 POINT = np.dtype(
@@ -34,6 +35,11 @@ def canvas_cloud(canvas: Canvas, stride: int) -> np.ndarray:
     points = canvas.center + _take(canvas.rays, pixels) * _take(canvas.range_m, pixels)[:, None]
     labels = _take(canvas.labels, pixels)
     return _pack(points, _take(canvas.colors, pixels), labels, labels != UNLABELLED, np.zeros(len(pixels)))
+
+
+def hidden_cloud(hidden: Hidden) -> np.ndarray:
+    """What completion adds, in its class's colour."""
+    return _pack(hidden.points, CLASS_COLORS[hidden.labels], hidden.labels, hidden.confidence, hidden.error)
 
 
 def unpack(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

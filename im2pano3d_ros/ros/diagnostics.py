@@ -91,12 +91,14 @@ class Diagnostics:
         }
 
     def _prediction_values(self) -> dict[str, object]:
-        predicted = self._pipeline.predicted.read()
+        predicted, completed = self._pipeline.predicted.read(), self._pipeline.completed.read()
         return {
             "predictions": self._pipeline.predicted.total,
             "prediction rate (Hz)": f"{predicted.rate_hz:.1f}",
             "latency (ms)": f"{1e3 * predicted.median_s:.0f}",
             "worst latency (ms)": f"{1e3 * predicted.worst_s:.0f}",
+            "completions": self._pipeline.completed.total,
+            "completion time (ms)": f"{1e3 * completed.median_s:.0f}",
             "backend": self._pipeline.config.backend,
         }
 

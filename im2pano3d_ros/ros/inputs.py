@@ -27,6 +27,7 @@ class Inputs:
         self.opened_s = time.monotonic()
         self._pipeline = pipeline
         self._depth_topics = [camera.depth for camera in cameras]
+        self._taken_ns: dict[str, int] = {}
         types = {topic: kind for camera in cameras for topic, kind in camera.types().items()}
         self._subscriptions = [
             MatchedSubscription(
@@ -65,8 +66,18 @@ class Inputs:
 
     def _receive(self, topic: str, message: Image | CompressedImage | CameraInfo) -> None:
         if topic in self._depth_topics:
+            if self._is_too_soon(topic, stamp_ns(message)):
+                return
             self._pipeline.arrivals.note(stamp_ns(message) + round(self._pipeline.config.stamp_offset * 1e9))
         self._pipeline.assembler.receive(topic, message)
+
+    def _is_too_soon(self, topic: str, stamp: int) -> bool:
+        """By stamps, with some slack for their jitter. A jump back in time is never too soon."""
+        frames = (stamp - self._taken_ns.get(topic, -math.inf)) * 1e-9 * self._pipeline.config.frame_rate
+        if 0 < frames < 0.95:
+            return True
+        self._taken_ns[topic] = stamp
+        return False
 
     def _receive_map(self, message: OccupancyGrid) -> None:
         self._pipeline.slam_map.receive(message)

@@ -15,13 +15,16 @@ from visualization_msgs.msg import MarkerArray
 
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.mapping.snapshot import UNKNOWN, Grid, Snapshot
-from im2pano3d_ros.msg import NextBestView
-from im2pano3d_ros.offline.colorings import PICTURES, probability_picture
+from im2pano3d_ros.msg import NextBestView, Room
+from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.offline.colorings import PICTURES, probabilities_picture, probability_picture
+from im2pano3d_ros.offline.hidden import Hidden
 from im2pano3d_ros.planning.costmap_mask import MaskFeed
 from im2pano3d_ros.prediction import Prediction
 from im2pano3d_ros.ros import clouds
 from im2pano3d_ros.ros.markers import make_markers, no_markers
-from im2pano3d_ros.ros.messages import grid_to_message, occupancy_to_grid, planar_pose, view_to_message
+from im2pano3d_ros.ros.messages import grid_to_message, occupancy_to_grid, view_to_message
+from im2pano3d_ros.ros.room_message import room_to_message
 from im2pano3d_ros.ros.subscription import lean_publisher, qos
 from im2pano3d_ros.sensing.backend import Backend
 from im2pano3d_ros.settings.node import NodeConfig
@@ -29,13 +32,15 @@ from im2pano3d_ros.settings.node import NodeConfig
 TOPICS = {
     "cloud/observed": PointCloud2,
     "cloud/predicted": PointCloud2,
+    "cloud/completed": PointCloud2,
     "occupancy/observed": OccupancyGrid,
     "occupancy/predicted": OccupancyGrid,
     "costmap_mask": OccupancyGrid,
     "next_view": NextBestView,
     "next_view/pose": PoseStamped,
+    "room": Room,
     "markers": MarkerArray,
-    **{f"panorama/{name}": Image for name in (*PICTURES, "probability", "observed")},
+    **{f"panorama/{name}": Image for name in (*PICTURES, "probability", "probabilities", "observed")},
 }
 """Under the node's name. The grids are latched."""
 
@@ -63,23 +68,35 @@ class Outputs:
     def publish_prediction(self, snapshot: Snapshot, prediction: Prediction, header: Header) -> None:
         stride, floor_z = self._config.cloud_stride, snapshot.canvas.floor_z
         view = view_to_message(prediction.next_view, prediction.no_view_reason, header, floor_z)
-        self._send_view(view, snapshot)
-        self._send_grid("occupancy/predicted", occupancy_to_grid(prediction.occupancy), header)
-        self._send_cloud("observed", header, clouds.panorama_cloud, prediction, True, stride)
+        self._send_view(view)
         self._send_cloud("predicted", header, clouds.panorama_cloud, prediction, False, stride)
+        self._send_cloud("observed", header, clouds.panorama_cloud, prediction, True, stride)
+        self._send_grid("occupancy/predicted", occupancy_to_grid(prediction.occupancy), header)
+        self._send("room", lambda: room_to_message(prediction, floor_z, header))
+        self._send("markers", lambda: make_markers(view, snapshot, prediction, self._config.robot_radius))
         for name, draw in PICTURES.items():
             self._send_picture(name, header, draw, prediction)
         label = CLASS_NAMES.index(self._config.probability_class)
         self._send_picture("probability", header, probability_picture, prediction, label)
+        self._send_picture("probabilities", header, probabilities_picture, prediction)
         self._send_picture("observed", header, _white_where, prediction.observed)
+
+    def publish_volume(self, volume: Volume, header: Header) -> None:
+        self._send_cloud("completed", header, lambda: clouds.hidden_cloud(Hidden.of(volume)))
+
+    def withdraw_volume(self, header: Header) -> None:
+        self._send_cloud("completed", header, np.zeros, 0, clouds.POINT)
 
     def publish_measurements(self, snapshot: Snapshot, header: Header) -> None:
         """What is left when the network fails. Nothing that it predicted before stays up."""
-        canvas = snapshot.canvas
-        self._send_view(view_to_message(None, "prediction failed; see /diagnostics", header), snapshot)
+        canvas, view = snapshot.canvas, view_to_message(None, "prediction failed; see /diagnostics", header)
+        self._send_view(view)
+        self._send("room", lambda: Room(header=header))
+        self._send("markers", lambda: make_markers(view, snapshot, None, self._config.robot_radius))
         self._send_grid("occupancy/predicted", snapshot.grid, header)
         self._send_cloud("observed", header, clouds.canvas_cloud, canvas, self._config.cloud_stride)
         self._send_cloud("predicted", header, np.zeros, 0, clouds.POINT)
+        self.withdraw_volume(header)
         self._send_picture("color", header, np.asarray, canvas.colors)
         self._send_picture("observed", header, _white_where, canvas.observed)
         self.withdraw_mask()
@@ -96,7 +113,8 @@ class Outputs:
         self._latched.clear()
         self._send("next_view", lambda: view_to_message(None, "the map was reset", header))
         self._send("markers", lambda: no_markers(header))
-        for name in "observed", "predicted":
+        self._send("room", lambda: Room(header=header))
+        for name in "observed", "predicted", "completed":
             self._send_cloud(name, header, np.zeros, 0, clouds.POINT)
 
     def update_mask(self, prediction: Prediction, slam_map: Grid | None, header: Header) -> None:
@@ -121,12 +139,10 @@ class Outputs:
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
 
-    def _send_view(self, view: NextBestView, snapshot: Snapshot) -> None:
+    def _send_view(self, view: NextBestView) -> None:
         self._send("next_view", lambda: view)
         if view.found:
             self._send("next_view/pose", lambda: PoseStamped(header=view.header, pose=view.pose))
-        base = planar_pose(snapshot.base_position, snapshot.base_yaw, snapshot.canvas.floor_z)
-        self._send("markers", lambda: make_markers(view, base, self._config.robot_radius))
 
     def _send_cloud(
         self, name: str, header: Header, make: Callable[..., np.ndarray], *arguments: Any

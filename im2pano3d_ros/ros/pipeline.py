@@ -1,4 +1,4 @@
-"""The node's threads. One fuses; the others map, predict and mask, each from the newest snapshot."""
+"""The node's threads. One fuses; the others map, predict, complete and mask, each from the newest snapshot."""
 
 import logging
 import time
@@ -14,6 +14,7 @@ from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.ros.arrivals import Arrivals
 from im2pano3d_ros.ros.messages import make_header
 from im2pano3d_ros.ros.meter import Meter
@@ -44,20 +45,25 @@ class Pipeline:
     ) -> None:
         self.config, self.assembler = config, assembler
         self.arrivals, self.slam_map = Arrivals(), SlamMap(extrapolator.set_slam_map)
-        self.fused, self.predicted = Meter(), Meter()
+        self.fused, self.predicted, self.completed = Meter(), Meter(), Meter()
         self.warm = False
         """Whether the compiled code is loaded, so that frames would not pile up."""
         self._extrapolator, self._outputs = extrapolator, outputs
         self._fusion = Worker("fusion", self._fuse)
         self._mapping = Worker("mapping", self._map, lambda: 1 / self.config.prediction_rate)
         self._prediction = Worker("prediction", self._predict)
+        self._completion = Worker("completion", self._complete, lambda: 1 / config.completion_rate)
         self._masking = Worker("masking", self._poll_mask)
-        self._workers = self._fusion, self._mapping, self._prediction, self._masking
+        self._workers = [self._fusion, self._mapping, self._prediction, self._masking]
+        if config.completion_rate:
+            self._workers.append(self._completion)
         # Held round every publication, so that nothing from before a reset is sent after it.
         self._publishing = Lock()
         self._resets = 0
         self._job: _Job | None = None
+        self._predicted_job: _Job | None = None
         self._predicted_stamp: float | None = None
+        self._volume: Volume | None = None
 
     @property
     def failures(self) -> list[str]:
@@ -118,7 +124,7 @@ class Pipeline:
     def _fuse(self) -> None:
         self._fusion.wake()  # It waits on the assembler, and not to be woken.
         if not self.warm:
-            warm_up(self.config)
+            warm_up(self._extrapolator)
             self.warm = True
         item = self.assembler.take(_TAKE_TIMEOUT_S)
         if isinstance(item, Frame):
@@ -162,6 +168,7 @@ class Pipeline:
             prediction = self._extrapolator.predict(job.snapshot)
         except Exception:
             with self._publishing:
+                self._predicted_job = None
                 if job.resets == self._resets:
                     self._outputs.publish_measurements(job.snapshot, job.header)
             raise
@@ -174,6 +181,28 @@ class Pipeline:
                 self._predicted_stamp = prediction.stamp
                 self._outputs.update_mask(prediction, job.slam_map, job.header)
                 self.predicted.note(time.monotonic() - job.arrived_s)
+            self._predicted_job = job
+        self._completion.wake()
+
+    def _complete(self) -> None:
+        """From the snapshot that was predicted last, whose panorama is then at hand."""
+        job, began = self._predicted_job, time.monotonic()
+        if job is None or job.resets != self._resets:
+            return
+        try:
+            volume = self._extrapolator.complete(job.snapshot)
+        except Exception:
+            with self._publishing:
+                if job.resets == self._resets:
+                    self._outputs.withdraw_volume(job.header)
+            raise
+        with self._publishing:
+            if job.resets == self._resets and self._predicted_job:
+                self._outputs.publish_volume(volume, job.header)
+        if volume is not self._volume:
+            self._volume = volume
+            self.completed.note(time.monotonic() - began)
+            self.refresh()  # The occupancy takes it in, even if the camera has stopped.
 
     def _poll_mask(self) -> None:
         with self._publishing:

@@ -29,7 +29,15 @@ from im2pano3d_ros.sim.house import generate_house
 Frames = Iterator[tuple[float, Frame]]
 """Each with the second at which to send it."""
 
-_TOPICS = ("cloud/observed", "occupancy/observed", "occupancy/predicted", "costmap_mask", "next_view")
+RVIZ_TOPICS = (
+    *(f"cloud/{name}" for name in ("observed", "predicted", "completed")),
+    *(f"panorama/{name}" for name in ("color", "labels", "error")),
+    "occupancy/predicted",
+    "markers",
+)
+"""What the bundled layout shows."""
+_TOPICS = {*RVIZ_TOPICS, "costmap_mask", "next_view"} - {"cloud/predicted"}
+"""The gauge has its own subscription to that."""
 _RESTART_GAP_S = 2.0
 
 
@@ -92,22 +100,25 @@ class _Gauge:
     def read(self) -> dict[str, str]:
         """Since the last reading. The node's own counts are up to a second old."""
         before, self._before = self._before, self._totals()
-        seconds, sent, fused, dropped, cpu_s = self._before - before
+        seconds, sent, fused, dropped, completed, cpu_s = self._before - before
         latencies_s, self._latencies_s = self._latencies_s, []
-        median_ms, worst_ms = 1e3 * np.quantile(latencies_s or [np.nan], [0.5, 1])
+        median_ms, high_ms, worst_ms = 1e3 * np.quantile(latencies_s or [np.nan], [0.5, 0.95, 1])
         return {
             "sent/s": f"{sent / seconds:.1f}",
             "fused/s": f"{fused / seconds:.1f}",
             "dropped": f"{dropped:.0f}",
             "predictions/s": f"{len(latencies_s) / seconds:.1f}",
+            "completions/s": f"{completed / seconds:.1f}",
             "median latency, ms": f"{median_ms:.0f}",
+            "95th percentile, ms": f"{high_ms:.0f}",
             "worst, ms": f"{worst_ms:.0f}",
             "cores": f"{cpu_s / seconds:.2f}",
             "memory, MB": f"{self._process.memory_info().rss / 1e6:.0f}",
         }
 
     def _totals(self) -> np.ndarray:
-        counted = [int(self._listener.values.get(name, 0)) for name in ("frames fused", "frames dropped")]
+        values = self._listener.values
+        counted = [int(values.get(name, 0)) for name in ("frames fused", "frames dropped", "completions")]
         return np.array([time.monotonic(), self._sent_count, *counted, sum(self._process.cpu_times()[:2])])
 
     def _note_prediction(self, cloud: PointCloud2) -> None:

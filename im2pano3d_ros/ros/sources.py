@@ -50,8 +50,8 @@ class SimulatedSource:
 class RecordedSource:
     """Publishes a recording's topics under the node's namespace, where they disturb nothing else."""
 
-    def __init__(self, node: Node, recording: Recording, title: str, speed: float) -> None:
-        self.title, self.duration_s = title, recording.duration_s
+    def __init__(self, node: Node, recording: Recording, speed: float) -> None:
+        self.title, self.duration_s = recording.path.resolve().name, recording.duration_s
         self._recording, self._speed = recording, speed
         # Changed no more than ROS 2 demands, since a name may say that its depth is rectified.
         names = {topic: re.sub(r"[^\w/]|(?<=/)(?=\d)", "_", topic).lstrip("/") for topic in recording.types}

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
+from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.backend import Backend, Message
 from im2pano3d_ros.sensing.compressed import decompress
@@ -37,16 +37,14 @@ def decode_color(message: Message, backend: Backend) -> np.ndarray:
 
 
 def decode_labels(message: Message, backend: Backend) -> np.ndarray:
-    """(H, W) uint8; a number that is no class becomes unknown."""
+    """(H, W) uint8; a number outside 0 to 255 becomes unknown. Class maps are applied later."""
     pixels, encoding = _pixels(message, backend)
     lossy = _is_compressed(message) and bytes(message.data[:2]) == b"\xff\xd8"
     if pixels.ndim != 2 or pixels.dtype.kind == "f" or lossy:
         raise FrameError(
             "encoding", f"labels must be one channel of class numbers, not {'JPEG' if lossy else encoding}"
         )
-    return np.where(
-        (pixels >= 0) & (pixels < len(CLASS_NAMES)), pixels.astype(np.uint8), np.uint8(UNLABELLED)
-    )
+    return np.where((pixels >= 0) & (pixels < UNLABELLED), pixels.astype(np.uint8), np.uint8(UNLABELLED))
 
 
 def _is_compressed(message: Message) -> bool:

@@ -28,7 +28,15 @@ class NodeSettings(Settings):
         "Of the camera subscriptions. auto is reliable where the publisher offers that.",
         choices=("auto", "reliable", "best_effort"),
     )
+    frame_rate: float = setting(
+        0.0, "The most frames a second to fuse from each camera. 0 means all.", limits=(0, 1000), live=True
+    )
     prediction_rate: float = setting(5.0, "The most predictions a second.", limits=(0.01, 60), live=True)
+    completion_rate: float = setting(
+        1.0,
+        "The most scene completions a second. 0 turns completion off, for the occupancy too.",
+        limits=(0, 30),
+    )
     cloud_stride: int = setting(
         2, "Clouds take every n-th row and column of the panorama.", limits=(1, 16), live=True
     )

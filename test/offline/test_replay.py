@@ -1,8 +1,5 @@
-import base64
-import io
 import json
 import re
-from dataclasses import replace
 
 import camera_rig as rig
 import numpy as np
@@ -11,15 +8,11 @@ import yaml
 from PIL import Image
 
 from im2pano3d_ros import Extrapolator
-from im2pano3d_ros.classes import CLASS_COLORS
 from im2pano3d_ros.cli import main
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.offline.output_folder import MANIFEST, OutputFolder
-from im2pano3d_ros.offline.plan_view import LEGEND, plan_view
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.offline.replay_command import FILES, settings_in
-from im2pano3d_ros.offline.report import write_report
-from im2pano3d_ros.offline.summary import Summary
 
 LENS = rig.Lens(160, 120, 110)
 TIMES = rig.stamps(12, 0.2)
@@ -46,17 +39,25 @@ def out(bag, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def prediction(bag):
+def extrapolator(bag):
     extrapolator = Extrapolator()
     with Recording(bag) as recording:
         for frame in recording.frames():
             extrapolator.add(frame)
+    return extrapolator
+
+
+@pytest.fixture(scope="module")
+def prediction(extrapolator):
     return extrapolator.predict()
 
 
-@pytest.fixture
-def summary(prediction):
-    return Summary.of_prediction(prediction, title="walk", path=np.array([[0.0, 0.2], [2.0, 1.0]]), facts={})
+def read_cloud(path):
+    head, body = path.read_bytes().split(b"end_header\n", 1)
+    fields = re.findall(r"property (\w+) (\w+)", head.decode())
+    cloud = np.frombuffer(body, [(name, {"float": "<f4", "uchar": "u1"}[kind]) for kind, name in fields])
+    assert f"element vertex {len(cloud)}\n".encode() in head
+    return cloud, np.column_stack([cloud[axis] for axis in "xyz"])
 
 
 def off_the_walls(points):
@@ -87,11 +88,7 @@ def test_replay_gives_what_the_python_api_does(out, prediction):
 
 
 def test_the_observed_cloud_is_the_painted_room(out, prediction):
-    head, body = (out / "observed.ply").read_bytes().split(b"end_header\n", 1)
-    fields = re.findall(r"property (\w+) (\w+)", head.decode())
-    cloud = np.frombuffer(body, [(name, {"float": "<f4", "uchar": "u1"}[kind]) for kind, name in fields])
-    points = np.column_stack([cloud[axis] for axis in "xyz"])
-    assert f"element vertex {prediction.observed.sum()}\n".encode() in head
+    cloud, points = read_cloud(out / "observed.ply")
     assert len(cloud) == prediction.observed.sum()
     assert np.median(off_the_walls(points)) < 0.03
     assert np.median(np.abs(cloud["red"].astype(int) - rig.paint(points)[:, 0])) < 4
@@ -149,6 +146,7 @@ def test_useless_depth_gives_finite_results_and_a_warning(tmp_path, capsys, scal
 
 def test_a_second_run_replaces_its_own_files_but_not_an_edited_one(bag, tmp_path, capsys):
     (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / ".im2pano3d-writing-killed").mkdir()
     assert replay(bag, tmp_path) == replay(bag, tmp_path, "--robot-radius", 0.3) == 0
     (tmp_path / "map.pgm").write_bytes(b"retouched")
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
@@ -197,27 +195,21 @@ def test_the_nodes_parameter_file_is_accepted(tmp_path, request):
         settings_in(file)
 
 
-def test_the_report_needs_no_network_and_keeps_text_as_text(summary, tmp_path):
-    text = '</script><img src="x" onerror="alert(1)">{{ 7 * 7 }}'
-    write_report(tmp_path / "report.html", replace(summary, title=text, facts={text: text}, notes=[text]))
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    markup = re.sub(r"<script>.*?</script>", "", page, flags=re.S)
-    assert '<img src="x"' not in page
-    assert markup.count("{{ 7 * 7 }}") == 5
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', markup))
-    assert all("#{:02x}{:02x}{:02x}".format(*color) in markup for color in CLASS_COLORS)
-
-    shown = re.search(r'alt="Classes, observed and predicted" src="data:image/png;base64,([^"]*)"', markup)[1]
-    assert (np.asarray(Image.open(io.BytesIO(base64.b64decode(shown)))) == summary.pictures["labels"]).all()
-    scene = json.loads(re.search(r'application/json">(.*?)</script>', markup, re.S)[1])
-    points = np.frombuffer(base64.b64decode(scene["observed"]["xyz"]), "<f4").reshape(3, -1).T
-    assert np.median(off_the_walls(points)) < 0.03
+def test_the_report_has_earlier_moments_and_ends_on_the_result(out):
+    page = (out / "report.html").read_text(encoding="utf-8")
+    moments = json.loads(re.search(r'application/json">(.*?)</script>', page, re.S)[1])["moments"]
+    assert len(moments) >= 3
+    assert moments[0]["observedShare"] < moments[-1]["observedShare"]
+    assert 'id="hindsight"' in page
+    with np.load(out / "prediction.npz") as arrays:
+        assert moments[-1]["observedShare"] == arrays["observed"].mean()
+        assert [each["id"] for each in moments[-1]["objects"]] == arrays["objects"]["id"].tolist()
 
 
-def test_the_plan_places_the_path_on_its_picture(summary):
-    plan = plan_view(replace(summary, path=np.array([[2.0, 1.0], [-2.0, -1.5]])))
-    seen, behind = (
-        plan.picture[int(y / 0.05), int(x / 0.05)]
-        for x, y in plan.path.clip(0, [plan.width - 0.1, plan.height - 0.1])
-    )
-    assert tuple(seen) == LEGEND["Seen free"] != tuple(behind)
+def test_the_completed_cloud_holds_the_volumes_hidden_surfaces(out, extrapolator):
+    volume, (_, points) = extrapolator.complete(), read_cloud(out / "completed.ply")
+    with np.load(out / "prediction.npz") as arrays:
+        np.testing.assert_allclose(arrays["volume_occupied"], volume.occupied, atol=1e-3)
+        hidden = (arrays["volume_occupied"] > 0.5) & ~arrays["volume_observed"]
+    assert hidden.any()
+    np.testing.assert_allclose(points, volume.centers(hidden), atol=1e-4)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from im2pano3d_ros.classes import CLASS_COLORS
 from im2pano3d_ros.cli import main
+from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.ros import demo
 
 
@@ -16,12 +18,17 @@ def summaries(monkeypatch):
 
 def check_report(folder, summary):
     assert (folder / "report.html").stat().st_size > 100_000
-    assert 0.03 < summary.observed.mean() < 0.8
-    assert len(summary.observed_cloud.points) + len(summary.predicted_cloud.points) == 256 * 640
-    assert abs(np.quantile(summary.observed_cloud.points[:, 2], 0.03)) < 0.15
-    assert summary.observed_cloud.colors.any()
-    assert summary.occupancy.observed.any()
-    assert len(summary.path)
+    last = summary.moments[-1]
+    heights = (last.center + skybox.rays() * last.range_m[..., None])[last.observed, 2]
+    assert 0.03 < last.observed.mean() < 0.8
+    assert abs(np.quantile(heights, 0.03)) < 0.15
+    assert (last.pictures["labels"] == CLASS_COLORS[last.labels]).all()
+    assert (last.heat_maps.reshape(13, 128, 320).argmax(axis=0) == last.labels[::2, ::2]).mean() > 0.98
+    assert last.pictures["color"].any()
+    assert last.occupancy.observed.any()
+    assert len(last.hidden.points)
+    assert last.hidden.side_m == pytest.approx(0.08)
+    assert len(last.path)
 
 
 def test_the_demo_reports_on_a_simulated_robot(tmp_path, summaries):
@@ -33,6 +40,7 @@ def test_the_demo_reports_on_a_real_recording(tmp_path, summaries, shared_data):
     bag = str(shared_data / "lounge")
     assert main(["demo", "--bag", bag, "--seconds", "8", "--speed", "4", "--out", str(tmp_path)]) == 0
     check_report(tmp_path, *summaries)
+    assert set(summaries[0].seen_later) == {moment.stamp for moment in summaries[0].moments}
 
 
 def test_a_missing_bag_is_named(tmp_path, capsys):
