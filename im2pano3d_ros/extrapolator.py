@@ -1,24 +1,37 @@
 """The pipeline: frames in, a whole room out."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.networks.labelling.intake import Intake
+from im2pano3d_ros.networks.labelling.surround import Surroundings
+from im2pano3d_ros.networks.panorama import Panorama
 from im2pano3d_ros.networks.predictor import PanoramaPredictor
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.prediction import Prediction
+
+
+class _Predicted(NamedTuple):
+    """A prediction, and what it was made from."""
+
+    snapshot: Snapshot
+    panorama: Panorama
+    volume: Volume | None
+    prediction: Prediction
 
 
 class Extrapolator:
@@ -30,6 +43,8 @@ class Extrapolator:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
         self._mapper = Mapper(self.config)
+        self._intake = Intake(self.config, self._mapper)
+        self._surroundings = Surroundings(self.config, self._intake.labeller, self._intake.table)
         self._predictor = PanoramaPredictor(self.config)
         self._completer = Completer(self.config)
         self._planner = Planner(self.config)
@@ -38,40 +53,49 @@ class Extrapolator:
         self._rejected: deque[Sequence[float]] = deque(maxlen=64)
         self._predicting, self._completing = Lock(), Lock()
         self._completed: tuple[Snapshot, Volume] | None = None
-        self._latest: tuple[Snapshot, Prediction] | None = None
+        self._predicted: _Predicted | None = None
 
-    def add(self, frame: Frame) -> None:
-        """Fuse one frame. One that cannot be used raises `FrameError`, and leaves the maps as they were."""
-        self._mapper.add(frame)
+    def add(self, frame: Frame | PanoramaFrame, label_later: Callable[[Frame], object] | None = None) -> None:
+        """Fuse one frame. One that cannot be used raises `FrameError`, and leaves the maps as they were.
+
+        A keyframe is labelled first. With `label_later`, it is fused at once and passed there, for `label`.
+        """
+        if isinstance(frame, PanoramaFrame):
+            self._surroundings.add(frame)
+        else:
+            self._intake.add(frame, label_later)
+
+    def label(self, keyframe: Frame) -> None:
+        """Label the surfaces that a keyframe from `label_later` shows, and remove its people. It adds none."""
+        self._intake.label(keyframe)
 
     def snapshot(self) -> Snapshot | None:
         """What has been measured, or None before the first frame. It is the same object until that changes."""
-        return self._mapper.snapshot()
+        return self._surroundings.over(self._mapper.snapshot())
 
     def predict(self, snapshot: Snapshot | None = None) -> Prediction:
         """The whole room, as of `snapshot` or else as of now."""
         snapshot = snapshot or self._newest()
         with self._predicting:
             is_current = self._update_planner(snapshot.epoch)
-            if self._latest and self._latest[0] is snapshot and is_current:
-                return self._latest[1]
+            latest, volume = self._predicted_from(snapshot), self._newest_volume(snapshot.epoch)
+            if latest and latest.volume is volume and is_current:
+                return latest.prediction
 
-            panorama = self._predictor(snapshot.canvas)
+            panorama = self._panorama(snapshot)
             plan = self._planner.plan(snapshot, panorama)
-            objects = self._objects.update(snapshot, panorama)
+            objects = latest.prediction.objects if latest else self._objects.update(snapshot, panorama)
             prediction = Prediction(**vars(panorama), **vars(plan), objects=objects, stamp=snapshot.stamp)
 
-            self._latest = snapshot, prediction
+            self._predicted = _Predicted(snapshot, panorama, volume, prediction)
             return prediction
 
     def complete(self, snapshot: Snapshot | None = None) -> Volume:
-        """The space round the robot, hidden parts included, as of `snapshot` or else as of now."""
+        """The space round the robot, hidden parts included. Later predictions' occupancy and views use it."""
         snapshot = snapshot or self._newest()
         with self._completing:
             if not self._completed or self._completed[0] is not snapshot:
-                latest = self._latest
-                panorama = latest[1] if latest and latest[0] is snapshot else self._predictor(snapshot.canvas)
-                self._completed = snapshot, self._completer(snapshot, panorama)
+                self._completed = snapshot, self._completer(snapshot, self._panorama(snapshot))
             return self._completed[1]
 
     def canvas_from(self, center: np.ndarray) -> Canvas:
@@ -96,6 +120,8 @@ class Extrapolator:
     def reset(self) -> None:
         """Forget everything that the cameras have seen."""
         self._mapper.reset()
+        self._intake.reset()
+        self._surroundings.reset()
 
     def save(self, path: str | Path) -> None:
         """Write the building's observed grid. The file is replaced whole, or not at all."""
@@ -109,6 +135,18 @@ class Extrapolator:
         if (snapshot := self.snapshot()) is None:
             raise InputError("there is nothing to predict from: add a frame first")
         return snapshot
+
+    def _predicted_from(self, snapshot: Snapshot) -> _Predicted | None:
+        latest = self._predicted
+        return latest if latest and latest.snapshot is snapshot else None
+
+    def _panorama(self, snapshot: Snapshot) -> Panorama:
+        latest = self._predicted_from(snapshot)
+        return latest.panorama if latest else self._predictor(snapshot.canvas)
+
+    def _newest_volume(self, epoch: int) -> Volume | None:
+        completed = self._completed
+        return completed[1] if completed and completed[0].epoch == epoch else None
 
     def _update_planner(self, epoch: int) -> bool:
         """Tell the planner what has happened since it last ran. Returns whether its last plan still holds."""
