@@ -1,9 +1,10 @@
 """What has been tried, so that it is not tried for ever."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.planning.notes import Notes
@@ -17,12 +18,27 @@ _AVOID_S = 300.0
 """Doors open and people move on, so a place that could not be reached gets another chance."""
 
 
+@dataclass
+class Goal:
+    """The view that the robot is on its way to."""
+
+    position: np.ndarray
+    yaw: float
+    peeking: bool
+    stamp: float
+    """When the pose was noted."""
+    least_seconds: float
+    progress_stamp: float
+
+
 class Attempts:
     def __init__(self) -> None:
         self.looks = Notes()
         """Views that were taken, with their yaw."""
         self.blind_spots = Notes()
         """Cells that a look did not resolve, with their distance from it."""
+        self.peeks = Notes()
+        """Places from which the robot looked at what blocked its way."""
         self.rejected = Notes()
         """Places that the navigator said it cannot reach."""
         self.stalled = Notes()
@@ -35,10 +51,9 @@ class Attempts:
     def taken(self, places: np.ndarray, yaws: np.ndarray, anchors: Anchors) -> np.ndarray:
         """(places, yaws) whether each view was taken already."""
         taken = np.zeros((len(places), len(yaws)), bool)
-        looks = cKDTree(self.looks.points(anchors))
-        pairs = cKDTree(places).sparse_distance_matrix(looks, ARRIVED_M, output_type="ndarray")
-        turn = wrap(yaws - self.looks.yaws(anchors)[pairs["j"], None])
-        np.logical_or.at(taken, pairs["i"], np.abs(turn) <= ARRIVED_RAD)
+        place, look = np.nonzero(cdist(places, self.looks.points(anchors)) <= ARRIVED_M)
+        turn = wrap(yaws - self.looks.yaws(anchors)[look, None])
+        np.logical_or.at(taken, place, np.abs(turn) <= ARRIVED_RAD)
         return taken
 
 
@@ -48,4 +63,4 @@ def is_at(position: np.ndarray, yaw: float, other_position: np.ndarray, other_ya
 
 def near_any(places: np.ndarray, avoided: np.ndarray) -> np.ndarray:
     """Whether each place is too close to one that is avoided."""
-    return cKDTree(avoided).query(places, distance_upper_bound=_AVOID_M)[0] < math.inf
+    return (cdist(places, avoided) < _AVOID_M).any(axis=1)

@@ -1,27 +1,29 @@
 """How much a view would reveal, by casting the cameras' rays through the observed and the expected plan."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid, Mount
-from im2pano3d_ros.planning.expectation import USUAL_DENSITY
-from im2pano3d_ros.planning.plane import cell_of, center_of, crop, wrap
+from im2pano3d_ros.planning.expectation import USUAL_DENSITY, Outlook
+from im2pano3d_ros.planning.plane import cell_of, center_of, cut, wrap
 
 YAWS = wrap(np.arange(48) * math.tau / 48)
 """The headings that are scored, and the directions that rays are cast in."""
 
-Expected = Callable[[Grid], tuple[np.ndarray, np.ndarray]]
-"""As `Expectation.over`."""
-
 _CELL_M = 0.1
 _MAX_RANGE_M = 6.0
-_DOUBT_WEIGHT = 0.25
-"""A square metre of unknown space is worth as much as four metres of surface that are a metre off."""
 _CLOSE_LOOK_M = 1.0
+_FLOOR_ONLY, _FLOOR_ONLY_WORTH = -2, 0.1
+"""An unknown cell whose floor was seen, as from under a table, has little left to show."""
+
+
+def yaw_index(yaw: np.ndarray | float) -> np.ndarray:
+    """Of the nearest of `YAWS`."""
+    return np.round(yaw / YAWS[1]).astype(np.int64) % len(YAWS)
 
 
 def band_range(mount: Mount, robot_height: float) -> tuple[float, float]:
@@ -40,103 +42,100 @@ def band_range(mount: Mount, robot_height: float) -> tuple[float, float]:
     return near, max(far, 0.0)
 
 
-class Visibility:
-    """The plan round some places, coarsened for casting rays from them."""
+class Cameras:
+    """The robot's cameras, grouped by the distances at which they see the band, farthest-sighted first."""
 
-    def __init__(
-        self,
-        grid: Grid,
-        places: np.ndarray,
-        mounts: Sequence[Mount],
-        robot_height: float,
-        expected: Expected | None = None,
-    ) -> None:
-        self._mounts = [(mount, band_range(mount, robot_height)) for mount in mounts]
-        self._grid = _coarsen(grid, places, max(far for _, (_, far) in self._mounts))
-        shape: tuple[int, ...] = self._grid.cells.shape
-        usual: tuple[np.ndarray, np.ndarray] = (
-            np.full(shape, USUAL_DENSITY, np.float32),
-            np.zeros(shape, np.float32),
+    def __init__(self, mounts: Sequence[Mount], robot_height: float) -> None:
+        self.mounts = [(mount, band_range(mount, robot_height)) for mount in mounts]
+        self.spans = sorted({span for _, span in self.mounts}, key=lambda span: -span[1])
+        shares = np.zeros((len(self.spans), len(YAWS), len(YAWS)), np.float32)
+        for mount, span in self.mounts:
+            off_axis = np.abs(wrap(YAWS[:, None] - YAWS - mount.yaw))
+            share = ((mount.horizontal_fov / 2 - off_axis) / YAWS[1] + 0.5).clip(0, 1)
+            np.maximum(shares[self.spans.index(span)], share, out=shares[self.spans.index(span)])
+        self.shares = np.diff(np.maximum.accumulate(shares), axis=0, prepend=np.float32(0))
+        """(spans, rays, YAWS) how much of each ray is in view at each heading, and in no earlier span's."""
+
+
+class Visibility:
+    """The building's plan, coarsened for casting rays, and with a margin so that they need no bounds."""
+
+    def __init__(self, layout: Grid) -> None:
+        self._stride = max(1, round(_CELL_M / layout.resolution))
+        side = self._stride * layout.resolution
+        self._margin = math.ceil(_MAX_RANGE_M / side) + 3
+        shape = [cells // self._stride + 2 * self._margin for cells in layout.cells.shape]
+        self._grid = Grid(np.full(shape, UNKNOWN, np.int8), layout.origin - self._margin * side, side)
+        self._hidden_beyond_m = np.full(self._grid.cells.size, np.inf, np.float32)
+        self._hidden, self._hidden_points = np.empty(0, np.int64), np.empty((0, 2))
+
+    def update(self, grid: Grid, floor_seen: np.ndarray, box: np.ndarray) -> None:
+        """Take the cells between a low and a high (column, row)."""
+        low, high = box[0] // self._stride, -(-box[1] // self._stride)
+        states, has_floor = (
+            self._largest(each, low, high) for each in (grid.cells, floor_seen.view(np.int8))
         )
-        self._density, self._doubt_m = expected(self._grid) if expected else usual
-        self._hidden_beyond_m = np.full(shape, np.inf, np.float32)
+        (x0, y0), (x1, y1) = low + self._margin, high + self._margin
+        self._grid.cells[y0:y1, x0:x1] = np.where((states == UNKNOWN) & (has_floor > 0), _FLOOR_ONLY, states)
 
     def hide(self, points: np.ndarray, looked_from_m: np.ndarray) -> None:
-        """Give up on cells that stayed unknown when looked at, bar one more try from half as far."""
-        cells = cell_of(self._grid, points)
-        inside = ((cells >= 0) & (cells < self._grid.cells.shape[::-1])).all(axis=1)
-        limit_m = np.where(looked_from_m > _CLOSE_LOOK_M, looked_from_m / 2, 0)
-        np.minimum.at(self._hidden_beyond_m, (cells[inside, 1], cells[inside, 0]), limit_m[inside])
-
-    def gains(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(places, YAWS) square metres: the gain of each view, and the unknown space in it with no prediction."""
-        along = {
-            span: _cast(
-                self._grid.cells.ravel(),
-                self._density.ravel(),
-                self._doubt_m.ravel(),
-                self._hidden_beyond_m.ravel(),
-                self._index(places),
-                *self._rays(len(YAWS), span[1]),
-                span[0],
-            )
-            for span in {span for _, span in self._mounts}
-        }
-        total, covered = (
-            np.zeros((2, len(places), len(YAWS)), np.float32),
-            np.zeros((len(YAWS),) * 2, np.float32),
+        """Give up on these cells, which stayed unknown when looked at, bar one more try from half as far."""
+        if points is self._hidden_points:
+            return
+        self._hidden_beyond_m[self._hidden], self._hidden_points = np.inf, points
+        self._hidden = self._index(
+            cell_of(self._grid, points).clip(0, np.array(self._grid.cells.shape[::-1]) - 1)
         )
-        for mount, span in sorted(self._mounts, key=lambda each: -each[1][1]):
-            off_axis = np.abs(wrap(YAWS[:, None] - YAWS - mount.yaw))
-            share = (
-                ((mount.horizontal_fov / 2 - off_axis) / YAWS[1] + 0.5)
-                .clip(0, 1 - covered)
-                .astype(np.float32)
-            )
-            total += along[span] @ share
-            covered += share
+        limit_m = np.where(looked_from_m > _CLOSE_LOOK_M, looked_from_m / 2, 0).astype(np.float32)
+        np.minimum.at(self._hidden_beyond_m, self._hidden, limit_m)
+
+    def gains(self, places: np.ndarray, cameras: Cameras, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
+        """(places, YAWS) square metres: the gain of each view, and the unknown space in it with no prediction."""
+        grid, total = self._grid, np.zeros((2, len(places), len(YAWS)), np.float32)
+        x, y = (center_of(grid, np.zeros(2)) - outlook.origin) / outlook.resolution
+        plan = grid.cells, self._hidden_beyond_m, outlook.cells, (x, y, grid.resolution / outlook.resolution)
+        for (near_m, far_m), share in zip(cameras.spans, cameras.shares, strict=True):
+            total += _cast(*plan, self._starts(places), *self._rays(len(YAWS), far_m), near_m) @ share
         return total[0], total[1]
 
-    def still_unknown(self, position: np.ndarray, yaw: float) -> tuple[np.ndarray, np.ndarray]:
+    def still_unknown(
+        self, position: np.ndarray, yaw: float, cameras: Cameras
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The first unknown cells on the lines of sight from a pose, as (x, y), and their distances."""
         found, count = [], 4 * len(YAWS)
-        for mount, (near, far) in self._mounts:
+        for mount, (near, far) in cameras.mounts:
             offsets, distances, _ = self._rays(count, far)
             off_axis = np.abs(wrap(np.arange(count) * math.tau / count - yaw - mount.yaw))
             in_view = off_axis < mount.horizontal_fov / 2 - 0.05
-            index, distances = self._index(position) + offsets[in_view], distances[in_view]
+            index, distances = self._index(self._starts(position) + offsets[in_view]), distances[in_view]
             states = self._grid.cells.ravel()[index]
             unknown = (
-                (states == UNKNOWN) & (distances >= near) & ~np.maximum.accumulate(states == OCCUPIED, axis=1)
+                (states < FREE) & (distances >= near) & ~np.maximum.accumulate(states == OCCUPIED, axis=1)
             )
             first = unknown & (unknown.cumsum(axis=1) <= 3)
             found.append((index[first], distances[first]))
         index, distances = (np.concatenate(column) for column in zip(*found, strict=True))
-        return center_of(
-            self._grid, np.column_stack(np.divmod(index, self._grid.cells.shape[1])[::-1])
-        ), distances
+        index, once = np.unique(index, return_index=True)
+        cells = np.column_stack(np.divmod(index, self._grid.cells.shape[1])[::-1])
+        return center_of(self._grid, cells), distances[once]
 
-    def _index(self, places: np.ndarray) -> np.ndarray:
-        return cell_of(self._grid, places) @ np.array([1, self._grid.cells.shape[1]])
+    def _largest(self, cells: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """So an obstacle in any part blocks a coarse cell, and only a wholly unknown one is unknown."""
+        stride = self._stride
+        fine = cut(cells, low * stride, high * stride, UNKNOWN)
+        return np.maximum.reduce([fine[y::stride, x::stride] for y in range(stride) for x in range(stride)])
+
+    def _starts(self, places: np.ndarray) -> np.ndarray:
+        inset = self._margin - 2
+        return cell_of(self._grid, places).clip(inset, np.array(self._grid.cells.shape[::-1]) - inset - 1)
+
+    def _index(self, cells: np.ndarray) -> np.ndarray:
+        return cells[..., 1] * self._grid.cells.shape[1] + cells[..., 0]
 
     def _rays(self, count: int, range_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         cells, distances, lengths = _ray_cells(count, round(range_m / self._grid.resolution))
         side = np.float32(self._grid.resolution)
-        return cells @ np.array([1, self._grid.cells.shape[1]]), distances * side, lengths * side
-
-
-def _coarsen(grid: Grid, places: np.ndarray, range_m: float) -> Grid:
-    stride = max(1, round(_CELL_M / grid.resolution))
-    margin = math.ceil(range_m / grid.resolution) + 3 * stride
-    cells = cell_of(grid, places)
-    low, high = (
-        (cells.min(axis=0) - margin) // stride * stride,
-        (cells.max(axis=0) + margin) // stride * stride,
-    )
-    fine = crop(grid, low, high)
-    parts = [fine.cells[row::stride, column::stride] for row in range(stride) for column in range(stride)]
-    # The largest state wins: an obstacle in any part blocks the cell, and only a wholly unknown cell is unknown.
-    return Grid(np.maximum.reduce(parts), fine.origin, stride * grid.resolution)
+        return cells, distances * side, lengths * side
 
 
 @lru_cache(maxsize=16)
@@ -154,25 +153,28 @@ def _ray_cells(count: int, range_cells: int) -> tuple[np.ndarray, np.ndarray, np
     return cells, middle.astype(np.float32), np.diff(edges).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "arcp", "reassoc"})
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
 def _cast(
-    states: np.ndarray,
-    density: np.ndarray,
-    doubt_m: np.ndarray,
+    plan: np.ndarray,
     hidden_beyond_m: np.ndarray,
+    outlook: np.ndarray,
+    to_outlook: tuple[float, float, float],
     starts: np.ndarray,
-    offsets: np.ndarray,
+    cells: np.ndarray,
     distances: np.ndarray,
     lengths: np.ndarray,
     near_m: float,
 ) -> np.ndarray:
     """(2, starts, rays) square metres in each ray's sector, with the prediction and without."""
-    gains = np.zeros((2, len(starts), len(offsets)), np.float32)
+    gains, sector = np.zeros((2, len(starts), len(cells)), np.float32), math.tau / len(cells)
+    states, (x0, y0, scale), width = plan.ravel(), to_outlook, plan.shape[1]
+    offsets = cells[..., 1] * width + cells[..., 0]
     for i in range(len(starts)):
-        for ray in range(len(offsets)):
+        start = starts[i, 1] * width + starts[i, 0]
+        for ray in range(len(cells)):
             gain, plain_gain, alive, plain_alive = 0.0, 0.0, 1.0, 1.0
             for step in range(offsets.shape[1]):
-                cell = np.uint64(starts[i] + offsets[ray, step])
+                cell = np.uint64(start + offsets[ray, step])
                 if states[cell] == FREE:
                     continue
                 distance, length = distances[ray, step], lengths[ray, step]
@@ -180,10 +182,16 @@ def _cast(
                     break
                 if distance < near_m:
                     continue
-                plain_alive /= 1 + USUAL_DENSITY * length
-                alive /= 1 + density[cell] * length
-                plain_gain += plain_alive * length * distance
-                # The rays that end here do so on a predicted surface, and resolve its error.
-                gain += alive * length * distance * (1 + _DOUBT_WEIGHT * density[cell] * doubt_m[cell])
+                column, row = starts[i, 0] + cells[ray, step, 0], starts[i, 1] + cells[ray, step, 1]
+                x, y, density, worth = x0 + scale * column, y0 + scale * row, USUAL_DENSITY, 1.0
+                if states[cell] == _FLOOR_ONLY:
+                    density, worth = 0.0, _FLOOR_ONLY_WORTH
+                elif 0 <= x < outlook.shape[1] and 0 <= y < outlook.shape[0]:
+                    density, worth = outlook[int(y), int(x), 0], outlook[int(y), int(x), 1]
+                plain_alive *= 1 / (1 + USUAL_DENSITY * length)
+                alive *= 1 / (1 + density * length)
+                area = length * distance * sector
+                plain_gain += plain_alive * area
+                gain += alive * area * worth
             gains[0, i, ray], gains[1, i, ray] = gain, plain_gain
-    return gains * np.float32(math.tau / len(offsets))
+    return gains

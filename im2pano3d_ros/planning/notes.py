@@ -15,6 +15,7 @@ class Notes:
 
     def __init__(self, most: int = 100_000) -> None:
         self._rows, self._most = np.empty((0, 4)), most
+        self._relocated: tuple[Anchors, np.ndarray, np.ndarray] | None = None
 
     def add(self, points: np.ndarray, stamp: float, values: np.ndarray | float = 0.0) -> None:
         rows = np.empty((np.size(points) // 2, 4))
@@ -22,14 +23,19 @@ class Notes:
         self._rows = np.vstack([self._rows, rows])[-self._most :]
 
     def forget_before(self, stamp: float) -> None:
-        self._rows = self._rows[self._rows[:, 2] >= stamp]
+        if (self._rows[:, 2] < stamp).any():
+            self._rows = self._rows[self._rows[:, 2] >= stamp]
 
     @property
     def values(self) -> np.ndarray:
         return self._rows[:, 3]
 
     def points(self, anchors: Anchors) -> np.ndarray:
-        return anchors.relocate(self._rows[:, :2], self._rows[:, 2])
+        """The same array until the notes or the anchors change."""
+        last, rows = self._relocated, self._rows
+        if not (last and last[0] is anchors and last[1] is rows):
+            last = self._relocated = anchors, rows, anchors.relocate(rows[:, :2], rows[:, 2])
+        return last[2]
 
     def yaws(self, anchors: Anchors) -> np.ndarray:
         """The values, read as headings."""

@@ -1,11 +1,14 @@
 """The observed grid, with the prediction filled in where nothing was observed."""
 
+import math
+
 import numpy as np
+from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_of, crop
+from im2pano3d_ros.planning.plane import cell_of, crop, cut
 from im2pano3d_ros.planning.results import Occupancy
-from im2pano3d_ros.planning.sightlines import STEP_M, STEPS, Sightlines
+from im2pano3d_ros.planning.sightlines import STEP_M, Sightlines, profile_cells
 
 _LEAST_DOUBT = 0.02
 """A prediction is never 0 or 1, which are kept for measurements."""
@@ -14,27 +17,36 @@ _GROWTH_CELLS = 64
 
 def predict_occupancy(grid: Grid, voids: np.ndarray, sightlines: Sightlines) -> Occupancy:
     """Covers `grid`, and reaches past it where the prediction does."""
-    low, high = (cell_of(grid, sightlines.center + sign * STEPS * STEP_M) for sign in (-1, 1))
-    floor = sightlines.sample(
-        sightlines.floor[..., None],
-        grid.origin + low * grid.resolution,
-        tuple((high - low)[::-1]),
-        grid.resolution,
-    )[..., 0]
+    chance = (1 - sightlines.floor).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    chance, low = draw(np.where(sightlines.in_sight > 0.5, chance, np.nan), sightlines.center, grid)
+    high = low + chance.shape[::-1]
     # The network has never seen a drop, and would lay a floor over one that is too deep to measure.
-    floor[crop(Grid(voids.view(np.int8), grid.origin, grid.resolution), low, high).cells == 1] = np.nan
-    estimated = ~np.isnan(floor)
-    estimated[len(floor) // 2, floor.shape[1] // 2] = True  # Never empty, even with the lens covered.
-    columns, rows = (np.flatnonzero(estimated.any(axis=axis)) for axis in (0, 1))
-    floor = floor[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    low = low + np.array([columns[0], rows[0]])
-    grid, (column, row) = _covering(grid, low, low + floor.shape[::-1])
-
-    observed = grid.cells != UNKNOWN
-    probability = np.where(observed, grid.cells == OCCUPIED, np.float32(np.nan))
-    window = np.s_[row : row + floor.shape[0], column : column + floor.shape[1]]
-    np.copyto(probability[window], (1 - floor).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT), where=~observed[window])
+    chance[cut(voids, low, high, False)] = np.nan
+    grid, (column, row) = _covering(grid, low, high)
+    probability, observed = _measured(grid.cells)
+    window = np.s_[row : row + chance.shape[0], column : column + chance.shape[1]]
+    np.copyto(probability[window], chance, where=~observed[window])
     return Occupancy(probability, observed, grid.origin, grid.resolution)
+
+
+def draw(profile: np.ndarray, center: np.ndarray, layout: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """A profile on the cells round `center`, as far out as it is not NaN; and the first cell's (column, row)."""
+    places = profile_cells(layout.resolution)
+    steps = np.flatnonzero(~np.isnan(profile).all(axis=0)).max(initial=0) + 1
+    half = min(math.ceil(steps * STEP_M / layout.resolution), len(places) // 2)
+    within = slice(len(places) // 2 - half, len(places) // 2 + half)
+    drawn = np.append(profile, np.float32(np.nan)).take(places[within, within])
+    return drawn, cell_of(layout, center + layout.resolution / 2) - half
+
+
+@njit(cache=True, nogil=True)
+def _measured(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    probability, observed = np.empty(cells.size, np.float32), np.empty(cells.size, np.bool_)
+    states = cells.ravel()
+    for i in range(len(states)):
+        observed[i] = states[i] != UNKNOWN
+        probability[i] = np.float32(states[i] == OCCUPIED) if states[i] != UNKNOWN else np.float32(np.nan)
+    return probability.reshape(cells.shape), observed.reshape(cells.shape)
 
 
 def _covering(grid: Grid, low: np.ndarray, high: np.ndarray) -> tuple[Grid, np.ndarray]:

@@ -4,6 +4,7 @@ import math
 from typing import TypeVar
 
 import numpy as np
+from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import UNKNOWN, Grid
 
@@ -17,6 +18,13 @@ def wrap(angle: Angle) -> Angle:
 
 def bearing(offset: np.ndarray) -> np.ndarray:
     return np.arctan2(offset[..., 1], offset[..., 0])
+
+
+@njit(cache=True, nogil=True)
+def segment_distance(x: float, y: float, dx: float, dy: float) -> float:
+    """From (x, y) to the segment that runs from the origin to (dx, dy)."""
+    along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-12), 0.0), 1.0)
+    return math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2)
 
 
 def cell_of(grid: Grid, points: np.ndarray) -> np.ndarray:

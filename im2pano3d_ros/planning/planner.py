@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.snapshot import Snapshot
+from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.panorama import Panorama
 from im2pano3d_ros.planning.expectation import Expectation
 from im2pano3d_ros.planning.next_view import ViewChooser
@@ -22,11 +24,17 @@ class Planner:
         self.config = config
         self._expectation = Expectation()
         self._chooser = ViewChooser()
+        self._sought = config.seek_class
 
-    def plan(self, snapshot: Snapshot, panorama: Panorama) -> Plan:
-        sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, self.config.robot_height)
+    def plan(self, snapshot: Snapshot, panorama: Panorama, volume: Volume | None = None) -> Plan:
+        config = self.config
+        if config.seek_class != self._sought:
+            self._expectation.forget_sought()
+            self._sought = config.seek_class
+        label = CLASS_NAMES.index(config.seek_class) if config.seek_class else None
+        sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, config.robot_height, label)
         self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors)
-        view, reason = self._chooser.choose(snapshot, self.config, self._expectation.over)
+        view, reason = self._chooser.choose(snapshot, config, self._expectation.outlook)
         return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines), view, reason)
 
     def reject(self, position: Sequence[float]) -> None:

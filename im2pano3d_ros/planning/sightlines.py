@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numba import njit
@@ -19,6 +20,10 @@ BEYOND_WALL_STEPS = 3
 FLOOR_WEIGHTS = np.array([-0.16, 4.83, -2.31, 0.51, 0.19, 1.44, 0.67, -2.05, 1.01, 0.9, -0.22], np.float32)
 """Of the logistic model on `evidence`. `sim.exploration.occupancy_study --fit` refits them."""
 
+_SCALE = skybox.HEIGHT // QUANTILE_HEIGHT
+_SOUGHT_ROWS = 4
+_FAINTEST = np.float32(0.05)
+"""A class that is nowhere likelier than this steers the robot less."""
 _LOWEST_OBSTACLE_M = 0.15
 _MAX_ERROR_M = 1.5
 _LABEL_ERROR_M = 0.5
@@ -30,8 +35,8 @@ class Sightlines:
     """Arrays of (160 columns, STEPS distances) round `center`."""
 
     center: np.ndarray
-    evidence: np.ndarray
-    """(160, STEPS, features) that `floor` is computed from."""
+    evidence: tuple[np.ndarray, ...]
+    """What `floor` is computed from."""
     floor: np.ndarray
     """Chance that the robot's height band is empty there, with floor beneath."""
     clear: np.ndarray
@@ -41,10 +46,14 @@ class Sightlines:
     in_sight: np.ndarray
     """Chance that the place is in the room or in its wall. Where this is low, the panorama says nothing."""
     doubt_m: np.ndarray
-    """Expected error, of structure and of labels, of the column's unobserved surfaces."""
+    """(160,) expected error, of structure and of labels, of the column's unobserved surfaces."""
+    sought: np.ndarray
+    """(160,) how likely the column is to hold the class that is sought, where the likeliest has up to 1."""
 
     @classmethod
-    def of(cls, panorama: Panorama, floor_z: float, robot_height: float) -> "Sightlines":
+    def of(
+        cls, panorama: Panorama, floor_z: float, robot_height: float, sought: int | None = None
+    ) -> "Sightlines":
         eye = float(panorama.center[2] - floor_z)
         nearest, farthest = _column_extents(
             panorama.range_quantiles, skybox.rays(QUANTILE_HEIGHT), eye, robot_height
@@ -65,33 +74,24 @@ class Sightlines:
             (in_sight - inside) ** 2,
             np.broadcast_to(DISTANCES_M / DISTANCES_M[-1], clear.shape),
         )
-        evidence = np.stack(features, axis=-1)
-        doubt_m = np.broadcast_to(_doubt_m(panorama)[:, None], clear.shape)
-        return cls(
-            panorama.center[:2], evidence, expit(evidence @ FLOOR_WEIGHTS), clear, inside, in_sight, doubt_m
-        )
+        floor = expit(sum(weight * feature for weight, feature in zip(FLOOR_WEIGHTS, features, strict=True)))
+        heat = np.zeros(len(clear), np.float32) if sought is None else _heat(panorama, sought)
+        return cls(panorama.center[:2], features, floor, clear, inside, in_sight, _doubt_m(panorama), heat)
 
-    def sample(
-        self,
-        profiles: np.ndarray,
-        origin: np.ndarray,
-        shape: tuple[int, int],
-        side: float,
-        least_in_sight: float = 0.5,
-    ) -> np.ndarray:
-        """Draw (160, STEPS, N) profiles on a grid of square cells; NaN behind the likely walls."""
-        x, y = origin + side / 2 - self.center
-        return _sample(profiles, self.in_sight > least_in_sight, x, y, shape[0], shape[1], side)
+
+@cache
+def profile_cells(side: float) -> np.ndarray:
+    """For a square of cells whose middle corner is the viewpoint, where each is in a flat profile; -1 beyond."""
+    return _profile_cells(math.ceil(STEPS * STEP_M / side - 1e-6), side)
 
 
 def shifted(profile: np.ndarray, steps: int) -> np.ndarray:
-    return profile[:, (np.arange(STEPS) + steps).clip(0, STEPS - 1)]
+    return profile.take(np.arange(steps, STEPS + steps), axis=1, mode="clip")
 
 
 def _visible_floor(probabilities: np.ndarray, eye: float) -> np.ndarray:
     """The chance of the floor's class at the pixel that looks at each place."""
-    scale = skybox.HEIGHT // QUANTILE_HEIGHT
-    columns = np.arange(scale // 2, skybox.WIDTH, scale)
+    columns = np.arange(_SCALE // 2, skybox.WIDTH, _SCALE)
     ahead = np.abs(skybox.rays()[skybox.HEIGHT // 2, columns, :2]).max(axis=1)
     rows = skybox.HEIGHT / 2 + skybox.WIDTH / 8 * eye / (ahead[:, None] * DISTANCES_M)
     return probabilities[rows.clip(0, skybox.HEIGHT - 1).astype(np.intp), columns[:, None], Label.FLOOR]
@@ -99,10 +99,16 @@ def _visible_floor(probabilities: np.ndarray, eye: float) -> np.ndarray:
 
 def _doubt_m(panorama: Panorama) -> np.ndarray:
     """Averaged over the rows near the horizon, which are those that a camera's turn would bring into view."""
-    scale = skybox.HEIGHT // QUANTILE_HEIGHT
-    pixels = np.s_[skybox.HEIGHT // 3 : -skybox.HEIGHT // 3 : scale, scale // 2 :: scale]
+    pixels = np.s_[skybox.HEIGHT // 3 : -skybox.HEIGHT // 3 : _SCALE, _SCALE // 2 :: _SCALE]
     doubt = np.minimum(panorama.error[pixels], _MAX_ERROR_M) + _LABEL_ERROR_M * panorama.label_error[pixels]
     return np.where(panorama.observed[pixels], 0, doubt).mean(axis=0, dtype=np.float32)
+
+
+def _heat(panorama: Panorama, label: int) -> np.ndarray:
+    """A class has to fill several rows to count. Squaring keeps the many faint columns from outweighing the peak."""
+    heat = np.sort(panorama.probabilities[_SCALE // 2 :: _SCALE, _SCALE // 2 :: _SCALE, label], axis=0)
+    heat = heat[-_SOUGHT_ROWS:].mean(axis=0)
+    return (heat / max(heat.max(), _FAINTEST)) ** 2
 
 
 @njit(cache=True, nogil=True)
@@ -134,25 +140,20 @@ def _survival(samples: np.ndarray) -> np.ndarray:
     share = np.zeros((len(samples), STEPS), np.float32)
     for column in range(len(samples)):
         for sample in samples[column]:
-            slope = 1 / (STEP_M + 0.1 * sample)
+            slope = np.float32(1 / (STEP_M + 0.1 * sample))
+            first, shares = np.float32(0.5 + sample * slope), share[column]
             for step in range(STEPS):
-                share[column, step] += min(max(0.5 + (sample - (step + 0.5) * STEP_M) * slope, 0.0), 1.0)
+                shares[step] += min(max(first - DISTANCES_M[step] * slope, np.float32(0)), np.float32(1))
     return share / np.float32(samples.shape[1])
 
 
 @njit(cache=True, nogil=True)
-def _sample(
-    profiles: np.ndarray, in_sight: np.ndarray, x0: float, y0: float, rows: int, columns: int, side: float
-) -> np.ndarray:
-    drawn = np.full((rows, columns, profiles.shape[2]), np.nan, np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            x, y = x0 + column * side, y0 + row * side
+def _profile_cells(half: int, side: float) -> np.ndarray:
+    places = np.full((2 * half, 2 * half), -1, np.int32)
+    for row in range(2 * half):
+        for column in range(2 * half):
+            x, y = (column + 0.5 - half) * side, (row + 0.5 - half) * side
             step = int(math.sqrt(x * x + y * y) / STEP_M)
-            if step >= STEPS:
-                continue
-            line = int(skybox.project(x, y, 0.0, QUANTILE_HEIGHT)[1])
-            if in_sight[line, step]:
-                for k in range(profiles.shape[2]):
-                    drawn[row, column, k] = profiles[line, step, k]
-    return drawn
+            if step < STEPS:
+                places[row, column] = int(skybox.project(x, y, 0.0, QUANTILE_HEIGHT)[1]) * STEPS + step
+    return places

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.settings.base import setting
 from im2pano3d_ros.settings.robot import RobotSettings
 
@@ -12,7 +13,7 @@ class PlanningSettings(RobotSettings):
 
     clearance_margin: float = setting(
         0.05,
-        "Room kept between the robot's radius and obstacles on the way to a view, in metres.",
+        "Room kept between the robot's radius and obstacles or unknown space on the way to a view, in metres.",
         limits=(0, 1),
         live=True,
     )
@@ -26,6 +27,12 @@ class PlanningSettings(RobotSettings):
         0.25,
         "Exploration is complete when no view would show this much unknown space, in square metres.",
         limits=(0.01, 100),
+        live=True,
+    )
+    seek_class: str = setting(
+        "",
+        "The next view leans towards where this class is most likely. Empty explores evenly.",
+        choices=("", *CLASS_NAMES),
         live=True,
     )
     view_patience: float = setting(

@@ -1,15 +1,16 @@
+import dataclasses
 import math
 
 import numpy as np
 import pytest
 from planning_rooms import mount, plan, room, snapshot
 
-from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN, Anchors, Grid
+from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors, Grid
 from im2pano3d_ros.planning.next_view import NO_ROOM, STALLED, ViewChooser
-from im2pano3d_ros.planning.plane import wrap
-from im2pano3d_ros.planning.reach import Reach
+from im2pano3d_ros.planning.plane import cell_centers, wrap
 from im2pano3d_ros.planning.results import COMPLETE
 from im2pano3d_ros.settings.planning import PlanningSettings
+from im2pano3d_ros.sim.exploration.reach import Reach
 
 CONFIG = PlanningSettings()
 DOOR = np.array([3.0, 0.0])
@@ -113,6 +114,43 @@ def test_the_view_moves_with_the_map():
     after, _ = chooser.choose(snapshot(turned, move[:2, 3], math.pi / 2, 1, SHORT, anchors=anchors), CONFIG)
     assert after.position == pytest.approx(move[:2, :2] @ before.position + move[:2, 3])
     assert wrap(after.yaw - before.yaw) == pytest.approx(math.pi / 2)
+
+
+def test_a_sliver_that_closes_a_corridor_is_looked_at_but_not_for_ever():
+    grid = plan(*room(-3, -0.6, 6, 0.6), (UNKNOWN, 2, -0.6, 2.05, 0.6))
+    chooser, position, yaw, views = ViewChooser(), (0, 0), 3.0, []
+    while view := chooser.choose(snapshot(grid, position, yaw, len(views)), CONFIG)[0]:
+        position, yaw, views = view.position, view.yaw, [*views, view]
+        assert off_axis(view, np.array([2, 0])) < 0.7 and len(views) < 6
+    assert views
+    walled = plan(*room(-3, -0.6, 6, 0.6), (OCCUPIED, 2, -0.6, 2.05, 0.6))
+    assert ViewChooser().choose(snapshot(walled), CONFIG) == (None, COMPLETE)
+
+
+def test_a_door_that_opens_in_a_finished_building_is_noticed():
+    chooser = ViewChooser()
+    assert chooser.choose(snapshot(plan(*room(-3, -2, 3, 2))), CONFIG) == (None, COMPLETE)
+    assert off_axis(chooser.choose(snapshot(ROOM_WITH_DOOR, stamp=1), CONFIG)[0], DOOR) < math.radians(44)
+
+
+def test_a_view_keeps_a_wider_berth_where_the_floor_was_never_seen():
+    grid = plan(*room(-3, -0.35, 3, 0.35), (UNKNOWN, 3, -0.35, 3.1, 0.35))
+    state = snapshot(grid, (-2, 0), mounts=SHORT)
+    assert ViewChooser().choose(state, CONFIG)[0].position[0] > 1.6
+    state = dataclasses.replace(state, draw_floor_seen=lambda: cell_centers(grid)[..., 0] < 1.6)
+    view, _ = ViewChooser().choose(state, CONFIG)
+    assert view is None or view.position[0] < 1.6
+
+
+def test_a_robot_that_is_hemmed_in_by_the_unknown_turns_first_and_then_squeezes_out():
+    grid = plan((FREE, -0.2, -0.2, 0.2, 0.2), (FREE, 0, -0.15, 0.3, 0.15), (FREE, 0.3, -1, 3, 1))
+    chooser, yaw = ViewChooser(), 0.0
+    for turns in range(12):
+        view, _ = chooser.choose(snapshot(grid, (0.025, 0.025), yaw, turns), CONFIG)
+        if view.position[0] > 0.3:
+            break
+        yaw = view.yaw
+    assert 0 < turns < 11
 
 
 def test_alternatives_are_apart_and_reachable():

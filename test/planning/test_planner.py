@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from mapping_rooms import boxes
 from planning_rooms import box_room, plan, room, snapshot, true_panorama
 
+from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors
@@ -75,6 +77,25 @@ def test_the_view_turns_to_the_side_with_more_error(side):
     assert side * math.sin(planned(box_room(-1, -1, 1, 1), error=error).next_view.yaw) > 0.5
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_view_turns_to_the_side_with_more_label_error(side):
+    canvas, panorama = true_panorama(box_room(-1, -1, 1, 1))
+    panorama.label_error[side * skybox.rays()[..., 1] > 0.5] = 0.9
+    view = Planner(PlanningSettings()).plan(snapshot(FOOTPRINT, canvas=canvas), panorama).next_view
+    assert side * math.sin(view.yaw) > 0.5
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_view_leaves_the_larger_space_for_the_class_that_is_sought(side):
+    (y0, y1), (near, far) = sorted((-5 * side, 2.5 * side)), sorted((1.5 * side, 2.5 * side))
+    scene = box_room(-2, y0, 2, y1) + boxes(((-0.8, near, 0), (0.8, far, 0.5)), label=Label.BED)
+    canvas, panorama = true_panorama(scene)
+    planner, state = Planner(PlanningSettings()), snapshot(FOOTPRINT, canvas=canvas)
+    for name, expected in ("", -side), ("bed", side), ("tv", -side):
+        planner.config = PlanningSettings(seek_class=name)
+        assert expected * math.sin(planner.plan(state, panorama).next_view.yaw) > 0.5
+
+
 def test_a_predicted_wall_does_not_end_exploration():
     grid = plan(*room(-2, -2, 2, 2), (UNKNOWN, 2, -0.5, 2.1, 0.5))
     assert planned(box_room(-2, -2, 2, 2), grid, error=0).next_view is not None
@@ -89,9 +110,9 @@ def test_the_expectation_outlasts_the_panorama_and_moves_with_the_map():
     expectation.add(sightlines(box_room(-1, -1, 4, 1), 0), 0, Anchors())
     anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
     expectation.add(sightlines(box_room(-7, -1, -5, 1), -6), 1, anchors)
-    density = expectation.over(FOOTPRINT)[0]
+    density = expectation.outlook.cells[..., 0]
     floor, wall, left_behind = (
-        density[tuple(cell_of(FOOTPRINT, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
+        density[tuple(cell_of(expectation.outlook, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
     )
     assert floor < USUAL_DENSITY < wall / 3
     assert left_behind == pytest.approx(USUAL_DENSITY)

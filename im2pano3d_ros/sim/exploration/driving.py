@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 from numba import njit
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, minimum_filter
 
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, Grid, Snapshot
+from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
+from im2pano3d_ros.planning.clearance import GLIMPSE_BERTH_M
 from im2pano3d_ros.planning.notes import Trail
-from im2pano3d_ros.planning.plane import cell_of, center_of, crop
-from im2pano3d_ros.planning.reach import Reach
+from im2pano3d_ros.planning.plane import cell_of, center_of, crop, cut, segment_distance
 from im2pano3d_ros.settings.planning import PlanningSettings
+from im2pano3d_ros.sim.exploration.reach import Reach
 
 _LOOKAHEAD_CELLS = 120
 _BERTH_M = 0.07
@@ -25,22 +26,25 @@ class Navigator:
         """The next few corners on the way to `goal`; none if the robot is there, or cannot get there."""
         position, trail = snapshot.base_position, self._trail.up_to(snapshot)
         for horizon_m in 2 * math.dist(position, goal) + 3, math.inf:
-            reach = Reach(snapshot.grid, position, self._config, horizon_m, trail, _BERTH_M)
+            reach = Reach(
+                snapshot.grid, position, self._config, horizon_m, trail, _BERTH_M, snapshot.floor_seen
+            )
             if reach.distance_m(goal) < math.inf:
                 path = reach.path_to(goal)[1:_LOOKAHEAD_CELLS]
-                return straighten(np.vstack([position, path]), snapshot.grid, self._config)
+                return straighten(np.vstack([position, path]), snapshot, self._config)
         return np.empty((0, 2))
 
 
-def straighten(path: np.ndarray, grid: Grid, config: PlanningSettings) -> np.ndarray:
+def straighten(path: np.ndarray, snapshot: Snapshot, config: PlanningSettings) -> np.ndarray:
     """The corners after a path's first point. A short cut keeps the robot's clearance, or at least the path's."""
-    cells, margin = (
-        cell_of(grid, path),
-        math.ceil((config.robot_radius + config.clearance_margin + _BERTH_M) / grid.resolution),
-    )
-    near = crop(grid, cells.min(axis=0) - margin, cells.max(axis=0) + margin + 1)
-    outline = (near.cells != FREE) & binary_dilation(near.cells == FREE)
-    keep_m = config.robot_radius + _BERTH_M + config.clearance_margin * (near.cells[outline] == OCCUPIED)
+    grid, clearance_m = snapshot.grid, config.robot_radius + config.clearance_margin
+    cells, margin = cell_of(grid, path), math.ceil((clearance_m + GLIMPSE_BERTH_M) / grid.resolution)
+    low, high = cells.min(axis=0) - margin, cells.max(axis=0) + margin + 1
+    near = crop(grid, low, high)
+    free = near.cells == FREE
+    outline = ~free & binary_dilation(free)
+    glimpsed = minimum_filter(~(free & cut(snapshot.floor_seen, low, high, False)), 5)
+    keep_m = clearance_m + np.where(glimpsed[outline], GLIMPSE_BERTH_M, _BERTH_M)
     return path[_corners(path, center_of(near, np.argwhere(outline)[:, ::-1]), keep_m)]
 
 
@@ -62,7 +66,6 @@ def _is_clear(start: np.ndarray, end: np.ndarray, outline: np.ndarray, keep_m: n
     dx, dy = end[0] - start[0], end[1] - start[1]
     for k in range(len(outline)):
         x, y = outline[k, 0] - start[0], outline[k, 1] - start[1]
-        along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-12), 0.0), 1.0)
-        if (x - along * dx) ** 2 + (y - along * dy) ** 2 < keep_m[k] ** 2:
+        if segment_distance(x, y, dx, dy) < keep_m[k]:
             return False
     return True

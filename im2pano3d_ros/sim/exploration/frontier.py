@@ -9,9 +9,9 @@ from scipy.spatial import cKDTree
 from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN, Grid, Snapshot
 from im2pano3d_ros.planning.notes import Notes, Trail
 from im2pano3d_ros.planning.plane import bearing, center_of, values_at, wrap
-from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.settings.planning import PlanningSettings
+from im2pano3d_ros.sim.exploration.reach import Reach
 
 _SIZES_M = 1.5, 0.75, 0.25
 """Short frontiers wait until no long one is left."""

@@ -14,7 +14,8 @@ from scipy.special import expit
 
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.mapping.snapshot import FREE, Grid
-from im2pano3d_ros.planning.plane import bearing, cell_centers, values_at, wrap
+from im2pano3d_ros.planning.occupancy import draw
+from im2pano3d_ros.planning.plane import bearing, cell_centers, cut, values_at, wrap
 from im2pano3d_ros.planning.sightlines import Sightlines
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.endurance import false_share
@@ -61,7 +62,9 @@ def look(extrapolator: Extrapolator, world: World, start: np.ndarray) -> tuple[C
         > (_APART_RAD + _CAMERA.horizontal_fov) / 2
     )
     lines = Sightlines.of(room, 0.0, CONFIG.robot_height)
-    evidence = lines.sample(lines.evidence, occupancy.origin, distance_m.shape, occupancy.resolution)
+    layout = Grid(occupancy.observed, occupancy.origin, occupancy.resolution)
+    drawn = (draw(each, lines.center, layout) for each in lines.evidence)
+    evidence = np.dstack([cut(cells, -low, distance_m.shape[::-1] - low, np.nan) for cells, low in drawn])
     scored = outside & (distance_m <= _RADIUS_M)
     kept = scored | ~(occupancy.observed | np.isnan(occupancy.probability))
     floor, revealed = world.truth.is_floor(points[kept]), values_at(snapshot.grid, points[kept]) == FREE

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from im2pano3d_ros.extrapolator import Extrapolator
-from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
+from im2pano3d_ros.planning.expectation import Outlook
 from im2pano3d_ros.planning.next_view import ViewChooser
-from im2pano3d_ros.planning.plane import cell_centers
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.sim.exploration.frontier import NearestFrontier
@@ -47,12 +47,10 @@ def _ours(extrapolator: Extrapolator, _: World) -> Policy:
 
 def _true_map(extrapolator: Extrapolator, world: World) -> Policy:
     chooser = ViewChooser()
-
-    def expected(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-        density = np.float32(1e3) * ~world.truth.is_floor(cell_centers(grid))
-        return density, np.zeros_like(density)
-
-    return lambda snapshot: chooser.choose(snapshot, extrapolator.config, expected)[0]
+    truth = world.truth.grid
+    density = np.float32(1e3) * (truth.cells != FREE)
+    outlook = Outlook(np.dstack([density, np.ones_like(density)]), truth.origin, truth.resolution)
+    return lambda snapshot: chooser.choose(snapshot, extrapolator.config, outlook)[0]
 
 
 POLICIES = {

@@ -17,8 +17,14 @@ ROOM = World("room", box_room(-3, -3, 6, 3, BOX, HIGH_SHELF, RUG))
 def test_the_truth_holds_what_is_in_the_robots_way_and_no_hollows():
     points = np.array([(0, 0), (-1.5, 1.5), (-1.5, -1.5), (1.5, 0), (-3.05, 0)])
     assert ROOM.truth.is_floor(points).tolist() == [True, True, True, False, False]
-    assert ROOM.truth.clearance_m(np.array([0.7, 0])) == pytest.approx(0.3, abs=0.02)
+    assert ROOM.truth.clearance_m(np.array([[0.7, 0]])) == pytest.approx(0.3, abs=0.02)
     assert len(ROOM.truth.reachable_floor) / 100 == pytest.approx(52, rel=0.05)
+
+
+@pytest.mark.parametrize("gap_m", [0.195, 0.205])
+def test_a_near_miss_is_told_from_a_touch(gap_m):
+    points = np.array([(1, 1)]) + gap_m * np.array([(-0.6, 0.8)])
+    assert ROOM.truth.clearance_m(points) == pytest.approx(gap_m, abs=1e-4)
 
 
 def test_floor_counts_as_seen_only_in_the_cameras_line_of_sight():

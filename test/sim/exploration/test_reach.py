@@ -7,8 +7,8 @@ from scipy.ndimage import distance_transform_edt, label
 
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
 from im2pano3d_ros.planning.plane import cell_of, values_at
-from im2pano3d_ros.planning.reach import Reach
 from im2pano3d_ros.settings.planning import PlanningSettings
+from im2pano3d_ros.sim.exploration.reach import Reach
 
 CONFIG, START = PlanningSettings(), np.zeros(2)
 
@@ -21,7 +21,7 @@ def test_places_are_those_that_a_distance_transform_finds(seed):
     clutter = [(rng.choice([OCCUPIED, UNKNOWN]), *low, *(low + rng.uniform(0.05, 1, 2))) for low in lows]
     grid = plan(*room(-3, -3, 3, 3), *clutter, (FREE, -0.8, -0.8, 0.8, 0.8), extent=(-4, -4, 4, 4))
     clear = (distance_transform_edt(grid.cells != OCCUPIED) >= 5) & (
-        distance_transform_edt(grid.cells != UNKNOWN) >= 4
+        distance_transform_edt(grid.cells != UNKNOWN) >= 5
     )
     regions, _ = label(clear, np.ones((3, 3)))
     column, row = cell_of(grid, START)
@@ -56,7 +56,7 @@ def test_the_horizon_bounds_the_work_and_says_so():
     grid = plan(*room(-30, -1, 30, 1), extent=(-31, -2, 31, 2))
     reach = Reach(grid, START, CONFIG, horizon_m=5)
     assert reach.cut_short
-    assert reach.grid.cells.shape[1] * SIDE < 12
+    assert reach.grid.cells.shape[1] * SIDE < 14
     assert not Reach(grid, START, CONFIG).cut_short
 
 

@@ -1,13 +1,13 @@
-"""Where the robot can drive through observed free space, and how long that takes."""
+"""The simulated navigator's paths, cell by cell, and how long they take."""
 
 import math
 
 import numpy as np
 from numba import njit
 
-from im2pano3d_ros.mapping.snapshot import Grid
-from im2pano3d_ros.planning.clearance import clear_cells, open_trail, way_out
-from im2pano3d_ros.planning.plane import bearing, cell_of, center_of, crop, wrap
+from im2pano3d_ros.mapping.snapshot import FREE, Grid
+from im2pano3d_ros.planning.clearance import Clearance, gaps, passable_cells, way_out
+from im2pano3d_ros.planning.plane import bearing, cell_of, center_of, crop, cut, wrap
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 _STRAIGHT, _DIAGONAL = 5, 7
@@ -22,10 +22,8 @@ _NO_TRAIL = np.empty((0, 2))
 class Reach:
     """Shortest paths from `position`, up to `horizon_m` long.
 
-    They keep the robot's radius from unknown cells, and the margin as well from obstacles. A robot that
-    stands closer than that may leave, by a way that takes it no closer to an obstacle. Along its
-    `trail` it needs no margin, so a narrow door cannot shut behind it when a jamb is measured anew.
-    Where there is room, they keep `berth_m` farther off still.
+    They run through the cells that the planner's roadmap counts as passable. Where there is room they keep
+    `berth_m` farther off still, and `GLIMPSE_BERTH_M` where the floor is not in `floor_seen`.
     """
 
     def __init__(
@@ -36,25 +34,28 @@ class Reach:
         horizon_m: float = math.inf,
         trail: np.ndarray = _NO_TRAIL,
         berth_m: float = 0.0,
+        floor_seen: np.ndarray | None = None,
     ) -> None:
         self.position, self._config = position, config
-        radii = (
-            np.array([config.robot_radius, config.robot_radius + config.clearance_margin]) / grid.resolution
-        )
-        horizon = min(horizon_m / grid.resolution, 1e8)
-        exit_cells = math.ceil(2 * radii[0]) + 1
-        near, here = exit_cells + math.ceil(radii[1]) + 1, cell_of(grid, position)
-        size, far = np.array(grid.cells.shape[::-1]), int(horizon) + near
-        low = np.minimum(np.maximum(here - far, -1), here - near)
-        self.grid = crop(grid, low, np.maximum(np.minimum(here + far, size + 1), here + near + 1))
-        self.clear = clear_cells(self.grid.cells, radii[0], radii[1])
+        clearance, horizon = Clearance.of(config, grid.resolution), min(horizon_m / grid.resolution, 1e8)
+        near, here = 3 * clearance.reach, cell_of(grid, position)
+        observed = [np.flatnonzero((grid.cells == FREE).any(axis=axis)) for axis in (0, 1)]
+        first, last = np.array([(each.min(initial=2**30), each.max(initial=0)) for each in observed]).T
+        low = np.minimum(np.maximum(here - int(horizon) - near, first - 1), here - near)
+        high = np.maximum(np.minimum(here + int(horizon) + near, last + 2), here + near + 1)
+        self.grid = crop(grid, low, high)
+        gap = gaps(self.grid.cells != FREE, clearance.wary)
+        self.clear = gap >= clearance.full
         """Cells with the whole clearance."""
-        passable = self.clear.copy()
-        open_trail(self.grid.cells, cell_of(self.grid, trail), radii[0], passable)
+        passable = passable_cells(gap, cell_of(self.grid, trail), clearance)
+        columns, rows = way_out(self.grid, position, clearance, squeeze=False).T
+        if not passable[rows, columns].any():
+            columns, rows = way_out(self.grid, position, clearance, squeeze=True).T
+        passable[rows, columns] = gap[rows, columns] > 0
+        roomy = gap >= min((math.sqrt(clearance.full) + berth_m / grid.resolution) ** 2, clearance.wary)
+        if floor_seen is not None:
+            roomy &= cut(floor_seen, low, high, False) | (gap >= clearance.wary)
         column, row = here - low
-        around = np.s_[row - near : row + near + 1, column - near : column + near + 1]
-        passable[around] |= way_out(self.grid.cells[around], radii, exit_cells)
-        roomy = clear_cells(self.grid.cells, *(radii + berth_m / grid.resolution)) if berth_m else self.clear
         self._width = self.clear.shape[1]
         self._baseline = _HEADING_BASELINE_M / grid.resolution
         self._cost, self._parent, self._lead, self.cut_short = _flood(
