@@ -25,7 +25,16 @@ SWITCHES = {
     "use_sim_time": "Take the time from /clock.",
 }
 # Arguments that set the node's parameter of the same name, and win over params_file.
-SHORTCUTS = ("camera", "depth_topic", "color_topic", "depth_transport", "color_transport", "backend")
+SHORTCUTS = (
+    "camera",
+    "depth_topic",
+    "color_topic",
+    "depth_transport",
+    "color_transport",
+    "labeller",
+    "class_map",
+    "backend",
+)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -101,7 +101,7 @@ def _is_quiet(listener: harness.Listener) -> bool:
 
 def _facts(listener: harness.Listener) -> dict[str, str]:
     values = listener.values
-    shown = ("frames", "dropped", "predictions", "completion", "fusion time", "latency")
+    shown = ("frames", "dropped", "predictions", "completion", "keyframes", "fusion time", "latency")
     return {
         "Made from": f"the node's topics, with the {values['backend']} backend",
         **{name.capitalize(): value for name, value in values.items() if name.startswith(shown)},

@@ -99,6 +99,8 @@ class Diagnostics:
             "worst latency (ms)": f"{1e3 * predicted.worst_s:.0f}",
             "completions": self._pipeline.completed.total,
             "completion time (ms)": f"{1e3 * completed.median_s:.0f}",
+            "keyframes labelled": self._pipeline.labelled.total,
+            "labelling time (ms)": f"{1e3 * self._pipeline.labelled.read().median_s:.0f}",
             "backend": self._pipeline.config.backend,
         }
 

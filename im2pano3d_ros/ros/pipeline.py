@@ -1,4 +1,4 @@
-"""The node's threads. One fuses; the others map, predict, complete and mask, each from the newest snapshot."""
+"""The node's threads. One fuses; the others label, map, predict, complete and mask, each from what is newest."""
 
 import logging
 import time
@@ -45,21 +45,23 @@ class Pipeline:
     ) -> None:
         self.config, self.assembler = config, assembler
         self.arrivals, self.slam_map = Arrivals(), SlamMap(extrapolator.set_slam_map)
-        self.fused, self.predicted, self.completed = Meter(), Meter(), Meter()
+        self.fused, self.predicted, self.completed, self.labelled = Meter(), Meter(), Meter(), Meter()
         self.warm = False
         """Whether the compiled code is loaded, so that frames would not pile up."""
         self._extrapolator, self._outputs = extrapolator, outputs
         self._fusion = Worker("fusion", self._fuse)
+        self._labelling = Worker("labelling", self._label)
         self._mapping = Worker("mapping", self._map, lambda: 1 / self.config.prediction_rate)
         self._prediction = Worker("prediction", self._predict)
         self._completion = Worker("completion", self._complete, lambda: 1 / config.completion_rate)
         self._masking = Worker("masking", self._poll_mask)
-        self._workers = [self._fusion, self._mapping, self._prediction, self._masking]
+        self._workers = [self._fusion, self._labelling, self._mapping, self._prediction, self._masking]
         if config.completion_rate:
             self._workers.append(self._completion)
         # Held round every publication, so that nothing from before a reset is sent after it.
         self._publishing = Lock()
         self._resets = 0
+        self._keyframes: dict[str, Frame] = {}
         self._job: _Job | None = None
         self._predicted_job: _Job | None = None
         self._predicted_stamp: float | None = None
@@ -107,6 +109,7 @@ class Pipeline:
     def reset(self) -> None:
         with self._publishing:
             self._extrapolator.reset()
+            self._keyframes.clear()
             self._resets += 1
             self._outputs.publish_reset()
 
@@ -136,12 +139,25 @@ class Pipeline:
     def _add(self, frame: Frame) -> None:
         began = time.monotonic()
         try:
-            self._extrapolator.add(frame)
+            self._extrapolator.add(frame, label_later=self._offer)
         except FrameError as error:
             self.assembler.reject(error)
         else:
             self.fused.note(time.monotonic() - began)
             self._mapping.wake()
+
+    def _offer(self, keyframe: Frame) -> None:
+        self._keyframes[keyframe.camera] = keyframe
+        self._labelling.wake()
+
+    def _label(self) -> None:
+        """Each camera's newest keyframe in turn."""
+        for camera in list(self._keyframes):
+            if keyframe := self._keyframes.pop(camera, None):
+                began = time.monotonic()
+                self._extrapolator.label(keyframe)
+                self.labelled.note(time.monotonic() - began)
+                self.refresh()
 
     def _map(self) -> None:
         resets = self._resets

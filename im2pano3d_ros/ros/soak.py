@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -59,15 +59,18 @@ def soak(
     """A row of figures for each interval, for ever."""
     harness.keep_to_this_machine()
     apart = harness.namespace_arguments(f"/soak_{os.getpid()}")
+    frames = chain([next(frames)], frames)  # So that the camera's own start is not put down to the node.
     with ExitStack() as stack:
         node = stack.enter_context(harness.background_node(partial(Node, "soak"), apart))
+        launched_s = time.monotonic()
         process = stack.enter_context(harness.node_process(parameters, apart))
         listener, driver = harness.Listener(node, _TOPICS, process), CameraDriver(node, reliable=reliable)
+        gauge = _Gauge(node, listener, psutil.Process(process.pid), launched_s)
         listener.wait_until(
             lambda: harness.is_heard(driver.publishers), "it subscribed", harness.START_TIMEOUT_S
         )
-        gauge, last_s = _Gauge(node, listener, psutil.Process(process.pid)), 0.0
-        began_s, began_ns, rows = time.monotonic(), time.time_ns(), 0
+        gauge.read()
+        began_s, began_ns, last_s, rows = time.monotonic(), time.time_ns(), 0.0, 0
         for seconds, frame in frames:
             if restarting := seconds - last_s > _RESTART_GAP_S:
                 driver.close()
@@ -86,7 +89,10 @@ def soak(
 class _Gauge:
     """Latency runs from sending a frame to receiving the predicted cloud that has its stamp."""
 
-    def __init__(self, node: Node, listener: harness.Listener, process: psutil.Process) -> None:
+    def __init__(
+        self, node: Node, listener: harness.Listener, process: psutil.Process, launched_s: float
+    ) -> None:
+        self._launched_s, self._first_s = launched_s, np.inf
         self._listener, self._process = listener, process
         self._sent, self._sent_count = Arrivals(), 0
         self._latencies_s: list[float] = []
@@ -114,6 +120,7 @@ class _Gauge:
             "worst, ms": f"{worst_ms:.0f}",
             "cores": f"{cpu_s / seconds:.2f}",
             "memory, MB": f"{self._process.memory_info().rss / 1e6:.0f}",
+            "start to first prediction, s": f"{self._first_s:.1f}",
         }
 
     def _totals(self) -> np.ndarray:
@@ -122,4 +129,5 @@ class _Gauge:
         return np.array([time.monotonic(), self._sent_count, *counted, sum(self._process.cpu_times()[:2])])
 
     def _note_prediction(self, cloud: PointCloud2) -> None:
+        self._first_s = min(self._first_s, time.monotonic() - self._launched_s)
         self._latencies_s.append(time.monotonic() - self._sent.find(stamp_ns(cloud) / 1e9).monotonic_s)

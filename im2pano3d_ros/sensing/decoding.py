@@ -24,11 +24,11 @@ def decode_depth(message: Message, backend: Backend, scale: float = 0.0) -> np.n
 def depth_in_metres(pixels: np.ndarray, scale: float) -> np.ndarray:
     is_float = pixels.dtype.kind == "f"
     with np.errstate(all="ignore"):
-        metres = pixels.astype(np.float32)
-        metres *= np.float32(scale or (1.0 if is_float else 0.001))
-        invalid = ~(metres > 0) if is_float else (pixels <= 0) | (pixels == np.iinfo(pixels.dtype).max)
-    np.putmask(metres, invalid, 0)
-    return metres
+        metres = np.multiply(pixels, scale or (1.0 if is_float else 0.001), dtype=np.float32, order="C")
+    # A mask is slow where holes are scattered, and holds the GIL, so it is kept for what is rare.
+    if not is_float and pixels.max() == np.iinfo(pixels.dtype).max:
+        metres[pixels == pixels.max()] = 0
+    return metres if pixels.dtype.kind == "u" else np.fmax(metres, 0, out=metres)
 
 
 def decode_color(message: Message, backend: Backend) -> np.ndarray:

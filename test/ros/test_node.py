@@ -205,7 +205,7 @@ def test_frames_that_fusion_cannot_keep_up_with_are_dropped_oldest_first_and_cou
     gate, fused, add = threading.Event(), [], Extrapolator.add
     stack.callback(gate.set)
     monkeypatch.setattr(
-        Extrapolator, "add", lambda self, new: gate.wait() and (fused.append(1), add(self, new))
+        Extrapolator, "add", lambda self, new, **_: gate.wait() and (fused.append(1), add(self, new))
     )
     dropped = lambda: int(rig.listener.values.get("frames dropped", 0))  # noqa: E731
     before = dropped()

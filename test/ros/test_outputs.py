@@ -18,6 +18,7 @@ from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.ros import clouds
+from im2pano3d_ros.ros.harness import Listener
 from im2pano3d_ros.ros.room_message import object_from_message
 from im2pano3d_ros.ros.soak import RVIZ_TOPICS
 from im2pano3d_ros.sensing.backend import stamp_ns
@@ -103,10 +104,11 @@ def test_completion_holds_nothing_up_needs_no_subscriber_and_rests_with_the_map(
     rig.show(view(1.0))
     assert len(stamps) == 1
     gate.set()
-    rig.wait(lambda: stamps[-1] == rig.stamp_ns / 1e9)
 
-    count, late = len(stamps), ros_rig.harness.Listener(rig.node, ["cloud/completed"])
+    late = Listener(rig.node, ["cloud/completed"])
     rig.wait(lambda: late.latest and stamp_ns(late.latest["cloud/completed"]) == rig.stamp_ns)
+    count, later = len(stamps), Listener(rig.node, ["cloud/completed"])
+    rig.wait(lambda: later.latest)
     assert len(stamps) == count
     assert np.median(ros_rig.distance_to_walls(ros_rig.points_of(late.latest["cloud/completed"]))) < 0.5
 
@@ -117,10 +119,27 @@ def test_completion_holds_nothing_up_needs_no_subscriber_and_rests_with_the_map(
     rig.show(view(3.0))
 
 
+def test_a_slow_labeller_holds_nothing_up_and_gets_the_newest_keyframe(stack, monkeypatch):
+    gate, labelled, add = threading.Event(), [], Extrapolator.add
+    monkeypatch.setattr(
+        Extrapolator, "add", lambda self, frame, label_later: (label_later(frame), add(self, frame))
+    )
+    monkeypatch.setattr(Extrapolator, "label", lambda _, frame: (labelled.append(frame.stamp), gate.wait()))
+    start_node(stack, completion_rate=0)
+    stack.callback(gate.set)
+    rig = Rig(stack, topics=["occupancy/predicted"])
+    for yaw in 0.0, 1.0, 2.0:
+        rig.show(view(yaw))
+    rig.wait(lambda: labelled and stamp_ns(rig.latest["occupancy/predicted"]) == rig.stamp_ns)
+    gate.set()
+    rig.wait(lambda: rig.listener.values.get("keyframes labelled") == "2")
+    assert labelled[1:] == [rig.stamp_ns / 1e9]
+
+
 def test_frame_rate_thins_the_frames_by_their_stamps(stack, monkeypatch):
     stamps, add = [], Extrapolator.add
     monkeypatch.setattr(
-        Extrapolator, "add", lambda self, frame: (stamps.append(frame.stamp), add(self, frame))
+        Extrapolator, "add", lambda self, frame, **_: (stamps.append(frame.stamp), add(self, frame))
     )
     start_node(stack, "--params-file", str(ROOT / "config" / "low_power.yaml"))
     rig = Rig(stack, topics=[])

@@ -51,7 +51,7 @@ class Moment:
             range_m=ranges(prediction.points, prediction.center),
             pictures={name: paint(prediction) for name, paint in PICTURES.items()},
             heat_maps=probabilities_picture(prediction),
-            hidden=volume and Hidden.of(volume),
+            hidden=Hidden.of(volume) if volume else None,
             places=[prediction.where(label) for label in OBJECT_LABELS],
             path=path,
         )

@@ -1,6 +1,7 @@
 """Connected regions of one class in a panorama, each with an upright box."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -37,7 +38,7 @@ _THINNEST_M = 0.05
 _WALLS_WEIGHT = 0.05
 """A region with no upright faces of its own, such as a table's top, is taken to be square to the walls."""
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def find_regions(panorama: Panorama) -> np.ndarray:
@@ -182,7 +183,7 @@ def _squareness(normals: np.ndarray, sample: np.ndarray) -> complex:
 
 
 @_kernel
-def _fit_box(region: np.ndarray, points: np.ndarray, sample: np.ndarray, yaw: float) -> None:
+def _fit_box(region: Any, points: np.ndarray, sample: np.ndarray, yaw: float) -> None:
     cos, sin = math.cos(yaw), math.sin(yaw)
     trimmed = int(_TRIM * len(sample))
     lowest, highest = np.full((3, trimmed + 1), 1e30), np.full((3, trimmed + 1), 1e30)

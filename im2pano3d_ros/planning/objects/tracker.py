@@ -138,7 +138,7 @@ def _in_sight(boxes: np.ndarray, noted_range_m: np.ndarray, panorama: Panorama) 
     """
     height = len(panorama.observed)
     offsets = boxes["center"] - panorama.center
-    pixels = np.array([skybox.project(*offset, height) for offset in offsets.tolist()]).reshape(-1, 2)
+    pixels = np.array([skybox.project(x, y, z, height) for x, y, z in offsets.tolist()]).reshape(-1, 2)
     rows, columns = pixels[:, 0].clip(0, height - 1).astype(int), pixels[:, 1].astype(int)
     reached_m = np.linalg.norm(panorama.points[rows, columns] - panorama.center, axis=1)
     range_m, (length, width, _) = np.linalg.norm(offsets, axis=1), boxes["size"].T
