@@ -47,8 +47,9 @@ class Fusion:
         self.rig.check(frame)
         self.track.check(frame)
 
-    def fuse(self, frame: Frame, settings: MappingSettings) -> None:
-        self._settings = settings
+    def fuse(self, frame: Frame, settings: MappingSettings) -> bool:
+        """Returns whether the local map may now look different."""
+        is_same_settings, self._settings = settings is self._settings, settings
         base = self.rig.base_of(frame, self.track.base)
         self._localise(frame, base)
         camera = self.rig.hear(frame)
@@ -62,6 +63,7 @@ class Fusion:
             self._fuse_in_full(frame, view, base, camera)
         reach_m = min(settings.max_range, camera.reach.depth_m)
         self.local.sightings.note(frame, reach_m, track.clock_s, track.odometer_m)
+        return camera.stillness.is_news(frame, view, track.clock_s) or not is_same_settings
 
     def _fuse_in_full(self, frame: Frame, view: View, base: np.ndarray, camera: Camera) -> None:
         last = camera.keyframe

@@ -1,9 +1,10 @@
 """The maps behind a lock: frames in, snapshots out."""
 
 import math
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -34,14 +35,17 @@ class Mapper:
         self._lock = Lock()
         self._fusion = Fusion(settings, epoch=0)
         self._snapshot: Snapshot | None = None
+        self._drawings: dict[str, Any] | None = None
+        """A snapshot's functions of the local map. Snapshots share them while no frame brings news."""
         self._slam_obstacles = np.zeros((0, 2), np.int32)
 
     def add(self, frame: Frame) -> None:
         frame = checked(frame)
         with self._lock:
             self._fusion.check(frame)
-            self._snapshot = None
-            self._fusion.fuse(frame, self.settings)
+            drawings, self._drawings, self._snapshot = self._drawings, None, None
+            if not self._fusion.fuse(frame, self.settings):
+                self._drawings = drawings
 
     def relabel(self, frame: Frame) -> None:
         """Late labels for a frame that was added a while ago. They change no shape, but people are removed."""
@@ -50,7 +54,7 @@ class Mapper:
             view = sample(frame, self.settings.max_range, Reach())
             with self._lock:
                 relabel(self._fusion.local.voxels, view, frame.labels)
-                self._snapshot = None
+                self._drawings = self._snapshot = None
 
     def floor_under(self, frame: Frame) -> float:
         """The floor's height in the world frame: as it is known, or else as this frame would first guess it."""
@@ -78,7 +82,8 @@ class Mapper:
 
     def reset(self) -> None:
         with self._lock:
-            self._fusion, self._snapshot = Fusion(self.settings, self._fusion.epoch + 1), None
+            self._fusion = Fusion(self.settings, self._fusion.epoch + 1)
+            self._drawings = self._snapshot = None
 
     def save(self, path: Path) -> None:
         with self._lock:
@@ -104,15 +109,20 @@ class Mapper:
     def _freeze(self, base: np.ndarray) -> Snapshot:
         fusion = self._fusion
         layers, base = fusion.building.layers, fusion.output_from_world @ base
-        bits, local = layers.whole.copy(), fusion.local.freeze(fusion.output_from_world)
+        bits = layers.whole.copy()
+        if self._drawings is None:
+            local = fusion.local.freeze(fusion.output_from_world)
+            self._drawings = {
+                "draw_canvas": cache(partial(local.canvas, fusion.track.viewpoint(), fusion.floor.z)),
+                "draw_canvas_from": partial(local.canvas, floor_z=fusion.floor.z),
+                "draw_space": cache(local.space),
+            }
         return Snapshot(
             stamp=fusion.track.stamp,
             base_position=base[:2, 3],
             base_yaw=yaw_of(base),
             mounts=fusion.rig.mounts(self.settings.max_range),
-            draw_canvas=partial(local.canvas, fusion.track.viewpoint(), fusion.floor.z),
-            draw_canvas_from=partial(local.canvas, floor_z=fusion.floor.z),
-            draw_space=local.space,
+            **self._drawings,
             draw_grid=partial(
                 _grid, bits, (layers.column, layers.row), layers.resolution, self._slam_obstacles
             ),

@@ -11,6 +11,7 @@ from im2pano3d_ros.mapping.keyframe import Keyframe
 from im2pano3d_ros.mapping.poses import inverse, level_pose, wrapped, yaw_of
 from im2pano3d_ros.mapping.sampling import Reach
 from im2pano3d_ros.mapping.snapshot import Mount
+from im2pano3d_ros.mapping.stillness import Stillness
 
 MAX_CAMERAS = 16
 _SILENT_S = 30.0
@@ -26,6 +27,7 @@ class Camera:
     """The base is taken as level, and on the floor."""
     fov: tuple[float, float] = (0.0, 0.0)
     keyframe: Keyframe | None = None
+    stillness: Stillness = field(default_factory=Stillness)
 
     def mount(self, max_range: float) -> Mount:
         reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range

@@ -60,7 +60,8 @@ def _no_local_map(center: np.ndarray) -> Canvas:
 class Snapshot:
     """The state of the maps, all in the output frame: `map` if there is one, else the world's.
 
-    The properties are built from frozen copies by the thread that first reads them.
+    The properties are built from frozen copies by the thread that first reads them. While the robot is parked
+    and sees nothing new, snapshots share their `draw_space`, and so their `space` and `canvas`.
     """
 
     stamp: float

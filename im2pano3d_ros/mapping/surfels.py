@@ -133,7 +133,7 @@ def fuse(
     odometer_m: float,
     numbers: np.ndarray,
 ) -> None:
-    """Add a view's samples, but for people. `color` and `labels` are at full size, or empty. `numbers` is room for a row."""
+    """Add a view's samples, but for people. The images are at full size, or empty. `numbers` is room for a row."""
     for row in range(view.height - 2 * PAD):
         first = (row + PAD) * view.width + PAD
         for byte in range(0, 3 * color.shape[1], 64):

@@ -5,14 +5,15 @@ remoteness runs from 0 at the pixel that showed the plane to 1 where there is no
 """
 
 import numpy as np
-from numba import njit
+
+from im2pano3d_ros.mapping.compiled import inline, kernel
 
 GUESSES = ("floor or ceiling", "nearest surface", "wall on the left", "wall on the right")
 _USUAL_CEILING_M = 2.6
 _SNAP_COS = 0.95
+_NO_WAY = 9999
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def continue_planes(
     range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray, above_floor_m: float
 ) -> np.ndarray:
@@ -21,16 +22,18 @@ def continue_planes(
     guesses = np.zeros((len(GUESSES), 5, rows, columns), np.float32)
     guesses[:, 3], guesses[:, 4] = 2.0, 1.0
     _floor_and_ceiling(range_m, normals, rays, above_floor_m, guesses[0])
-    _nearest_surface(range_m, normals, rays, guesses[1])
-    walls = _column_walls(range_m, normals, rays)
+    steps, source = np.full((2, rows, columns), _NO_WAY, np.int32)
+    _nearest_surface(range_m, normals, rays, steps, source, guesses[1])
+    walls = np.zeros((columns, 4), np.float32)
+    _column_walls(range_m, normals, rays, np.empty((3, 2 * len(range_m)), np.float32), walls)
     _carry_sideways(walls, 1, guesses[2])
     _carry_sideways(walls, -1, guesses[3])
     return guesses
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@inline
 def _plane(
-    nx: float, ny: float, nz: float, ray: np.ndarray, range_m: float
+    nx: float, ny: float, nz: float, ray: np.ndarray | tuple[float, float, float], range_m: float
 ) -> tuple[float, float, float, float]:
     """The plane through a point. A normal near an axis is put on it, since noise grows when a plane is extended."""
     if max(abs(nx), abs(ny), abs(nz)) > _SNAP_COS:
@@ -43,20 +46,14 @@ def _plane(
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _floor_and_ceiling(
     range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray, above_floor_m: float, guess: np.ndarray
 ) -> None:
-    heights, count, floor_count, highest = np.empty(range_m.size, np.float32), 0, 0, 0.0
-    for row in range(range_m.shape[0]):
-        for column in range(0, range_m.shape[1], 2):
-            z = range_m[row, column] * rays[row, column, 2]
-            highest = max(highest, z)
-            floor_count += normals[row, column, 2] > 0.9 and abs(z + above_floor_m) < 0.08
-            if normals[row, column, 2] < -0.9 and z + above_floor_m > 2.05:
-                heights[count] = z
-                count += 1
-    ceiling = np.median(heights[:count]) if count >= 4 else max(_USUAL_CEILING_M - above_floor_m, highest)
+    z, up = range_m[:, ::2] * rays[:, ::2, 2], normals[:, ::2, 2]
+    floor_count = np.count_nonzero((up > 0.9) & (abs(z + above_floor_m) < 0.08))
+    heights = z[(up < -0.9) & (z + above_floor_m > 2.05)]
+    count, highest = len(heights), z.max(initial=0)
+    ceiling = np.median(heights) if count >= 4 else max(_USUAL_CEILING_M - above_floor_m, highest)
     horizon = guess.shape[1] // 2
     guess[2, :horizon], guess[3, :horizon], guess[4, :horizon] = (
         -1,
@@ -66,10 +63,16 @@ def _floor_and_ceiling(
     guess[2, horizon:], guess[3, horizon:], guess[4, horizon:] = 1, above_floor_m, 8 / (8 + floor_count)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _nearest_surface(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray, guess: np.ndarray) -> None:
-    rows, columns = guess.shape[1:]
-    steps, source = np.full((rows, columns), 9999, np.int32), np.zeros((rows, columns), np.int32)
+@kernel
+def _nearest_surface(
+    range_m: np.ndarray,
+    normals: np.ndarray,
+    rays: np.ndarray,
+    steps: np.ndarray,
+    source: np.ndarray,
+    guess: np.ndarray,
+) -> None:
+    rows, columns = steps.shape
     for row in range(2 * rows):
         for column in range(2 * columns):
             if range_m[row, column] > 0:
@@ -89,7 +92,7 @@ def _nearest_surface(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray,
                 last = column
     for row in range(rows):
         for column in range(columns):
-            if steps[row, column] < 9999:
+            if steps[row, column] < _NO_WAY:
                 i, j = divmod(source[row, column], 2 * columns)
                 plane = _plane(
                     normals[i, j, 0], normals[i, j, 1], normals[i, j, 2], rays[i, j], range_m[i, j]
@@ -99,41 +102,55 @@ def _nearest_surface(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray,
                 guess[4, row, column] = steps[row, column] / (steps[row, column] + columns / 16)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _column_walls(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """(W / 2, 4): the upright plane at the top of each pair of columns, or zeros. Furniture stands lower."""
-    walls = np.zeros((range_m.shape[1] // 2, 4), np.float32)
-    upright = np.empty((2 * len(range_m), 3), np.float32)
+@inline
+def _median(values: np.ndarray) -> float:
+    """Of a few values, odd in number. `np.median` takes seconds to compile."""
+    median = -np.inf
+    for value in values:
+        below = 0
+        for at in range(len(values)):
+            below += values[at] < value
+        median = value if 2 * below < len(values) and value > median else median
+    return median
+
+
+@kernel
+def _column_walls(
+    range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray, scratch: np.ndarray, walls: np.ndarray
+) -> None:
+    """Each of `walls` becomes the upright plane at the top of a pair of columns. Furniture stands lower."""
+    distances, rows, columns = scratch[0], scratch[1], scratch[2]
     for pair in range(len(walls)):
         count = 0
         for row in range(len(range_m)):
             for column in 2 * pair, 2 * pair + 1:
                 if range_m[row, column] > 0 and abs(normals[row, column, 2]) < 0.4:
-                    upright[count, 0] = range_m[row, column] * np.sqrt(1 - rays[row, column, 2] ** 2)
-                    upright[count, 1], upright[count, 2] = row, column
+                    distances[count] = range_m[row, column] * np.sqrt(1 - rays[row, column, 2] ** 2)
+                    rows[count], columns[count] = row, column
                     count += 1
         if count < 4:
             continue
-        middle = np.median(upright[: max(count // 3, 3) | 1, 0])
+        middle = _median(distances[: max(count // 3, 3) | 1])
         nx = ny = x = y = agreeing = 0.0
         for k in range(count):
-            if abs(upright[k, 0] - middle) < 0.06 * middle:
-                i, j = int(upright[k, 1]), int(upright[k, 2])
+            if abs(distances[k] - middle) < 0.06 * middle:
+                i, j = int(rows[k]), int(columns[k])
                 nx, ny, agreeing = nx + normals[i, j, 0], ny + normals[i, j, 1], agreeing + 1
                 x, y = x + rays[i, j, 0] * range_m[i, j], y + rays[i, j, 1] * range_m[i, j]
         if agreeing >= 3:
             length = np.hypot(nx, ny) + 1e-9
-            walls[pair] = _plane(nx / length, ny / length, 0.0, np.array([x, y, 0.0]), 1 / agreeing)
-    return walls
+            for k, value in enumerate(_plane(nx / length, ny / length, 0.0, (x, y, 0.0), 1 / agreeing)):
+                walls[pair, k] = value
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _carry_sideways(walls: np.ndarray, way: int, guess: np.ndarray) -> None:
     columns, source, steps = len(walls), -1, 0
     for lap in range(2 * columns):
         column = (lap * way) % columns
         source, steps = (column, 0) if walls[column, 3] > 0 else (source, steps + 1)
         if source >= 0 and lap >= columns:
-            for k in range(4):
-                guess[k, :, column] = walls[source, k]
-            guess[4, :, column] = steps / (steps + columns / 8)
+            for row in range(guess.shape[1]):
+                for k in range(4):
+                    guess[k, row, column] = walls[source, k]
+                guess[4, row, column] = steps / (steps + columns / 8)

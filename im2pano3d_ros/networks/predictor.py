@@ -23,11 +23,19 @@ class PanoramaPredictor:
         """Use `network` as it is now if given, else the weights that the settings name."""
         self._plane_fitting = settings.plane_fitting
         self.network = network or load_for(PanoramaNetwork, settings.weights)  # type: ignore[type-abstract]
+        self._last: tuple[Canvas, Panorama] | None = None
         if sum(each.numel() for each in self.network.parameters()) < _SMALL_NETWORK:
             settings = replace(settings, threads=1)
         self.run = Runner("panorama network", PanoramaEstimator(self.network), settings)
 
     def __call__(self, canvas: Canvas) -> Panorama:
+        """The same canvas again costs nothing."""
+        last = self._last
+        if last is None or last[0] is not canvas:
+            self._last = last = canvas, self._predict(canvas)
+        return last[1]
+
+    def _predict(self, canvas: Canvas) -> Panorama:
         yaw = facing_yaw(canvas)
         small = turned(canvas, yaw, self.network.height)
         range_m, normals, plane_distance, *rest = self.run(**self.network.encode(small))
