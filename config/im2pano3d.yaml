@@ -127,8 +127,8 @@
 
     # ==== Planning ====
 
-    # Room kept between the robot's radius and obstacles on the way to a view, in metres. Allowed: 0 to 1.
-    # (live)
+    # Room kept between the robot's radius and obstacles or unknown space on the way to a view, in metres.
+    # Allowed: 0 to 1. (live)
     clearance_margin: 0.05
 
     # How fast the robot drives, in m/s. Used only to rank views. Allowed: 0.01 to 10. (live)
@@ -140,6 +140,10 @@
     # Exploration is complete when no view would show this much unknown space, in square metres. Allowed:
     # 0.01 to 100. (live)
     min_view_gain: 0.25
+
+    # The next view leans towards where this class is most likely. Empty explores evenly. Allowed: '',
+    # ceiling, floor, wall, window, chair, bed, sofa, table, tv, door, cabinet, furn, objs. (live)
+    seek_class: ''
 
     # A view that the robot gets no closer to for this long makes way for another, in seconds. Allowed: 1 or
     # more. (live)
