@@ -1,4 +1,4 @@
-"""Reading an equirectangular image along the skybox's rays."""
+"""Reading an equirectangular image, or a skybox, along rays."""
 
 import numpy as np
 
@@ -15,3 +15,22 @@ def along(image: np.ndarray, rays: np.ndarray | None = None) -> np.ndarray:
     """The nearest pixel to each ray; by default, to the canvas's."""
     rows, columns = coordinates(skybox.rays() if rays is None else rays, image.shape)
     return image[np.minimum(rows.astype(int), len(image) - 1), columns.astype(int) % image.shape[1]]
+
+
+def skybox_along(image: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """The nearest pixel to each ray. Those too steep for a skybox get its top or bottom row."""
+    ahead = np.abs(rays[..., :2]).max(axis=2)
+    azimuth = np.pi / 4 - np.arctan2(rays[..., 1], rays[..., 0])
+    face, within = np.divmod(azimuth % (2 * np.pi), np.pi / 2)
+    focal = image.shape[1] / 8
+    rows = len(image) / 2 - focal * rays[..., 2] / ahead
+    columns = focal * (2 * face + 1 + np.tan(within - np.pi / 4))
+    return image[rows.astype(int).clip(0, len(image) - 1), columns.astype(int) % image.shape[1]]
+
+
+def rays_of(height: int) -> np.ndarray:
+    """(H, 2 H, 3) unit direction of each pixel."""
+    left, down = np.meshgrid(
+        np.pi - (np.arange(2 * height) + 0.5) * np.pi / height, (np.arange(height) + 0.5) * np.pi / height
+    )
+    return np.dstack([np.sin(down) * np.cos(left), np.sin(down) * np.sin(left), np.cos(down)])

@@ -95,7 +95,9 @@ def _draw(under: Snapshot, surround: _Surround) -> Canvas:
     frame = surround.frame
     canvas, pose = under.draw_canvas_from(frame.pose[:3, 3]), _pose_in(under, frame)
     colors = equirectangular.along(frame.color, _rays(pose, skybox.HEIGHT))
-    labels = _skybox_along(surround.labels, _rays(pose @ np.linalg.inv(frame.pose), skybox.HEIGHT))
+    labels = equirectangular.skybox_along(
+        surround.labels, _rays(pose @ np.linalg.inv(frame.pose), skybox.HEIGHT)
+    )
     colors[labels == PERSON] = 0
     labels[labels >= len(CLASS_NAMES)] = UNLABELLED
     return replace(
@@ -103,16 +105,6 @@ def _draw(under: Snapshot, surround: _Surround) -> Canvas:
         colors=np.where(canvas.colors.any(axis=2, keepdims=True), canvas.colors, colors),
         labels=np.where(canvas.labels == UNLABELLED, labels, canvas.labels),
     )
-
-
-def _skybox_along(image: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    ahead = np.abs(rays[..., :2]).max(axis=2)
-    azimuth = np.pi / 4 - np.arctan2(rays[..., 1], rays[..., 0])
-    face, within = np.divmod(azimuth % (2 * np.pi), np.pi / 2)
-    focal = image.shape[1] / 8
-    rows = len(image) / 2 - focal * rays[..., 2] / ahead
-    columns = focal * (2 * face + 1 + np.tan(within - np.pi / 4))
-    return image[rows.astype(int).clip(0, len(image) - 1), columns.astype(int) % image.shape[1]]
 
 
 def _label_faces(frame: PanoramaFrame, labeller: Labeller) -> np.ndarray:
