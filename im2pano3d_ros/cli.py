@@ -14,6 +14,10 @@ COMMANDS = {
         "run the node on a simulated robot or a bag, and write a report",
     ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
+    "panorama": (
+        "im2pano3d_ros.offline.panorama_command",
+        "predict from a 360-degree photograph, with or without depth",
+    ),
     "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
     "bench": ("im2pano3d_ros.bench.command", "time fusion, prediction and the rest beside their peers"),
     "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),

@@ -83,7 +83,7 @@ class Extrapolator:
                 return latest.prediction
 
             panorama = self._panorama(snapshot)
-            plan = self._planner.plan(snapshot, panorama)
+            plan = self._planner.plan(snapshot, panorama, volume)
             objects = latest.prediction.objects if latest else self._objects.update(snapshot, panorama)
             prediction = Prediction(**vars(panorama), **vars(plan), objects=objects, stamp=snapshot.stamp)
 
@@ -94,7 +94,7 @@ class Extrapolator:
         """The space round the robot, hidden parts included. Later predictions' occupancy and views use it."""
         snapshot = snapshot or self._newest()
         with self._completing:
-            if not self._completed or self._completed[0] is not snapshot:
+            if not self._completed or self._completed[0].draw_space is not snapshot.draw_space:
                 self._completed = snapshot, self._completer(snapshot, self._panorama(snapshot))
             return self._completed[1]
 

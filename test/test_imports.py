@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "planning": {"mapping", "networks"},
     "sim": CORE,
     "offline": CORE | {"sensing"},
+    "bench": CORE | {"sim", "offline"},
     "ros": CORE | {"sensing", "sim", "offline", "msg"},
     "train": CORE | {"sim", "offline", "cli", "Config", "Extrapolator"},
     "top": CORE,

@@ -10,6 +10,10 @@ COMMANDS = {
         "im2pano3d_train.evaluation.command",
         "score weights on held-out rooms, worlds or a recording",
     ),
+    "labels": (
+        "im2pano3d_train.labeller.command",
+        "score sources of labels on real frames, photographs or worlds",
+    ),
     "preview": ("im2pano3d_train.preview", "draw training examples"),
     "speed": ("im2pano3d_train.speed", "time training, and the share of it spent rendering"),
     "export": ("im2pano3d_train.export", "write a run's weights for the node, or as ONNX"),

@@ -58,6 +58,9 @@ class DataSettings(Settings):
         item=float,
         limits=(0, 1),
     )
+    furniture: str = setting(
+        "", "`color`: a folder of Sweet Home 3D libraries (.sh3f), to furnish the renders."
+    )
     cache: str = setting("~/.cache/im2pano3d", "`color`: where the backbone's features are kept.")
     volume_side: int = setting(
         64, "Completion: voxels along a generated volume's side.", choices=tuple(range(16, 132, 4))

@@ -10,6 +10,8 @@ from im2pano3d_train.completion.dataset import VolumeTensors
 from im2pano3d_train.completion.losses import ColumnsObjective, SketchObjective
 from im2pano3d_train.config import DataSettings, LossSettings
 from im2pano3d_train.data.dataset import PanoramaTensors
+from im2pano3d_train.labeller.objective import ColorObjective
+from im2pano3d_train.labeller.views import LabelledViews
 from im2pano3d_train.losses.paper import PaperObjective
 from im2pano3d_train.losses.planes import PlanesObjective
 
@@ -26,4 +28,5 @@ TASKS = {
     "paper": Task(PanoramaTensors, PaperObjective),
     "columns": Task(VolumeTensors, ColumnsObjective),
     "sketch": Task(VolumeTensors, SketchObjective),
+    "color": Task(LabelledViews, ColorObjective),
 }

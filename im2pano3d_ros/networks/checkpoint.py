@@ -14,6 +14,7 @@ from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network, PanoramaNetwork
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
 from im2pano3d_ros.networks.completion.paper import SketchNetwork
+from im2pano3d_ros.networks.device import thread_limit
 from im2pano3d_ros.networks.labelling.head import ColorHead
 from im2pano3d_ros.networks.paper import PaperNetwork
 from im2pano3d_ros.networks.planes import PlanesNetwork
@@ -76,6 +77,7 @@ def load_for(kind: type[N], path: str | Path) -> N:
     return network
 
 
+@thread_limit(1)
 def load_network(path: str | Path) -> Network:
     """A network in evaluation mode, on the CPU."""
     path = Path(path).expanduser()

@@ -15,8 +15,9 @@ from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.mapping.equirectangular import along, coordinates
 from im2pano3d_ros.networks.surface import normals_from_range
+from im2pano3d_ros.offline.images import read_channel, read_depth, read_image
 from im2pano3d_train.data.class_maps import CLASS_MAPS, STANFORD_CLASSES, room_type_named
-from im2pano3d_train.data.images import read_channel, read_depth, read_image, with_floor
+from im2pano3d_train.data.floor import with_floor
 from im2pano3d_train.data.room import UNKNOWN_ROOM, Room
 
 

@@ -9,8 +9,9 @@ from im2pano3d_ros.classes import ROOM_TYPES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.offline.images import read_channel, read_depth, read_image
 from im2pano3d_train.data.class_maps import CLASS_MAPS
-from im2pano3d_train.data.images import read_channel, read_depth, read_image, with_floor
+from im2pano3d_train.data.floor import with_floor
 from im2pano3d_train.data.room import Room
 
 _UNIT_M = 0.00025
