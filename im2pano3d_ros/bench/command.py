@@ -50,8 +50,8 @@ def _machine(config: Config) -> str:
         "torch."
     )
     return (
-        f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, numba {numba.__version__}, "
-        f"torch {torch.__version__} with {torch.get_num_threads()} threads.\n"
+        f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, "
+        f"numba {numba.__version__}, torch {torch.__version__} with {torch.get_num_threads()} threads.\n"
         f"The networks run on {device} in {precision}: {reason}."
     )
 

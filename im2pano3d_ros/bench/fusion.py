@@ -38,7 +38,7 @@ def report(cases: list[Case], count: int, config: Config) -> Iterator[str]:
 def _row(case: Case, count: int, peers: list[type], config: Config) -> list[str | float]:
     before, frames = case.before(), case.frames(count)
     adding, drawing = _ours(before, frames, config)
-    ours = np.mean(adding.wall_ms)
+    ours = float(np.mean(adding.wall_ms))
     drawn = ours + np.mean(drawing.wall_ms) / _FRAMES_A_DRAWING
     drawn_cpu = np.mean(adding.cpu_ms) + np.mean(drawing.cpu_ms) / _FRAMES_A_DRAWING
     open3d = open3d_cpu = octomap = math.nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ class Open3d:
     _BLOCK, _TRUNCATION = 8, 4.0
 
     def __init__(self, max_range: float) -> None:
-        import open3d
+        # Its own type stubs reject most of what it takes.
+        open3d: Any = import_module("open3d")
 
         self._tensor, self._image = open3d.core.Tensor, open3d.t.geometry.Image
         self._units = 1000.0, min(max_range, 65.0), self._TRUNCATION

@@ -31,16 +31,14 @@ _COMMAND = "import sys; from im2pano3d_ros.cli import main; sys.exit(main())"
 def start(config: Config, cold: bool) -> Iterator[str]:
     given = pickle.dumps((config, first_frames().frames(1)[0]))
     with TemporaryDirectory() as empty:
-        seconds = []
         # The first run fills the caches, if they are not yet.
         for _ in range(1 if cold else 2):
             began = time.time()
             ended = _python(
                 "-c", _FIRST_PREDICTION, given=given, **{"NUMBA_CACHE_DIR": empty} if cold else {}
             )
-            seconds.append(float(ended) - began)
     caches = "with nothing compiled yet" if cold else "with warm caches"
-    yield f"From starting Python to the first prediction, {caches}: {figure(seconds[-1])} s."
+    yield f"From starting Python to the first prediction, {caches}: {figure(float(ended) - began)} s."
 
 
 def replay(path: Path | None, config: Config) -> Iterator[str]:
@@ -51,7 +49,8 @@ def replay(path: Path | None, config: Config) -> Iterator[str]:
         began = time.perf_counter()
         _python("-c", _COMMAND, "replay", str(path.absolute()), "--out", folder, *_options(config))
         took_s, lasts_s = time.perf_counter() - began, recording.duration_s
-    yield f"Replay, with its report: {figure(took_s)} s for {figure(lasts_s)} s, {figure(lasts_s / took_s)} x real time."
+    pace = figure(lasts_s / took_s)
+    yield f"Replay, with its report: {figure(took_s)} s for {figure(lasts_s)} s, {pace} x real time."
 
 
 def training() -> Iterator[str]:

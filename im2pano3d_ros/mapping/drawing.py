@@ -6,7 +6,7 @@ is along the face's axis.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,17 @@ _PITCH = HEIGHT + LANES
 _SIZE = WIDTH * _PITCH
 
 
+class _Raster(NamedTuple):
+    level_from_world: np.ndarray
+    turn: np.ndarray
+    columns: np.ndarray
+    """(4, 3 * WIDTH) each column's x and y for a metre of depth, and their inverses, three times round."""
+    spans: np.ndarray
+    """Room for `_cut`."""
+    buffers: np.ndarray
+    """(3, WIDTH, _PITCH) the depth by which each pixel's surfel was ranked, its true depth, and its number."""
+
+
 def draw(
     surfels: np.ndarray,
     since: tuple[float, float],
@@ -51,7 +62,7 @@ def draw(
     order, depth, owner = buffers
     order[:], owner[:] = np.inf, _NOTHING
     spans = np.empty((5, LANES), np.float32)
-    _rasterise(surfels, *map(np.float32, since), level_from_world, turn, columns, spans, buffers)
+    _rasterise(surfels, *map(np.float32, since), _Raster(level_from_world, turn, columns, spans, buffers))
     _close_cracks(depth, owner)
 
     viewpoint = output_from_world[:3, :3] @ center + output_from_world[:3, 3]
@@ -109,15 +120,8 @@ def _cut(
 
 
 @inline
-def _splat(
-    surfel: Any,
-    number: int,
-    level_from_world: np.ndarray,
-    turn: np.ndarray,
-    columns: np.ndarray,
-    spans: np.ndarray,
-    buffers: np.ndarray,
-) -> None:
+def _splat(surfel: Any, number: int, raster: _Raster) -> None:
+    level_from_world, turn, columns, spans, buffers = raster
     half, zero = f32(0.5), f32(0)
     x, y, z = transform(level_from_world, surfel.x, surfel.y, surfel.z)
     nx, ny, nz = rotate(level_from_world, surfel.nx, surfel.ny, surfel.nz)
@@ -157,20 +161,11 @@ def _splat(
 
 
 @kernel
-def _rasterise(
-    surfels: np.ndarray,
-    since_s: float,
-    since_m: float,
-    level_from_world: np.ndarray,
-    turn: np.ndarray,
-    columns: np.ndarray,
-    spans: np.ndarray,
-    buffers: np.ndarray,
-) -> None:
+def _rasterise(surfels: np.ndarray, since_s: float, since_m: float, raster: _Raster) -> None:
     # Newest first, so that they win ties.
     for number in range(len(surfels) - 1, -1, -1):
         if is_current(surfels[number], since_s, since_m):
-            _splat(surfels[number], number, level_from_world, turn, columns, spans, buffers)
+            _splat(surfels[number], number, raster)
 
 
 @inline

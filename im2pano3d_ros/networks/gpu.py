@@ -1,5 +1,6 @@
 """A function of tensors on a GPU, with arrays in and out: pinned transfers round a CUDA graph."""
 
+import gc
 from collections.abc import Callable
 from threading import RLock
 
@@ -32,6 +33,8 @@ class GpuCall:
                 self._outputs = function(**self._inputs)
             stream.synchronize()
             if self._graph is not None:
+                # To collect an old graph in mid-capture would spoil the new one.
+                gc.collect()
                 # In the default mode, the program's own CUDA calls in other threads would fail meanwhile.
                 with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
                     self._outputs = function(**self._inputs)

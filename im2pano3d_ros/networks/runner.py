@@ -2,6 +2,7 @@
 
 import logging
 from copy import deepcopy
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -40,7 +41,10 @@ class Runner:
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         """Inputs and outputs have the module's own shapes. Outputs are contiguous, and floats are float32."""
-        tensors = {name: torch.from_numpy(np.require(each, None, "CW")) for name, each in inputs.items()}
+        tensors = {
+            name: torch.from_numpy(np.require(each, None, ["C", "W"])) for name, each in inputs.items()
+        }
+        may_overflow = self.precision == torch.float16
         # Not `inference_mode`: a capture inside it leaves torch's generator unable to join later captures.
         with torch.no_grad(), thread_limit(self._threads):
             if self._stream is None:
@@ -49,7 +53,7 @@ class Runner:
                 outputs = self._on_gpu(tensors, self._stream)
         if all(np.isfinite(each).all() for each in outputs):
             return outputs
-        if self.precision != torch.float16:
+        if not may_overflow:
             raise RuntimeError(f"the {self._name}'s output is not finite")
         _log.warning("The %s overflowed in float16, so it runs in float32 from now on.", self._name)
         with gpu.LOCK:
@@ -62,15 +66,8 @@ class Runner:
         if self._stream is not None:
             with gpu.LOCK, torch.cuda.stream(self._stream):
                 module.to(self.device)
-        self._module, self.precision = module, precision
+        self._forward, self.precision = partial(_forward, module, self.device, precision), precision
         self._calls: dict[tuple, gpu.GpuCall] = {}
-
-    def _forward(self, **inputs: Tensor) -> list[Tensor]:
-        half = None if self.precision == torch.float32 else self.precision
-        # A graph would go on reading autocast's cached copies after they were freed.
-        with torch.autocast(self.device.type, half, enabled=half is not None, cache_enabled=False):
-            outputs = self._module(**inputs)
-        return [(each.float() if each.is_floating_point() else each).contiguous() for each in outputs]
 
     def _on_gpu(self, inputs: dict[str, Tensor], stream: torch.cuda.Stream) -> list[np.ndarray]:
         shapes = tuple((name, each.shape, each.dtype) for name, each in inputs.items())
@@ -91,6 +88,16 @@ class Estimator(nn.Module):
 
     def forward(self, **inputs: Tensor) -> Any:
         return self.network.estimate(**inputs)
+
+
+def _forward(
+    module: nn.Module, device: torch.device, precision: torch.dtype, /, **inputs: Tensor
+) -> list[Tensor]:
+    half = None if precision == torch.float32 else precision
+    # A graph would go on reading autocast's cached copies after they were freed.
+    with torch.autocast(device.type, half, enabled=half is not None, cache_enabled=False):
+        outputs = module(**inputs)
+    return [(each.float() if each.is_floating_point() else each).contiguous() for each in outputs]
 
 
 def _for_inference(original: nn.Module, precision: torch.dtype) -> nn.Module:
