@@ -94,7 +94,7 @@ class Extrapolator:
         """The space round the robot, hidden parts included. Later predictions' occupancy and views use it."""
         snapshot = snapshot or self._newest()
         with self._completing:
-            if not self._completed or self._completed[0].draw_space is not snapshot.draw_space:
+            if not self._completed or self._completed[0].canvas is not snapshot.canvas:
                 self._completed = snapshot, self._completer(snapshot, self._panorama(snapshot))
             return self._completed[1]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 from tqdm import tqdm
 
 from im2pano3d_ros import Config, Extrapolator, Prediction
@@ -18,7 +19,7 @@ from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_ros.sim.voxelise import voxelise
 from im2pano3d_train.completion.generated import within_reach
 from im2pano3d_train.completion.metrics import percent
-from im2pano3d_train.completion.truth import is_matter, within_tolerance
+from im2pano3d_train.completion.truth import is_matter
 from im2pano3d_train.evaluation.study import Table
 from im2pano3d_train.evaluation.worlds import places
 
@@ -77,7 +78,8 @@ def _panorama_voxels(room: Prediction, volume: Volume) -> np.ndarray:
 
 
 def _count(guess: np.ndarray, true: np.ndarray, scored: np.ndarray) -> dict[str, int]:
+    # A surface in the next voxel along an axis is at most 0.12 m from this one's middle.
     # Only guesses find a surface: one that merely lies beside a measurement has not been completed.
     guess = guess & scored
-    masks = guess, guess & within_tolerance(true), true & scored, true & scored & within_tolerance(guess)
+    masks = guess, guess & binary_dilation(true), true & scored, true & scored & binary_dilation(guess)
     return dict(zip(("guessed", "right", "true", "found"), map(np.count_nonzero, masks), strict=True))

@@ -27,8 +27,10 @@ _READ_BAND, _CLASS_BAND = 6, 3
 _VOXEL_CHANNELS = 4
 _LABELS_AT = _VOXEL_CHANNELS * LAYERS
 CHANNELS = _LABELS_AT + LAYERS // _READ_BAND * _CLASSES + 2
-_RIDGE = 0.6
+_RIDGE = 0.5
 """A voxel is on the likeliest surface if its chance is at least this share of the best round it."""
+_WIDENING = 1.8
+"""From the chance of a surface within 0.12 m, which is learnt, to that of one within 0.2 m."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +143,8 @@ class ColumnsNetwork(CompletionNetwork):
         output = self(**inputs)
         solid, surface, near = output.shape.sigmoid().unbind(3)
         # No one voxel is likely to hold a surface whose place is unsure, so the likeliest take the chance of all.
-        occupied = torch.where(surface >= _RIDGE * _best_nearby(surface), near.maximum(surface), surface)
+        near = 1 - (1 - near.maximum(surface)) ** _WIDENING
+        occupied = torch.where(surface >= _RIDGE * _best_nearby(surface), near, surface)
         best, labels = output.classes.max(4)
         confidence = 1 / (output.classes - best[..., None]).exp().sum(4)
         sketch = output.sketch.sigmoid() * self.settings.sketch

@@ -10,7 +10,7 @@ class Volume:
     """The space round the robot. Arrays are (60, 60, 36), indexed [x, y, z] along the output frame's axes."""
 
     occupied: np.ndarray
-    """float32 chance of a surface. Where `observed` it is 0 or 1."""
+    """float32 chance of a surface here or within 0.2 m, on the likeliest voxels. Where `observed` it is 0 or 1."""
     labels: np.ndarray
     """uint8, the most probable class of whatever is there."""
     confidence: np.ndarray
