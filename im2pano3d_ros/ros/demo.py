@@ -27,7 +27,7 @@ from im2pano3d_ros.settings.node import NodeConfig
 from im2pano3d_ros.settings.simulator import SimulatorSettings
 
 _TOUR_S = 12.0
-_SETTLE_S = 1.5
+_SETTLE_S = 1.0
 _RESULT_TIMEOUT_S = 300.0
 
 
@@ -70,7 +70,7 @@ def _watch(
         listener = harness.Listener(node, TOPICS, process)
         moments = Moments(node, listener, moment_spacing_s(duration_s), completes=config.completion_rate > 0)
         _play(source, listener, moments, duration_s)
-        return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener))
+    return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener))
 
 
 def _play(source: Source, listener: harness.Listener, moments: Moments, duration_s: float) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES
+from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, Label
 from im2pano3d_ros.offline.colorings import UNSEEN
 from im2pano3d_ros.offline.report import dollhouse
 from im2pano3d_ros.offline.report.summary import Moment
@@ -13,9 +13,10 @@ from im2pano3d_ros.planning.objects.results import EDGES
 
 _WIDTH, _ROOM_HEIGHT, _PANORAMA_HEIGHT, _GAP, _LEGEND_HEIGHT = 640, 440, 256, 12, 24
 _BACKGROUND, _TEXT = (20, 22, 28), (236, 238, 242)
-_ELEVATION, _ASIDE = np.radians([48, 65])
+_ELEVATION, _ASIDE = np.radians(48), np.radians([35, 60, -35, -60])
 _FINE = 2
 """The room is drawn this many times too large and then shrunk, which smooths its edges."""
+_SIZE = np.array([_WIDTH, _ROOM_HEIGHT]) * _FINE
 
 
 def write_overview(path: Path, moment: Moment) -> None:
@@ -48,15 +49,9 @@ class _Room:
     def __init__(self, moment: Moment) -> None:
         self._moment, self._house = moment, dollhouse.build(moment)
         x, y, _ = dollhouse.rays()[self._house.quads == dollhouse.OBSERVED].sum(axis=0)
-        yaw = np.arctan2(y, x) + _ASIDE
-        right = np.array([np.sin(yaw), -np.cos(yaw), 0])
-        ahead = np.array([np.cos(yaw), np.sin(yaw), -np.tan(_ELEVATION)]) * np.cos(_ELEVATION)
-        self._axes = np.column_stack([right, np.cross(ahead, right), ahead])
-        shown = np.vstack([self._house.points[self._house.quads > 0], moment.center]) @ self._axes[:, :2]
-        low, high = np.percentile(shown, [0.05, 99.95], axis=0)
-        self._size = np.array([_WIDTH, _ROOM_HEIGHT]) * _FINE
-        self._middle = (low + high) / 2
-        self._scale = (self._size * (0.96, 0.86) / np.maximum(high - low, 1)).min()
+        shown = np.vstack([self._house.points[self._house.quads > 0][::5], moment.center])
+        views = (_view(shown, np.arctan2(y, x) + aside) for aside in _ASIDE)
+        self._axes, self._middle, self._scale = max(views, key=lambda view: view[2])
 
     def draw(self, panorama: np.ndarray, predicted: bool) -> Image.Image:
         """In the colours of `panorama`."""
@@ -65,9 +60,12 @@ class _Room:
         colors = panorama[:: dollhouse.STRIDE, :: dollhouse.STRIDE][chosen]
         if predicted and self._moment.hidden:
             faces, labels = dollhouse.voxel_faces(self._moment.hidden, self._moment.floor_z)
+            # The panorama has the walls already, and its own do not block the view.
+            kept = ~np.isin(labels, (Label.CEILING, Label.WALL, Label.WINDOW, Label.DOOR))
+            faces, labels = faces[kept], labels[kept]
             quads, colors = np.vstack([quads, faces]), np.vstack([colors, _lit(faces, CLASS_COLORS[labels])])
 
-        picture = Image.new("RGB", tuple(self._size.tolist()), _BACKGROUND)
+        picture = Image.new("RGB", tuple(_SIZE.tolist()), _BACKGROUND)
         pen = ImageDraw.Draw(picture)
         ground = dollhouse.ground(self._moment)
         self._paint(pen, ground, np.tile(dollhouse.GROUND_COLOR, (len(ground), 1)))
@@ -101,7 +99,16 @@ class _Room:
             pen.text(tuple(top), name, _TEXT, font, "mm", stroke_width=_FINE, stroke_fill=_BACKGROUND)
 
     def _on_page(self, points: np.ndarray) -> np.ndarray:
-        return (points @ self._axes[:, :2] - self._middle) * self._scale + self._size * (0.5, 0.53)
+        return (points @ self._axes[:, :2] - self._middle) * self._scale + _SIZE * (0.5, 0.53)
+
+
+def _view(points: np.ndarray, yaw: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """The axes (right, down, ahead), the middle and the pixels a metre of a view that the points fill."""
+    right = np.array([np.sin(yaw), -np.cos(yaw), 0])
+    ahead = np.array([np.cos(yaw), np.sin(yaw), -np.tan(_ELEVATION)]) * np.cos(_ELEVATION)
+    axes = np.column_stack([right, np.cross(ahead, right), ahead])
+    low, high = np.percentile(points @ axes[:, :2], [0.05, 99.95], axis=0)
+    return axes, (low + high) / 2, (_SIZE * (0.96, 0.84) / np.maximum(high - low, 1)).min()
 
 
 def _normals(quads: np.ndarray) -> np.ndarray:

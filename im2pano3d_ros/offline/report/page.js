@@ -23,7 +23,7 @@ function writeText(moment, checked) {
   for (const caption of document.querySelectorAll("[data-place]")) {
     const place = moment.places[caption.dataset.place];
     if (!place) continue;
-    const found = `${place.seen ? "seen" : "guessed"} at (${metres(place.at.slice(0, 2))}), ${percent(place.chance)}`;
+    const found = `${place.seen ? "seen" : "perhaps"} at (${metres(place.at.slice(0, 2))}), ${percent(place.chance)}`;
     caption.textContent = place.chance < 0.1 ? "unlikely here" : found;
   }
 }

@@ -73,7 +73,11 @@ def _record(moment: Moment, summary: Summary) -> dict[str, Any]:
         "noViewReason": moment.no_view_reason,
         "objects": [_object(each) for each in moment.objects],
         "places": {
-            each.name: {"at": _listed(each.position), "chance": each.probability, "seen": each.observed}
+            each.name: {
+                "at": _listed(each.position),
+                "chance": each.probability,
+                "seen": each.observed and each.object_id > 0,
+            }
             for each in moment.places
         },
         "score": score and score._asdict(),

@@ -22,7 +22,7 @@ async function sampler(url) {
 
 function mesh(name, lighting) {
   const lightposition = { x: -1e4, y: 3e4, z: 1e5 };
-  return { type: "mesh3d", name, x: [], y: [], z: [], i: [], j: [], k: [], vertexcolor: [], hoverinfo: "skip", lighting: { specular: 0, fresnel: 0, ...lighting }, lightposition };
+  return { type: "mesh3d", name, x: [], y: [], z: [], i: [], j: [], k: [], vertexcolor: [], hoverinfo: "skip", lighting: { specular: 0, fresnel: 0, facenormalsepsilon: 0, vertexnormalsepsilon: 0, ...lighting }, lightposition };
 }
 
 function addVertex(trace, [x, y, z], color) {
@@ -56,11 +56,15 @@ function surface(name, kind, { center, floor, millimetres, quads, ground }, colo
   return trace;
 }
 
-function voxels(hidden, byClass) {
-  const trace = { ...mesh("completed", { ambient: 0.6, diffuse: 0.5 }), flatshading: true };
+function voxels({ hidden, surface: { floor } }, byClass) {
+  const trace = { ...mesh("completed", { ambient: 0.55, diffuse: 0.45 }), flatshading: true };
   if (!hidden) return trace;
   const steps = unpack(hidden.steps);
-  const corner = (at) => hidden.low.map((from, axis) => from + hidden.side * steps[at + axis]);
+  const corner = (at) => {
+    const [x, y, z] = hidden.low.map((from, axis) => from + hidden.side * steps[at + axis]);
+    // The floor's own voxels are sunk, so that they fill the panorama's floor and do not cover it.
+    return [x, y, z < floor + hidden.side ? Math.min(z, floor - 0.03) : z];
+  };
   unpack(hidden.labels).forEach((label, face) => {
     const color = byClass ? report.classColors[label] : report.hiddenColor;
     addQuad(trace, [0, 3, 6, 9].map((at) => addVertex(trace, corner(12 * face + at), color)));
@@ -120,9 +124,9 @@ async function drawScene(moment, controls) {
     surface("observed", OBSERVED, moment.surface, colorAt),
     surface("predicted", PREDICTED, moment.surface, paint === "source" ? guess : colorAt),
   ];
-  const layers = [...room, voxels(moment.hidden, paint === "labels"), ...boxes(moment.objects)];
+  const layers = [...room, voxels(moment, paint === "labels"), ...boxes(moment.objects)];
   for (const layer of layers) layer.visible = controls[layer.name].checked && layer.x.length > 0;
-  const camera = { eye: { x: 0, y: -0.72, z: 0.98 }, center: { x: 0, y: -0.06, z: 0 } };
+  const camera = { eye: { x: 0, y: -0.8, z: 1.12 }, center: { x: 0, y: -0.02, z: 0 } };
   const annotations = controls.objects.checked ? moment.objects.filter((each) => each.in_view).map(nameTag) : [];
   const layout = {
     margin: { l: 0, r: 0, t: 0, b: 0 },
