@@ -22,7 +22,8 @@ from im2pano3d_ros.sensing.assembler import Restart
 class Replay:
     def __init__(self, recording: Recording, config: Config) -> None:
         self._recording, self._extrapolator = recording, Extrapolator(config)
-        self._previewer = Extrapolator(replace(config, labeller="geometry"))
+        # It fuses nothing, and has the core that fusion leaves free.
+        self._previewer = Extrapolator(replace(config, labeller="geometry", threads=1))
         self._restart_note = ""
         self._spent_ns: Counter[str] = Counter()
 

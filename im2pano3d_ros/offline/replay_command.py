@@ -1,6 +1,7 @@
 """`im2pano3d replay`."""
 
 import argparse
+import gc
 import logging
 import re
 import sys
@@ -104,6 +105,7 @@ def _replay(path: Path, folder: OutputFolder, settings: ReplaySettings) -> None:
         from im2pano3d_ros.offline.replay import Replay
 
         replay = Replay(recording, Config(**{name: getattr(settings, name) for name in Config.declared()}))
+        gc.freeze()  # Otherwise every full collection, and the exit, walks all that the imports made.
         layout = "{percentage:3.0f}%|{bar}| {n:.0f} of {total:.0f} s [{elapsed}<{remaining}]"
         total_s = max(recording.duration_s, 1e-3)
         with tqdm(total=total_s, bar_format=layout, mininterval=0.1 if sys.stderr.isatty() else 2) as bar:
