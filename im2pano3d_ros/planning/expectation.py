@@ -6,19 +6,20 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import Anchors, Grid
-from im2pano3d_ros.planning.plane import cut
+from im2pano3d_ros.planning.plane import cut, laid_over
 from im2pano3d_ros.planning.sightlines import STEP_M, STEPS, Sightlines, profile_cells, shifted
 
-USUAL_DENSITY = 0.7
+USUAL_DENSITY = 0.5
 """Obstacles that a line meets in each metre of unknown space indoors, where nothing is predicted."""
 
 Outlook = Grid
 """Cells of two float32: the obstacles to expect in a metre, and what seeing there is worth (plain space is 1)."""
 NO_OUTLOOK = Outlook(np.empty((0, 0, 2), np.float32), np.zeros(2), STEP_M)
 
-_CLEAR, _WALL, _OBSTACLE, _DOUBT, _SOUGHT = range(5)
-_LOG_DENSITY_WEIGHTS = -0.5, 3.0, 2.8
-"""Of a clear line of sight, a wall and a low obstacle: rounded from a fit to runs in generated buildings."""
+_CLEAR, _WALL, _OBSTACLE, _HIDDEN, _DOUBT, _SOUGHT = range(6)
+_LOG_DENSITY_WEIGHTS = -1.1, 4.2, 2.9, -0.5
+"""Of a clear line of sight, a wall and a low obstacle: rounded from a fit to runs in generated buildings.
+The last is of the completed volume's log odds of floor."""
 _DOUBT_WEIGHT = 0.25
 """A square metre of unknown space is worth as much as four metres of surface that are a metre off."""
 _SOUGHT_WEIGHT = 20.0
@@ -36,8 +37,8 @@ class Expectation:
     """
 
     def __init__(self) -> None:
-        self._cells = np.zeros((_SIDE, _SIDE, 5), np.float32)
-        """The strongest evidence yet for each of the three weights; the latest doubt and chance of the sought."""
+        self._cells = np.zeros((_SIDE, _SIDE, 6), np.float32)
+        """The strongest evidence yet of the first three kinds, and the latest of the rest."""
         self._outlook = _appraised(self._cells)
         self._low = np.zeros(2, np.int64)
         self._stamp = -math.inf
@@ -48,12 +49,16 @@ class Expectation:
         """It holds until the next call of another method."""
         return Outlook(self._outlook, self._low * STEP_M, STEP_M)
 
-    def add(self, lines: Sightlines, stamp: float, anchors: Anchors) -> None:
+    def add(self, lines: Sightlines, stamp: float, anchors: Anchors, hidden: Grid | None = None) -> None:
+        """`hidden` is from `hidden.floor_odds`."""
         self._move_with_map(lines.center, stamp, anchors)
         low = np.round(lines.center / STEP_M).astype(np.int64) - STEPS
         if (low < self._low).any() or (low + 2 * STEPS > self._low + _SIDE).any():
             shift = low + STEPS - _SIDE // 2 - self._low
             self._replace(cut(self._cells, shift, shift + _SIDE, 0), self._low + shift)
+        if hidden:
+            part, odds = laid_over(hidden, self.outlook)
+            self._cells[..., _HIDDEN][part] = odds
         wall, obstacle = (shifted(chance, -1) - shifted(chance, 1) for chance in (lines.inside, lines.clear))
         latest = (each[:, None] * lines.in_sight for each in (lines.doubt_m, lines.sought))
         profiles = tuple(each.ravel() for each in (lines.clear, wall, obstacle, *latest))
@@ -89,7 +94,7 @@ def _move_since(anchors: Anchors, stamp: float) -> np.ndarray:
 @njit(cache=True, nogil=True, inline="always")
 def _appraise(cells: np.ndarray, row: int, column: int, outlook: np.ndarray) -> None:
     log = 0.0
-    for k in _CLEAR, _WALL, _OBSTACLE:
+    for k in _CLEAR, _WALL, _OBSTACLE, _HIDDEN:
         log += _LOG_DENSITY_WEIGHTS[k] * cells[row, column, k]
     outlook[row, column, 0] = density = USUAL_DENSITY * (math.exp(np.float32(log)) if log else 1)
     # The rays that end here do so on a predicted surface, and resolve its error.

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from numba import njit
+from numpy.lib.stride_tricks import sliding_window_view
 
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid, Mount
 from im2pano3d_ros.planning.expectation import USUAL_DENSITY, Outlook
@@ -53,8 +54,28 @@ class Cameras:
             off_axis = np.abs(wrap(YAWS[:, None] - YAWS - mount.yaw))
             share = ((mount.horizontal_fov / 2 - off_axis) / YAWS[1] + 0.5).clip(0, 1)
             np.maximum(shares[self.spans.index(span)], share, out=shares[self.spans.index(span)])
-        self.shares = np.diff(np.maximum.accumulate(shares), axis=0, prepend=np.float32(0))
-        """(spans, rays, YAWS) how much of each ray is in view at each heading, and in no earlier span's."""
+        half = len(YAWS) // 2
+        left = np.maximum.accumulate(shares[..., : half + 1], axis=2)
+        right = np.maximum.accumulate(shares[..., :half:-1], axis=2)[..., ::-1]
+        swept = np.concatenate([left, np.maximum(right, shares[..., :1])], axis=2)
+        self._facing, self._swept = (
+            np.diff(np.maximum.accumulate(each), axis=0, prepend=np.float32(0)) for each in (shares, swept)
+        )
+        """(spans, rays, YAWS) how much of each ray is in view, and in no earlier span's."""
+
+    def facing(self, along: np.ndarray) -> np.ndarray:
+        """From (spans, places, rays) to (places, YAWS): the sum over the rays in view at each heading."""
+        return (along @ self._facing).sum(axis=0)
+
+    def turning(self, along: np.ndarray, headings: np.ndarray) -> np.ndarray:
+        """As `facing`, with all that comes into view on the shorter turn from each place's heading."""
+        first, places = yaw_index(headings), np.arange(len(headings))
+        return _rolls((_rolls(along)[:, places, first] @ self._swept).sum(axis=0))[places, -first % len(YAWS)]
+
+
+def _rolls(values: np.ndarray) -> np.ndarray:
+    """(..., YAWS, YAWS) the last axis, starting from each of its elements."""
+    return sliding_window_view(np.concatenate([values, values], axis=-1), len(YAWS), axis=-1)
 
 
 class Visibility:
@@ -89,14 +110,13 @@ class Visibility:
         limit_m = np.where(looked_from_m > _CLOSE_LOOK_M, looked_from_m / 2, 0).astype(np.float32)
         np.minimum.at(self._hidden_beyond_m, self._hidden, limit_m)
 
-    def gains(self, places: np.ndarray, cameras: Cameras, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:
-        """(places, YAWS) square metres: the gain of each view, and the unknown space in it with no prediction."""
-        grid, total = self._grid, np.zeros((2, len(places), len(YAWS)), np.float32)
+    def cast(self, places: np.ndarray, cameras: Cameras, outlook: Outlook) -> np.ndarray:
+        """(2, spans, places, rays) square metres: the gain, and the unknown space with no prediction."""
+        grid, starts = self._grid, self._starts(places)
         x, y = (center_of(grid, np.zeros(2)) - outlook.origin) / outlook.resolution
         plan = grid.cells, self._hidden_beyond_m, outlook.cells, (x, y, grid.resolution / outlook.resolution)
-        for (near_m, far_m), share in zip(cameras.spans, cameras.shares, strict=True):
-            total += _cast(*plan, self._starts(places), *self._rays(len(YAWS), far_m), near_m) @ share
-        return total[0], total[1]
+        spans = (_cast(*plan, starts, *self._rays(len(YAWS), far), near) for near, far in cameras.spans)
+        return np.stack(list(spans), axis=1)
 
     def still_unknown(
         self, position: np.ndarray, yaw: float, cameras: Cameras

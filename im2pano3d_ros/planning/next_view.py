@@ -17,7 +17,7 @@ from im2pano3d_ros.settings.planning import PlanningSettings
 STALLED = "the robot gets no closer to the views that are left"
 NO_ROOM = "there is no observed free space with the robot's clearance round it"
 
-_LOYALTY = 1.5
+_LOYALTY = 1.8
 """Another view has to be this much better to displace the one that the robot is on its way to."""
 _ALTERNATIVES, _ALTERNATIVES_APART_M = 4, 1.0
 
@@ -34,6 +34,10 @@ class ViewChooser:
 
     def reject(self, position: np.ndarray) -> None:
         self._attempts.rejected.add(position, self._stamp)
+
+    def reconsider(self) -> None:
+        """Choose afresh, with no loyalty to the view on offer."""
+        self._goal = None
 
     def choose(
         self, snapshot: Snapshot, config: PlanningSettings, outlook: Outlook = NO_OUTLOOK

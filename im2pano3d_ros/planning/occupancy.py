@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_of, crop, cut
+from im2pano3d_ros.planning.plane import cell_of, crop, cut, laid_over
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.planning.sightlines import STEP_M, Sightlines, profile_cells
 
@@ -15,10 +15,16 @@ _LEAST_DOUBT = 0.02
 _GROWTH_CELLS = 64
 
 
-def predict_occupancy(grid: Grid, voids: np.ndarray, sightlines: Sightlines) -> Occupancy:
-    """Covers `grid`, and reaches past it where the prediction does."""
-    chance = (1 - sightlines.floor).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
-    chance, low = draw(np.where(sightlines.in_sight > 0.5, chance, np.nan), sightlines.center, grid)
+def predict_occupancy(
+    grid: Grid, voids: np.ndarray, sightlines: Sightlines, hidden: Grid | None = None
+) -> Occupancy:
+    """Covers `grid`, and reaches past it where the prediction does. `hidden` is from `hidden.floor_odds`."""
+    profile = np.where(sightlines.in_sight > 0.5, 1 - sightlines.floor, np.nan)
+    chance, low = draw(profile, sightlines.center, grid)
+    if hidden:
+        part, odds = laid_over(hidden, Grid(chance, grid.origin + low * grid.resolution, grid.resolution))
+        chance[part] /= chance[part] + (1 - chance[part]) * np.exp(odds)
+    chance.clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT, out=chance)
     high = low + chance.shape[::-1]
     # The network has never seen a drop, and would lay a floor over one that is too deep to measure.
     chance[cut(voids, low, high, False)] = np.nan

@@ -56,6 +56,17 @@ def crop(grid: Grid, low: np.ndarray, high: np.ndarray) -> Grid:
     return Grid(cut(grid.cells, low, high, UNKNOWN), grid.origin + low * grid.resolution, grid.resolution)
 
 
+def laid_over(source: Grid, layout: Grid) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The part of `layout` that `source` covers, and the source's value at each cell of it."""
+    window, values = [], source.cells
+    for axis, offset in enumerate((layout.origin - source.origin)[::-1]):
+        centers = offset + (np.arange(layout.cells.shape[axis]) + 0.5) * layout.resolution
+        index = np.floor(centers / source.resolution).astype(np.int64)
+        window.append(slice(*np.searchsorted(index, [0, source.cells.shape[axis]])))
+        values = values.take(index[window[-1]], axis=axis)
+    return (window[0], window[1]), values
+
+
 def values_at(grid: Grid, points: np.ndarray) -> np.ndarray:
     """The grid's value under each (x, y); UNKNOWN outside it."""
     cells = cell_of(grid, points)

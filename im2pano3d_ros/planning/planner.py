@@ -10,6 +10,7 @@ from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.panorama import Panorama
 from im2pano3d_ros.planning.expectation import Expectation
+from im2pano3d_ros.planning.hidden import floor_odds, is_current
 from im2pano3d_ros.planning.next_view import ViewChooser
 from im2pano3d_ros.planning.occupancy import predict_occupancy
 from im2pano3d_ros.planning.results import Plan
@@ -30,12 +31,14 @@ class Planner:
         config = self.config
         if config.seek_class != self._sought:
             self._expectation.forget_sought()
+            self._chooser.reconsider()
             self._sought = config.seek_class
         label = CLASS_NAMES.index(config.seek_class) if config.seek_class else None
         sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, config.robot_height, label)
-        self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors)
+        odds = floor_odds(volume, config.robot_height) if volume and is_current(volume, snapshot) else None
+        self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors, odds)
         view, reason = self._chooser.choose(snapshot, config, self._expectation.outlook)
-        return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines), view, reason)
+        return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines, odds), view, reason)
 
     def reject(self, position: Sequence[float]) -> None:
         """Propose no view near (x, y) for some minutes, because the robot could not get there."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
 from im2pano3d_ros.planning.attempts import ARRIVED_RAD, Attempts, Goal, near_any
@@ -19,19 +20,26 @@ from im2pano3d_ros.settings.planning import PlanningSettings
 _FIRST_HORIZON_M = 20.0
 _BATCH, _FEW_PLACES = 192, 30
 """About one batch of places is ranked, the nearest that show anything. The search goes on while they are few."""
-_OVERHEAD_S = 2.0
+_OVERHEAD_S = 1.5
 """What any view costs. Without it, the smallest turn would always win."""
 _LEAST_TURN = 2 * ARRIVED_RAD
 _ON_THE_SPOT_M = 0.1
+_PULL_PER_M, _MOST_PULL_M, _SAME_SIGHT_M = 0.1, 3.0, 1.5
 
 
 class Views(NamedTuple):
     places: np.ndarray
     """(N, 2). The other arrays are (N, YAWS)."""
     gains: np.ndarray
+    on_the_way: np.ndarray
+    """The gain, with that of the last turn towards the view."""
     seconds: np.ndarray
     worth: np.ndarray
     """Whether a view shows enough unknown space, which is judged on measurements alone."""
+
+    def only(self, worth: np.ndarray, gain: float) -> "Views":
+        gains = np.full_like(self.gains, gain)
+        return Views(self.places, gains, gains, self.seconds, worth)
 
 
 @dataclass(frozen=True)
@@ -99,11 +107,11 @@ class Ranker:
         untried = ~near_any(views.places, self.attempts.peeks.points(snapshot.anchors))
         worth = np.zeros_like(views.worth)
         worth[untried, yaw_index(bearings[untried] - snapshot.mounts[0].yaw)] = True
-        found = [views._replace(gains=np.full_like(views.gains, gain), worth=worth)]
+        found = [views.only(worth, gain)]
         goal = None
         if self.goal and self.goal.peeking and worth.any() and (goal := self._goal_place(routes)):
             held = np.arange(len(YAWS))[None] == yaw_index(self.goal.yaw)
-            goal = goal._replace(gains=np.full_like(goal.gains, gain), worth=held)
+            goal = goal.only(held, gain)
         return self._scored(found, goal, can_move=len(stops) > 0, peeking=True)
 
     def _own_place(self) -> Views:
@@ -130,9 +138,11 @@ class Ranker:
         return self._views(self.survey.roadmap.places(nodes), travel_s, headings)
 
     def _views(self, places: np.ndarray, travel_s: np.ndarray, headings: np.ndarray) -> Views:
-        gains, unknown_area = self.survey.visibility.gains(places, self.survey.cameras, self.outlook)
+        cameras = self.survey.cameras
+        gains, unknown_area = self.survey.visibility.cast(places, cameras, self.outlook)
         seconds = travel_s[:, None] + np.abs(wrap(YAWS - headings[:, None])) / self.config.turn_speed
-        return Views(places, gains, seconds, unknown_area >= self.config.min_view_gain)
+        worth = cameras.facing(unknown_area) >= self.config.min_view_gain
+        return Views(places, cameras.facing(gains), cameras.turning(gains, headings), seconds, worth)
 
     def _scored(
         self, found: list[Views], goal: Views | None, can_move: bool, peeking: bool = False
@@ -142,5 +152,15 @@ class Ranker:
         worth = views.worth & ~attempts.taken(views.places, YAWS, anchors)
         worth[near_any(views.places, attempts.rejected.points(anchors))] = False
         stalled = near_any(views.places, attempts.stalled.points(anchors))
-        scores = np.where(worth & ~stalled[:, None], views.gains / (views.seconds + _OVERHEAD_S), 0)
+        scores = np.where(worth & ~stalled[:, None], views.on_the_way / (views.seconds + _OVERHEAD_S), 0)
+        scores *= _pull(views.places, (views.gains * worth).max(axis=1), self.snapshot.base_position)[:, None]
         return Ranking(views, scores, goal is not None, bool(worth[stalled].any()), can_move, peeking)
+
+
+def _pull(places: np.ndarray, gains: np.ndarray, here: np.ndarray) -> np.ndarray:
+    """A look ahead: a place is worth more if it leaves the robot nearer to the rest of what there is to see."""
+    apart_m = cdist(np.vstack([here, places]), places)
+    # Places that are close together see the same things.
+    shares = (gains + 1e-9) / (apart_m[1:] < _SAME_SIGHT_M).sum(axis=1)
+    remote_m = apart_m @ (shares / shares.sum())
+    return np.exp(_PULL_PER_M * (remote_m[0] - remote_m[1:]).clip(-_MOST_PULL_M, _MOST_PULL_M))

@@ -4,6 +4,7 @@ The grid is cut into squares. Each connected piece of passable cells in a square
 touch are linked, so two nodes are joined exactly when a path of passable cells joins them.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -88,9 +89,21 @@ class Roadmap:
         return center_of(self.grid, self.graph.cells[nodes])
 
     def can_stop_at(self, cells: np.ndarray, floor_seen: np.ndarray) -> np.ndarray:
-        """For (column, row) that are passable."""
-        at = cells[:, 1], cells[:, 0]
-        return self.graph.gap[at] >= np.where(floor_seen[at], self.clearance.full, self.clearance.wary)
+        """For (column, row) that are passable. The berth is wider unless all the floor under the robot was seen."""
+        return _can_stop(self.graph.gap, floor_seen, cells.astype(np.int32), self.clearance)
+
+
+@njit(cache=True, nogil=True)
+def _can_stop(gap: np.ndarray, floor_seen: np.ndarray, cells: np.ndarray, clearance: Clearance) -> np.ndarray:
+    can, reach = np.empty(len(cells), np.bool_), int(math.sqrt(clearance.bare - 1))
+    for k in range(len(cells)):
+        x, y = cells[k, 0], cells[k, 1]
+        can[k] = gap[y, x] >= clearance.full
+        # With the full clearance, the footprint is inside the grid.
+        for dy in range(-reach, reach + 1 if can[k] and gap[y, x] < clearance.wary else -reach):
+            for dx in range(-reach, reach + 1):
+                can[k] &= floor_seen[y + dy, x + dx] or dx * dx + dy * dy >= clearance.bare
+    return can
 
 
 @njit(cache=True, nogil=True)

@@ -17,8 +17,8 @@ DISTANCES_M = ((np.arange(STEPS) + 0.5) * STEP_M).astype(np.float32)
 BEYOND_WALL_STEPS = 3
 """The profile goes on this far past a wall, so that the wall has a thickness."""
 
-FLOOR_WEIGHTS = np.array([-0.16, 4.83, -2.31, 0.51, 0.19, 1.44, 0.67, -2.05, 1.01, 0.9, -0.22], np.float32)
-"""Of the logistic model on `evidence`. `sim.exploration.occupancy_study --fit` refits them."""
+FLOOR_WEIGHTS = np.array([0.26, 4.57, -2.54, 0.94, 0.7, 0.93, 0.58, -2.04, 1.14, 0.29, -0.65], np.float32)
+"""Of the logistic model on `evidence`. `im2pano3d study occupancy --fit` refits them."""
 
 _SCALE = skybox.HEIGHT // QUANTILE_HEIGHT
 _SOUGHT_ROWS = 4

@@ -40,9 +40,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     return 0
 
 
-def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
-    add = parser.add_argument
-    add(
+def add_world_options(parser: argparse.ArgumentParser, starts: int) -> None:
+    """Those that `im2pano3d study` shares."""
+    parser.add_argument(
         "worlds",
         nargs="*",
         default=["home:0"],
@@ -50,18 +50,29 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
         help="home:SEED, office:SEED or hall:SEED; a mesh's .npz; or a floor plan's image, white where free, "
         "at 0.05 m a pixel, with @X0:X1 for the part between those whole metres (default: home:0)",
     )
+    about = f"runs in each world, from fixed random poses (default: {starts})"
+    parser.add_argument("--starts", type=_count, default=starts, metavar="N", help=about)
+    parser.add_argument("--weights", default="", help="panorama weights (default: the bundled ones)")
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 1000):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000, not {text!r}")
+    return int(text)
+
+
+def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    add = parser.add_argument
+    add_world_options(parser, starts=1)
     add("--policy", nargs="+", default=["ours"], choices=[*POLICIES, "all"], help="default: ours")
-    add("--starts", type=int, default=1, help="runs in each world, from fixed random poses (default: 1)")
     add("--coverage", type=float, default=0.9, help="share of the floor that ends a run (default: 0.9)")
     add("--drift", type=float, default=0.0, help="odometry's error as a share of distance, such as 0.02")
     add("--camera-yaw", type=float, default=0.0, help="degrees to the left of straight ahead")
     add("--hazards", action="store_true", help="add a stairwell and a glass wall")
-    add("--weights", default="", help="panorama weights (default: the bundled ones)")
     add("--out", type=Path, default=Path("exploration"), help="for pictures and runs (default: exploration)")
     add("--resume", action="store_true", help="reuse the runs in --out, whichever code and weights made them")
     options = parser.parse_args(argv)
     for name, low, high in (
-        ("starts", 1, 1000),
         ("coverage", 0.01, 1),
         ("drift", 0, 0.2),
         ("camera_yaw", -360, 360),

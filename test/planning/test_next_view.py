@@ -6,6 +6,7 @@ import pytest
 from planning_rooms import mount, plan, room, snapshot
 
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors, Grid
+from im2pano3d_ros.planning.gain import YAWS, Cameras, yaw_index
 from im2pano3d_ros.planning.next_view import NO_ROOM, STALLED, ViewChooser
 from im2pano3d_ros.planning.plane import cell_centers, wrap
 from im2pano3d_ros.planning.results import COMPLETE
@@ -45,6 +46,14 @@ def test_a_second_camera_adds_only_what_the_first_does_not_see():
 
     assert gain(0, 0) == pytest.approx(gain(0), rel=0.06)
     assert gain(0, math.pi) == pytest.approx(2 * gain(0), rel=0.05)
+
+
+def test_a_turn_gains_all_that_it_sweeps_past():
+    cameras, along = Cameras((mount(),), 1.0), np.zeros((1, 2, len(YAWS)), np.float32)
+    along[..., yaw_index(1.5)] = 1
+    assert cameras.facing(along)[0, yaw_index(np.array([1.5, 2.9]))].tolist() == [1, 0]
+    swept = cameras.turning(along, np.array([0.0, -2.0]))
+    assert swept[:, yaw_index(np.array([2.9, -1.0]))].tolist() == [[1, 0], [0, 0]]
 
 
 def test_a_closed_room_is_complete():

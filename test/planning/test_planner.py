@@ -9,6 +9,7 @@ from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors
+from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.planning.expectation import USUAL_DENSITY, Expectation
 from im2pano3d_ros.planning.plane import cell_of
 from im2pano3d_ros.planning.planner import Planner
@@ -46,6 +47,38 @@ def test_an_uncertain_wall_is_a_gradual_one():
     sure, unsure = (planned(box_room(-3, -3, 3, 3), spread=spread).occupancy for spread in (0, 0.5))
     assert chance_at(unsure, 2.4, 0) > chance_at(sure, 2.4, 0) + 0.05
     assert chance_at(unsure, 3.2, 0) < chance_at(sure, 3.2, 0) - 0.05
+
+
+def hidden_box(side, stamp=0.0):
+    """A volume round the origin with floor all over, but for furniture on one side."""
+    occupied = np.zeros((60, 60, 36), np.float32)
+    occupied[..., 0] = 0.9
+    half = np.s_[:, 35:] if side > 0 else np.s_[:, :25]
+    occupied[half][..., 0], occupied[half][..., 5] = 0, 0.9
+    blank = np.zeros(occupied.shape, np.uint8)
+    return Volume(occupied, blank, occupied, blank > 0, np.array([-2.4, -2.4, -0.05]), 0.08, 0.0, stamp)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_hidden_furniture_raises_the_chance_and_turns_the_view_away(side):
+    canvas, panorama = true_panorama(box_room(-1, -4, 1, 4), spread=0.3)
+    state = snapshot(FOOTPRINT, canvas=canvas)
+    plain, completed = (
+        Planner(PlanningSettings()).plan(state, panorama, v) for v in (None, hidden_box(side))
+    )
+    assert chance_at(completed.occupancy, 0, 2 * side) > chance_at(plain.occupancy, 0, 2 * side) + 0.1
+    assert chance_at(completed.occupancy, 0, -2 * side) < chance_at(plain.occupancy, 0, -2 * side)
+    assert chance_at(completed.occupancy, 0, 0) == 0
+    assert side * math.sin(completed.next_view.yaw) < -0.5
+
+
+def test_a_volume_from_before_a_loop_closure_is_not_used():
+    canvas, panorama = true_panorama(box_room(-1, -4, 1, 4))
+    move = np.eye(4)
+    move[0, 3] = 0.5
+    state = snapshot(FOOTPRINT, canvas=canvas, anchors=Anchors(np.array([-np.inf]), move[None]))
+    plain, completed = (Planner(PlanningSettings()).plan(state, panorama, v) for v in (None, hidden_box(1)))
+    assert np.array_equal(plain.occupancy.probability, completed.occupancy.probability, equal_nan=True)
 
 
 def test_a_prediction_never_changes_or_passes_for_a_measurement():

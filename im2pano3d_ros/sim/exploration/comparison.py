@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from im2pano3d_ros.sim.exploration.trial import Trial
+from im2pano3d_ros.sim.tables import markdown
 
 Results = Mapping[str, Mapping[str, Sequence[Trial]]]
 """By world, then policy, one for each start."""
@@ -14,8 +15,7 @@ Results = Mapping[str, Mapping[str, Sequence[Trial]]]
 def table(results: Results, policies: Sequence[str]) -> str:
     """Markdown. A run that did not finish counts with the time at which it ended, and is marked."""
     runs = {policy: [trial for world in results.values() for trial in world[policy]] for policy in policies}
-    rows = [["mean time, s", *policies], ["---"] * (len(policies) + 1)]
-    rows += [[name, *(_mean(world[policy]) for policy in policies)] for name, world in results.items()]
+    rows = [[name, *(_mean(world[policy]) for policy in policies)] for name, world in results.items()]
     if len(results) > 1:
         rows.append(["all", *map(_mean, runs.values())])
     for baseline in "frontier", "no-prediction":
@@ -27,11 +27,7 @@ def table(results: Results, policies: Sequence[str]) -> str:
             rows.append([f"saved against {baseline}", *savings])
     rows.append(["finished", *(f"{len(each) - _unfinished(each)} of {len(each)}" for each in runs.values())])
     rows.append(["collisions", *(str(sum(trial.collisions for trial in each)) for each in runs.values())])
-    return markdown(rows)
-
-
-def markdown(rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown(["mean time, s", *policies], rows)
 
 
 def _unfinished(trials: Sequence[Trial]) -> int:

@@ -1,12 +1,8 @@
-"""Drives to goals in unmapped space on NavFn's costs, with the costmap mask and without.
+"""Drives to goals in unmapped space on NavFn's costs, with the costmap mask and without."""
 
-python -m im2pano3d_ros.sim.exploration.mask_study WORLD... [--goals N]
-"""
-
-import argparse
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -15,16 +11,26 @@ from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN, Grid
 from im2pano3d_ros.planning.costmap_mask import costmap_mask
 from im2pano3d_ros.planning.plane import bearing, cell_centers, cell_of, values_at, wrap
-from im2pano3d_ros.sim.exploration.comparison import markdown, saving
+from im2pano3d_ros.sim.exploration.comparison import saving
 from im2pano3d_ros.sim.exploration.navfn import INSCRIBED, apply_mask, cheapest_path, costmap
 from im2pano3d_ros.sim.exploration.rover import Rover
 from im2pano3d_ros.sim.exploration.trial import DECISION_S
 from im2pano3d_ros.sim.exploration.truth import Truth
-from im2pano3d_ros.sim.exploration.world import CONFIG, World, load_world
+from im2pano3d_ros.sim.exploration.world import CONFIG, World
+from im2pano3d_ros.sim.tables import markdown
 
 _LEAST_DISTANCE_M, _ARRIVED_M, _LIMIT_S = 5.0, 0.4, 300.0
 _LIDAR_HEIGHT_M, _LIDAR_RANGE_M, _LIDAR_RAYS = 0.2, 8.0, 720
 _BLIND_TURN_RAD = 0.6
+_HEADER = (
+    "sensors",
+    "mask off, s",
+    "on, s",
+    "saved",
+    "over 5% faster",
+    "over 5% slower",
+    "arrived, off and on",
+)
 
 
 class LidarMap:
@@ -92,40 +98,20 @@ def errands(world: World) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def _row(name: str, seconds: np.ndarray) -> list[str]:
     off, on = seconds[np.isfinite(seconds).all(axis=1)].T
     arrived = " and ".join(map(str, np.isfinite(seconds).sum(axis=0)))
-    means = f"{np.mean(off):.0f}", f"{np.mean(on):.0f}"
+    means = (f"{each.mean():.0f}" if len(each) else "" for each in (off, on))
     counts = f"{(on < 0.95 * off).sum()}", f"{(on > 1.05 * off).sum()}"
     return [name, *means, saving(on, off), *counts, f"{arrived} of {len(seconds)}"]
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("worlds", nargs="+", metavar="WORLD", help="as for im2pano3d explore")
-    parser.add_argument("--goals", type=int, default=5, help="in each world")
-    parser.add_argument("--weights", default="")
-    options = parser.parse_args(argv)
-    extrapolator = Extrapolator(dataclasses.replace(CONFIG, weights=options.weights))
+def study(worlds: Sequence[World], goals: int, weights: str, report: Callable[[str], None]) -> str:
+    """A table. `report` is told of each pair of drives."""
+    extrapolator = Extrapolator(dataclasses.replace(CONFIG, weights=weights))
     seconds: dict[str, list[list[float]]] = {"camera only": [], "with a lidar": []}
-    for world in map(load_world, options.worlds):
+    for world in worlds:
         low = Truth(world.scene, CONFIG.robot_radius, _LIDAR_HEIGHT_M, world.indoors).grid
-        for start, goal in islice(errands(world), options.goals):
+        for start, goal in islice(errands(world), goals):
             for has_lidar, (sensors, times) in enumerate(seconds.items()):
                 runs = ((LidarMap(low) if has_lidar else None, masked) for masked in (False, True))
                 times.append([drive(extrapolator, world, start, goal, *run) for run in runs])
-                print(
-                    f"{world.name}, {sensors}: {times[-1][0]:.0f} s without, {times[-1][1]:.0f} s with",
-                    flush=True,
-                )
-    header = [
-        "sensors",
-        "mask off, s",
-        "on, s",
-        "saved",
-        "over 5% faster",
-        "over 5% slower",
-        "arrived, off and on",
-    ]
-    print(markdown([header, ["---"] * 7, *(_row(name, np.array(times)) for name, times in seconds.items())]))
-
-
-if __name__ == "__main__":
-    main()
+                report(f"{world.name}, {sensors}: {times[-1][0]:.0f} s without, {times[-1][1]:.0f} s with")
+    return markdown(_HEADER, (_row(name, np.reshape(times, (-1, 2))) for name, times in seconds.items()))

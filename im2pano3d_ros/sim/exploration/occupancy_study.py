@@ -1,11 +1,7 @@
-"""Scores the predicted occupancy against the truth, and refits its weights.
+"""Scores the predicted occupancy against the truth, and refits its weights."""
 
-python -m im2pano3d_ros.sim.exploration.occupancy_study WORLD... [--starts N] [--fit]
-"""
-
-import argparse
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +10,15 @@ from scipy.special import expit
 
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.mapping.snapshot import FREE, Grid
-from im2pano3d_ros.planning.occupancy import draw
-from im2pano3d_ros.planning.plane import bearing, cell_centers, cut, values_at, wrap
+from im2pano3d_ros.planning import hidden
+from im2pano3d_ros.planning.occupancy import draw, predict_occupancy
+from im2pano3d_ros.planning.plane import bearing, cell_centers, laid_over, values_at, wrap
 from im2pano3d_ros.planning.sightlines import Sightlines
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.endurance import false_share
-from im2pano3d_ros.sim.exploration.comparison import markdown
 from im2pano3d_ros.sim.exploration.rover import CAMERA_HEIGHT_M
-from im2pano3d_ros.sim.exploration.world import CONFIG, World, load_world
+from im2pano3d_ros.sim.exploration.world import CONFIG, World
+from im2pano3d_ros.sim.tables import markdown
 
 _CAMERA = DepthCamera(192, 112)
 _APART_RAD, _RADIUS_M, _DISC_M = 1.2, 3.0, 3.0
@@ -32,7 +29,10 @@ class Cells(NamedTuple):
 
     chance: np.ndarray
     """Predicted, of being occupied."""
+    completed: np.ndarray
+    """The same, with the completed volume."""
     evidence: np.ndarray
+    hidden_evidence: np.ndarray
     distance_m: np.ndarray
     outside_wedge: np.ndarray
     floor: np.ndarray
@@ -49,31 +49,42 @@ def look(extrapolator: Extrapolator, world: World, start: np.ndarray) -> tuple[C
     extrapolator.reset()
     extrapolator.add(next(frames))
     extrapolator.add(next(frames))
-    room = extrapolator.predict()
+    before, room, volume = extrapolator.snapshot(), extrapolator.predict(), extrapolator.complete()
     for frame in frames:
         extrapolator.add(frame)
-    snapshot, occupancy = extrapolator.snapshot(), room.occupancy
-    assert snapshot is not None
+    after, occupancy, height = extrapolator.snapshot(), room.occupancy, CONFIG.robot_height
+    assert before is not None and after is not None
 
-    points = cell_centers(Grid(occupancy.observed, occupancy.origin, occupancy.resolution))
-    distance_m = np.linalg.norm(points - position, axis=-1)
-    outside = (
-        np.abs(wrap(bearing(points - position) - yaw - _APART_RAD / 2))
-        > (_APART_RAD + _CAMERA.horizontal_fov) / 2
-    )
-    lines = Sightlines.of(room, 0.0, CONFIG.robot_height)
     layout = Grid(occupancy.observed, occupancy.origin, occupancy.resolution)
-    drawn = (draw(each, lines.center, layout) for each in lines.evidence)
-    evidence = np.dstack([cut(cells, -low, distance_m.shape[::-1] - low, np.nan) for cells, low in drawn])
-    scored = outside & (distance_m <= _RADIUS_M)
-    kept = scored | ~(occupancy.observed | np.isnan(occupancy.probability))
-    floor, revealed = world.truth.is_floor(points[kept]), values_at(snapshot.grid, points[kept]) == FREE
+    points = cell_centers(layout)
+    distance_m = np.linalg.norm(points - position, axis=-1)
+    off_axis = np.abs(wrap(bearing(points - position) - yaw - _APART_RAD / 2))
+    outside = off_axis > (_APART_RAD + _CAMERA.horizontal_fov) / 2
+    kept = (outside & (distance_m <= _RADIUS_M)) | ~(occupancy.observed | np.isnan(occupancy.probability))
+
+    lines = Sightlines.of(room, before.canvas.floor_z, height)
+    completed = predict_occupancy(before.grid, before.voids, lines, hidden.floor_odds(volume, height))
+    profiles, lows = zip(*(draw(each, lines.center, layout) for each in lines.evidence), strict=True)
+    evidence = Grid(np.dstack(profiles), layout.origin + lows[0] * layout.resolution, layout.resolution)
+    floor, revealed = world.truth.is_floor(points[kept]), values_at(after.grid, points[kept]) == FREE
     cells = Cells(
-        occupancy.probability[kept], evidence[kept], distance_m[kept], outside[kept], floor, revealed & floor
+        occupancy.probability[kept],
+        completed.probability[kept],
+        _spread(evidence, layout)[kept],
+        _spread(hidden.evidence(volume, height), layout)[kept],
+        distance_m[kept],
+        outside[kept],
+        floor,
+        revealed & floor,
     )
-    return cells, np.array([false_share(snapshot.grid, world.truth.grid), 1]) * (
-        snapshot.grid.cells >= FREE
-    ).sum()
+    return cells, np.array([false_share(after.grid, world.truth.grid), 1]) * (after.grid.cells >= FREE).sum()
+
+
+def _spread(evidence: Grid, layout: Grid) -> np.ndarray:
+    cells = np.zeros((*layout.cells.shape, evidence.cells.shape[2]), np.float32)
+    part, values = laid_over(evidence, layout)
+    cells[part] = values
+    return cells
 
 
 def floor_iou(cells: Cells, predicted: np.ndarray) -> float:
@@ -95,51 +106,56 @@ def reliability(cells: Cells) -> Iterator[list[str]]:
             yield [f"{low:.1f} to {low + 0.2:.1f}", *(f"{figure:.2f}" for figure in figures)]
 
 
-def fit(cells: Cells) -> np.ndarray:
-    """Logistic regression of the true floor on the evidence."""
-    guessed = np.flatnonzero((cells.chance > 0) & (cells.chance < 1) & ~np.isnan(cells.evidence[:, 0]))[::5]
-    evidence, floor = cells.evidence[guessed].astype(float), cells.floor[guessed]
+def fit(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+    """Logistic regression of the true floor on the panorama's evidence, and then on the volume's."""
+    guessed = np.flatnonzero((cells.chance > 0) & (cells.chance < 1))[::5]
     # Far cells are many, but it is the near ones that a robot acts on.
     share = 1 / cells.distance_m[guessed].clip(1) ** 2
-    share /= share.sum()
+    share, floor = share / share.sum(), cells.floor[guessed]
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logit = evidence @ weights
-        return share @ (np.logaddexp(0, logit) - floor * logit), share * (expit(logit) - floor) @ evidence
+    def regress(evidence: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            logit = prior + evidence @ weights
+            return share @ (np.logaddexp(0, logit) - floor * logit), share * (expit(logit) - floor) @ evidence
 
-    return minimize(loss, np.zeros(evidence.shape[1]), jac=True).x
+        return minimize(loss, np.zeros(evidence.shape[1]), jac=True).x
+
+    weights = regress(cells.evidence[guessed].astype(float), 0.0)
+    return weights, regress(cells.hidden_evidence[guessed].astype(float), cells.evidence[guessed] @ weights)
 
 
 def _joined(parts: Sequence[Cells]) -> Cells:
     return Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("worlds", nargs="+", metavar="WORLD", help="as for im2pano3d explore")
-    parser.add_argument("--starts", type=int, default=20)
-    parser.add_argument("--weights", default="")
-    parser.add_argument("--fit", action="store_true", help="also print FLOOR_WEIGHTS for these worlds")
-    options = parser.parse_args(argv)
-    extrapolator = Extrapolator(dataclasses.replace(CONFIG, max_range=6.0, weights=options.weights))
-    results = {}
-    for world in map(load_world, options.worlds):
+def study(
+    worlds: Sequence[World], starts: int, weights: str, report: Callable[[str], None], refit: bool
+) -> str:
+    """Two tables. `report` is told of each world."""
+    extrapolator = Extrapolator(dataclasses.replace(CONFIG, max_range=6.0, weights=weights))
+    results = []
+    for world in worlds:
         parts, counts = zip(
-            *(look(extrapolator, world, start) for start in world.starts(options.starts)), strict=True
+            *(look(extrapolator, world, start) for start in world.starts(starts)), strict=True
         )
-        results[world.name] = _joined(parts), np.sum(counts, axis=0)
-    parts, counts = zip(*results.values(), strict=True)
-    results["all"] = (pooled := _joined(parts)), np.sum(counts, axis=0)
+        results.append((world.name, _joined(parts), np.sum(counts, axis=0)))
+        report(f"Looked round {world.name}")
+    _, parts, counts = zip(*results, strict=True)
+    results.append(("all", pooled := _joined(parts), np.sum(counts, axis=0)))
 
-    rows = [["world", "floor IoU", f"a disc of {_DISC_M:g} m", "false observed cells"], ["---"] * 4]
-    for name, (cells, (false, observed)) in results.items():
-        ious = floor_iou(cells, cells.chance < 0.5), floor_iou(cells, cells.distance_m < _DISC_M)
-        rows.append([name, *(f"{iou:.2f}" for iou in ious), f"{false / observed:.2%}"])
-    header = ["predicted chance", "share of cells", "mean prediction", "truly occupied"]
-    print(markdown(rows), markdown([header, ["---"] * 4, *reliability(pooled)]), sep="\n\n")
-    if options.fit:
-        print(f"\nFLOOR_WEIGHTS = {fit(pooled).round(2).tolist()}")
-
-
-if __name__ == "__main__":
-    main()
+    rows = []
+    for name, cells, (false, observed) in results:
+        guesses = cells.chance < 0.5, cells.completed < 0.5, cells.distance_m < _DISC_M
+        rows.append([name, *(f"{floor_iou(cells, each):.2f}" for each in guesses), f"{false / observed:.2%}"])
+    texts = [
+        markdown(
+            ["world", "floor IoU", "with completion", f"a disc of {_DISC_M:g} m", "false observed cells"],
+            rows,
+        ),
+        markdown(
+            ["predicted chance", "share of cells", "mean prediction", "truly occupied"], reliability(pooled)
+        ),
+    ]
+    for name, fitted in zip(("FLOOR_WEIGHTS", "HIDDEN_WEIGHTS"), fit(pooled) if refit else (), strict=False):
+        texts.append(f"{name} = {fitted.round(2).tolist()}")
+    return "\n\n".join(texts)

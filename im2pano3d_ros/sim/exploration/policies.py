@@ -45,6 +45,16 @@ def _ours(extrapolator: Extrapolator, _: World) -> Policy:
     return lambda snapshot: extrapolator.predict(snapshot).next_view
 
 
+def _completed(extrapolator: Extrapolator, _: World) -> Policy:
+    def choose(snapshot: Snapshot) -> NextView | None:
+        # As in the node, the plan gets a volume that is a little older than its panorama.
+        view = extrapolator.predict(snapshot).next_view
+        extrapolator.complete(snapshot)
+        return view
+
+    return choose
+
+
 def _true_map(extrapolator: Extrapolator, world: World) -> Policy:
     chooser = ViewChooser()
     truth = world.truth.grid
@@ -58,5 +68,6 @@ POLICIES = {
     "no-prediction": _no_prediction,
     "constant-error": _constant_error,
     "ours": _ours,
+    "ours-completed": _completed,
     "true-map": _true_map,
 }

@@ -54,7 +54,8 @@ class Reach:
         passable[rows, columns] = gap[rows, columns] > 0
         roomy = gap >= min((math.sqrt(clearance.full) + berth_m / grid.resolution) ** 2, clearance.wary)
         if floor_seen is not None:
-            roomy &= cut(floor_seen, low, high, False) | (gap >= clearance.wary)
+            on_seen_floor = gaps(~cut(floor_seen, low, high, False), clearance.bare) >= clearance.bare
+            roomy &= on_seen_floor | (gap >= clearance.wary)
         column, row = here - low
         self._width = self.clear.shape[1]
         self._baseline = _HEADING_BASELINE_M / grid.resolution

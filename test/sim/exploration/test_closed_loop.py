@@ -94,3 +94,12 @@ def test_the_command_draws_a_run_and_can_resume(tmp_path, capsys):
         first,
         written,
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [(["occupancy", "--fit"], "HIDDEN_WEIGHTS = ["), (["mask"], "| 1 and 1 of 1 |")]
+)
+def test_the_studies_run_from_the_command(tmp_path, capsys, options, words):
+    Image.new("L", (140, 30), 254).save(tmp_path / "plan.png")
+    assert main(["study", *options, str(tmp_path / "plan.png"), "--starts", "1"]) == 0
+    assert words in capsys.readouterr().out
