@@ -19,6 +19,7 @@ COMMANDS = {
         "predict from a 360-degree photograph, with or without depth",
     ),
     "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
+    "study": ("im2pano3d_ros.sim.study_command", "measure the predicted occupancy or the costmap mask"),
     "bench": ("im2pano3d_ros.bench.command", "time fusion, prediction and the rest beside their peers"),
     "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),
     "endurance": (

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from im2pano3d_ros.sim import tables
 from im2pano3d_train.evaluation.study import Table
 
 
@@ -14,12 +15,8 @@ def markdown(title: str, table: Table) -> str:
     columns = list(
         dict.fromkeys(name for row in table.values() for name, value in row.items() if not math.isnan(value))
     )
-    lines = [["", *columns], ["---"] * (len(columns) + 1)]
-    lines += [
-        [name.replace("|", "\\|"), *(_cell(row.get(column, math.nan)) for column in columns)]
-        for name, row in table.items()
-    ]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    rows = [[name, *(_cell(row.get(column, math.nan)) for column in columns)] for name, row in table.items()]
+    return f"## {title}\n\n{tables.markdown(['', *columns], rows)}\n"
 
 
 def _cell(value: float) -> str:

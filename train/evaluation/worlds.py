@@ -13,6 +13,7 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.mapping.canvas import Canvas
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.exploration.world import load_world
 from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
@@ -67,11 +68,9 @@ def places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:
     if not (paths := [folder] if folder.is_file() else sorted(folder.glob("*.npz"))):
         raise InputError(f"there is no .npz world in {folder}")
     for path in paths:
-        scene = Scene.load(path)
-        with np.load(path) as file:
-            if "free_xy" not in file:
-                raise InputError(f"{path} has no free_xy, the places to stand in")
-            yield from ((path.stem, scene, xy) for xy in file["free_xy"][:PLACES])
+        if (world := load_world(str(path))).indoors is None:
+            raise InputError(f"{path} has no free_xy, the places to stand in")
+        yield from ((world.name, world.scene, xy) for xy in world.indoors[:PLACES])
 
 
 def _inside(truth: Canvas, camera: DepthCamera, yaws: list[float]) -> np.ndarray:
