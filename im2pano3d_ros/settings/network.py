@@ -17,7 +17,11 @@ class NetworkSettings(Settings):
     half_precision: bool = setting(
         True, "Use 16-bit arithmetic where the device has it. Without, results vary less between machines."
     )
-    threads: int = setting(2, "The most CPU threads that one network uses.", limits=(1, 64))
+    threads: int = setting(
+        1,
+        "The most CPU threads that one network uses. More are far slower unless that many cores are idle.",
+        limits=(1, 64),
+    )
     plane_fitting: bool = setting(
         False, "Fit whole planes to the prediction, as the paper does for its pictures."
     )
