@@ -18,8 +18,6 @@ YAWS = wrap(np.arange(48) * math.tau / 48)
 _CELL_M = 0.1
 _MAX_RANGE_M = 6.0
 _CLOSE_LOOK_M = 1.0
-_FLOOR_ONLY, _FLOOR_ONLY_WORTH = -2, 0.1
-"""An unknown cell whose floor was seen, as from under a table, has little left to show."""
 
 
 def yaw_index(yaw: np.ndarray | float) -> np.ndarray:
@@ -90,14 +88,15 @@ class Visibility:
         self._hidden_beyond_m = np.full(self._grid.cells.size, np.inf, np.float32)
         self._hidden, self._hidden_points = np.empty(0, np.int64), np.empty((0, 2))
 
-    def update(self, grid: Grid, floor_seen: np.ndarray, box: np.ndarray) -> None:
+    def update(self, grid: Grid, box: np.ndarray) -> None:
         """Take the cells between a low and a high (column, row)."""
-        low, high = box[0] // self._stride, -(-box[1] // self._stride)
-        states, has_floor = (
-            self._largest(each, low, high) for each in (grid.cells, floor_seen.view(np.int8))
-        )
+        stride = self._stride
+        low, high = box[0] // stride, -(-box[1] // stride)
+        fine = cut(grid.cells, low * stride, high * stride, UNKNOWN)
+        parts = [fine[row::stride, column::stride] for row in range(stride) for column in range(stride)]
         (x0, y0), (x1, y1) = low + self._margin, high + self._margin
-        self._grid.cells[y0:y1, x0:x1] = np.where((states == UNKNOWN) & (has_floor > 0), _FLOOR_ONLY, states)
+        # The largest state wins: an obstacle in any part blocks the cell, and only a wholly unknown cell is unknown.
+        self._grid.cells[y0:y1, x0:x1] = np.maximum.reduce(parts)
 
     def hide(self, points: np.ndarray, looked_from_m: np.ndarray) -> None:
         """Give up on these cells, which stayed unknown when looked at, bar one more try from half as far."""
@@ -130,7 +129,7 @@ class Visibility:
             index, distances = self._index(self._starts(position) + offsets[in_view]), distances[in_view]
             states = self._grid.cells.ravel()[index]
             unknown = (
-                (states < FREE) & (distances >= near) & ~np.maximum.accumulate(states == OCCUPIED, axis=1)
+                (states == UNKNOWN) & (distances >= near) & ~np.maximum.accumulate(states == OCCUPIED, axis=1)
             )
             first = unknown & (unknown.cumsum(axis=1) <= 3)
             found.append((index[first], distances[first]))
@@ -138,12 +137,6 @@ class Visibility:
         index, once = np.unique(index, return_index=True)
         cells = np.column_stack(np.divmod(index, self._grid.cells.shape[1])[::-1])
         return center_of(self._grid, cells), distances[once]
-
-    def _largest(self, cells: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """So an obstacle in any part blocks a coarse cell, and only a wholly unknown one is unknown."""
-        stride = self._stride
-        fine = cut(cells, low * stride, high * stride, UNKNOWN)
-        return np.maximum.reduce([fine[y::stride, x::stride] for y in range(stride) for x in range(stride)])
 
     def _starts(self, places: np.ndarray) -> np.ndarray:
         inset = self._margin - 2
@@ -204,9 +197,7 @@ def _cast(
                     continue
                 column, row = starts[i, 0] + cells[ray, step, 0], starts[i, 1] + cells[ray, step, 1]
                 x, y, density, worth = x0 + scale * column, y0 + scale * row, USUAL_DENSITY, 1.0
-                if states[cell] == _FLOOR_ONLY:
-                    density, worth = 0.0, _FLOOR_ONLY_WORTH
-                elif 0 <= x < outlook.shape[1] and 0 <= y < outlook.shape[0]:
+                if 0 <= x < outlook.shape[1] and 0 <= y < outlook.shape[0]:
                     density, worth = outlook[int(y), int(x), 0], outlook[int(y), int(x), 1]
                 plain_alive *= 1 / (1 + USUAL_DENSITY * length)
                 alive *= 1 / (1 + density * length)

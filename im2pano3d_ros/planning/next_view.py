@@ -1,6 +1,8 @@
 """The choice of the next view: the most gain for each second of driving and turning."""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +19,18 @@ from im2pano3d_ros.settings.planning import PlanningSettings
 STALLED = "the robot gets no closer to the views that are left"
 NO_ROOM = "there is no observed free space with the robot's clearance round it"
 
-_LOYALTY = 1.8
+_LOYALTY = 1.5
 """Another view has to be this much better to displace the one that the robot is on its way to."""
 _ALTERNATIVES, _ALTERNATIVES_APART_M = 4, 1.0
+_WIDE_PERIOD_S = 1.0
+"""An answer that took a search of the whole building stands this long."""
+
+
+class _Answer(NamedTuple):
+    view: NextView | None
+    reason: str
+    stamp: float
+    config: PlanningSettings
 
 
 class ViewChooser:
@@ -31,13 +42,15 @@ class ViewChooser:
         self._goal: Goal | None = None
         self._stamp = -math.inf
         self._survey: Survey | None = None
+        self._standing: _Answer | None = None
 
     def reject(self, position: np.ndarray) -> None:
         self._attempts.rejected.add(position, self._stamp)
+        self._standing = None
 
     def reconsider(self) -> None:
         """Choose afresh, with no loyalty to the view on offer."""
-        self._goal = None
+        self._goal = self._standing = None
 
     def choose(
         self, snapshot: Snapshot, config: PlanningSettings, outlook: Outlook = NO_OUTLOOK
@@ -47,18 +60,27 @@ class ViewChooser:
         self._attempts.expire(snapshot.stamp)
         survey, blind_spots = self._update_survey(snapshot, config), self._attempts.blind_spots
         self._review_goal(snapshot, config, survey)
+        last, goal = self._standing, self._goal
+        if last and last.config is config and 0 <= snapshot.stamp - last.stamp < _WIDE_PERIOD_S:
+            if last.view is None:
+                return None, last.reason
+            if goal:
+                return replace(last.view, position=goal.position.copy(), yaw=float(goal.yaw)), ""
+
         survey.visibility.hide(blind_spots.points(snapshot.anchors), blind_spots.values)
-        ranker = Ranker(snapshot, config, survey, outlook, self._attempts, self._goal)
-        for squeeze in False, True:
-            ranking = ranker.rank(squeeze)
-            if ranking.scores.any():
-                return self._offer(ranking, snapshot.stamp), ""
-            if ranking.can_move:
-                break
+        ranker = Ranker(snapshot, config, survey, outlook, self._attempts, goal)
+        ranking = ranker.rank(squeeze=False)
+        if not (ranking.scores.any() or ranking.can_move):
+            ranking = ranker.rank(squeeze=True)
+        view, reason = self._decide(ranking, snapshot.stamp)
+        self._standing = _Answer(view, reason, snapshot.stamp, config) if ranking.is_wide else None
+        return view, reason
+
+    def _decide(self, ranking: Ranking, stamp: float) -> tuple[NextView | None, str]:
+        if ranking.scores.any():
+            return self._offer(ranking, stamp), ""
         self._goal = None
-        if ranking.waiting:
-            return None, STALLED
-        return None, COMPLETE if ranking.can_move else NO_ROOM
+        return None, STALLED if ranking.waiting else COMPLETE if ranking.can_move else NO_ROOM
 
     def _update_survey(self, snapshot: Snapshot, config: PlanningSettings) -> Survey:
         if self._survey is None or not self._survey.fits(snapshot, config):

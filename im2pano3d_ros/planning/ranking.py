@@ -1,11 +1,10 @@
 """The views that are on offer at one moment, scored by their gain for each second of driving and turning."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from im2pano3d_ros.mapping.snapshot import FREE, Snapshot
 from im2pano3d_ros.planning.attempts import ARRIVED_RAD, Attempts, Goal, near_any
@@ -24,7 +23,6 @@ _OVERHEAD_S = 1.5
 """What any view costs. Without it, the smallest turn would always win."""
 _LEAST_TURN = 2 * ARRIVED_RAD
 _ON_THE_SPOT_M = 0.1
-_PULL_PER_M, _MOST_PULL_M, _SAME_SIGHT_M = 0.1, 3.0, 1.5
 
 
 class Views(NamedTuple):
@@ -54,6 +52,8 @@ class Ranking:
     can_move: bool
     peeking: bool
     """Whether the views are for clearing a way, and not for their own gain."""
+    is_wide: bool = False
+    """Whether it took a search of the whole building."""
 
     @property
     def is_rich(self) -> bool:
@@ -83,7 +83,9 @@ class Ranker:
             ):
                 return ranking
         ranking = self._nearest(routes, stops)
-        return ranking if ranking.scores.any() or ranking.waiting else self._peeks(routes, stops)
+        if not (ranking.scores.any() or ranking.waiting):
+            ranking = self._peeks(routes, stops)
+        return replace(ranking, is_wide=horizon_m == math.inf)
 
     def _nearest(self, routes: Routes, stops: np.ndarray) -> Ranking:
         nodes = self.survey.unspent(stops)
@@ -129,7 +131,7 @@ class Ranker:
         if math.dist(self.goal.position, snapshot.base_position) <= _ON_THE_SPOT_M:
             return self._views(self.goal.position[None], np.zeros(1), np.full(1, snapshot.base_yaw))
         node = roadmap.nodes_at(cell := cell_of(snapshot.grid, self.goal.position[None]))
-        if routes.distance_m(node) == math.inf or not roadmap.can_stop_at(cell, snapshot.floor_seen):
+        if routes.distance_m(node) == math.inf or not roadmap.can_stop_at(cell[0], snapshot.floor_seen):
             return None
         return self._views(self.goal.position[None], *routes.travel(node, snapshot.base_yaw, self.config))
 
@@ -153,14 +155,4 @@ class Ranker:
         worth[near_any(views.places, attempts.rejected.points(anchors))] = False
         stalled = near_any(views.places, attempts.stalled.points(anchors))
         scores = np.where(worth & ~stalled[:, None], views.on_the_way / (views.seconds + _OVERHEAD_S), 0)
-        scores *= _pull(views.places, (views.gains * worth).max(axis=1), self.snapshot.base_position)[:, None]
         return Ranking(views, scores, goal is not None, bool(worth[stalled].any()), can_move, peeking)
-
-
-def _pull(places: np.ndarray, gains: np.ndarray, here: np.ndarray) -> np.ndarray:
-    """A look ahead: a place is worth more if it leaves the robot nearer to the rest of what there is to see."""
-    apart_m = cdist(np.vstack([here, places]), places)
-    # Places that are close together see the same things.
-    shares = (gains + 1e-9) / (apart_m[1:] < _SAME_SIGHT_M).sum(axis=1)
-    remote_m = apart_m @ (shares / shares.sum())
-    return np.exp(_PULL_PER_M * (remote_m[0] - remote_m[1:]).clip(-_MOST_PULL_M, _MOST_PULL_M))

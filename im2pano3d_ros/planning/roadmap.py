@@ -88,22 +88,40 @@ class Roadmap:
     def places(self, nodes: np.ndarray) -> np.ndarray:
         return center_of(self.grid, self.graph.cells[nodes])
 
-    def can_stop_at(self, cells: np.ndarray, floor_seen: np.ndarray) -> np.ndarray:
-        """For (column, row) that are passable. The berth is wider unless all the floor under the robot was seen."""
-        return _can_stop(self.graph.gap, floor_seen, cells.astype(np.int32), self.clearance)
+    def stops(self, nodes: np.ndarray, thin_from: int, floor_seen: np.ndarray) -> np.ndarray:
+        """Those at which the robot can stop; from number `thin_from` on, only the first in each 2 x 2 squares."""
+        return _stops(self.graph, nodes, thin_from, floor_seen, self.clearance)
+
+    def can_stop_at(self, cell: np.ndarray, floor_seen: np.ndarray) -> bool:
+        """For a (column, row) that is passable."""
+        return _can_stop(self.graph.gap, floor_seen, int(cell[0]), int(cell[1]), self.clearance)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _can_stop(gap: np.ndarray, floor_seen: np.ndarray, x: int, y: int, clearance: Clearance) -> bool:
+    """The berth is wider unless all the floor under the robot has been seen."""
+    if not clearance.full <= gap[y, x] < clearance.wary:
+        return gap[y, x] >= clearance.wary
+    reach = int(math.sqrt(clearance.bare - 1))
+    for dy in range(-reach, reach + 1):
+        for dx in range(-reach, reach + 1):
+            if not floor_seen[y + dy, x + dx] and dx * dx + dy * dy < clearance.bare:
+                return False
+    return True
 
 
 @njit(cache=True, nogil=True)
-def _can_stop(gap: np.ndarray, floor_seen: np.ndarray, cells: np.ndarray, clearance: Clearance) -> np.ndarray:
-    can, reach = np.empty(len(cells), np.bool_), int(math.sqrt(clearance.bare - 1))
-    for k in range(len(cells)):
-        x, y = cells[k, 0], cells[k, 1]
-        can[k] = gap[y, x] >= clearance.full
-        # With the full clearance, the footprint is inside the grid.
-        for dy in range(-reach, reach + 1 if can[k] and gap[y, x] < clearance.wary else -reach):
-            for dx in range(-reach, reach + 1):
-                can[k] &= floor_seen[y + dy, x + dx] or dx * dx + dy * dy >= clearance.bare
-    return can
+def _stops(
+    graph: Graph, nodes: np.ndarray, thin_from: int, floor_seen: np.ndarray, clearance: Clearance
+) -> np.ndarray:
+    cells, gap, width = graph.cells, graph.gap, graph.width
+    taken, kept, count = np.zeros(len(cells) // PIECES, np.bool_), np.empty_like(nodes), 0
+    for k, node in enumerate(nodes):
+        row, column = divmod(node // PIECES, width)
+        block = row // 2 * width + column // 2
+        if not taken[block] and _can_stop(gap, floor_seen, cells[node, 0], cells[node, 1], clearance):
+            taken[block], kept[count], count = k >= thin_from, node, count + 1
+    return kept[:count]
 
 
 @njit(cache=True, nogil=True)

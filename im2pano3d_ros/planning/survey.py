@@ -35,7 +35,7 @@ class Survey:
             self._least_gain, self._optics, self._spent[:] = config.min_view_gain, optics, False
         if (changed := self.roadmap.update(snapshot.grid, trail)) is None:
             return
-        self.visibility.update(snapshot.grid, snapshot.floor_seen, changed)
+        self.visibility.update(snapshot.grid, changed)
         graph, range_m = self.roadmap.graph, max(far for _, far in self.cameras.spans)
         reach = round(range_m / snapshot.grid.resolution) + graph.side
         (x0, y0), (x1, y1) = np.maximum(changed + np.array([[-reach], [reach]]), 0) // graph.side
@@ -43,12 +43,8 @@ class Survey:
 
     def stops(self, routes: Routes, floor_seen: np.ndarray) -> np.ndarray:
         """The nodes at which the robot could stop, nearest first and thinning out with distance."""
-        graph = self.roadmap.graph
-        nodes = routes.nodes[self.roadmap.can_stop_at(graph.cells[routes.nodes], floor_seen)]
-        first, far = np.searchsorted(routes.distance_m(nodes), [ARRIVED_M, _NEAR_M], side="right")
-        row, column = np.divmod(nodes[far:] // PIECES, graph.width)
-        once = np.sort(np.unique(row // 2 * graph.width + column // 2, return_index=True)[1])
-        return np.concatenate([nodes[first:far], nodes[far:][once]])
+        first, far = np.searchsorted(routes.distance_m(routes.nodes), [ARRIVED_M, _NEAR_M], side="right")
+        return self.roadmap.stops(routes.nodes[first:], far - first, floor_seen)
 
     def spend(self, nodes: np.ndarray) -> None:
         """No view from these shows enough. That holds until something changes in range of them."""

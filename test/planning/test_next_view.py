@@ -70,6 +70,20 @@ def test_it_goes_back_for_a_door_far_behind():
     assert math.dist(view.position, (-37.5, 1)) < 2
 
 
+def test_a_search_of_the_whole_building_stands_for_a_second_unless_its_view_is_rejected():
+    walls, extent = room(-40, -1, 1, 1), (-44, -6, 4, 6)
+    far = plan(*walls, (UNKNOWN, -38, 1, -37, 1.1), extent=extent)
+    near = plan(*walls, (UNKNOWN, -3, 1, -2, 1.1), extent=extent)
+    chooser = ViewChooser()
+
+    def view_x(grid, stamp):
+        return chooser.choose(snapshot(grid, stamp=stamp), CONFIG)[0].position[0]
+
+    assert view_x(far, 0) == view_x(near, 0.5) < -30 < view_x(near, 1.0)
+    chooser.reject(np.array([9.0, 9]))
+    assert view_x(far, 1.1) < -30
+
+
 def test_the_view_is_steady_on_the_way():
     chooser = ViewChooser()
     first, _ = chooser.choose(snapshot(ROOM_WITH_DOOR, (-2.5, 1), mounts=SHORT), CONFIG)
