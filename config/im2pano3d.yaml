@@ -171,8 +171,9 @@
     # Use 16-bit arithmetic where the device has it. Without, results vary less between machines.
     half_precision: true
 
-    # The most CPU threads that one network uses. Allowed: 1 to 64.
-    threads: 2
+    # The most CPU threads that one network uses. More are far slower unless that many cores are idle.
+    # Allowed: 1 to 64.
+    threads: 1
 
     # Fit whole planes to the prediction, as the paper does for its pictures.
     plane_fitting: false

@@ -2,7 +2,6 @@
 # With `ros2 run` or `im2pano3d node`, pass this file first and your own after it, each with --params-file.
 /**/im2pano3d:
   ros__parameters:
-    threads: 1
     frame_rate: 5.0
     prediction_rate: 1.0
     completion_rate: 0.0
