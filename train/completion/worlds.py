@@ -9,10 +9,11 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 from tqdm import tqdm
 
-from im2pano3d_ros import Config, Extrapolator, Prediction
+from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.mapping import skybox
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.prediction import Prediction
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
