@@ -19,7 +19,7 @@ def along(image: np.ndarray, rays: np.ndarray | None = None) -> np.ndarray:
 
 def skybox_along(image: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """The nearest pixel to each ray. Those too steep for a skybox get its top or bottom row."""
-    ahead = np.abs(rays[..., :2]).max(axis=2)
+    ahead = np.abs(rays[..., :2]).max(axis=-1)
     azimuth = np.pi / 4 - np.arctan2(rays[..., 1], rays[..., 0])
     face, within = np.divmod(azimuth % (2 * np.pi), np.pi / 2)
     focal = image.shape[1] / 8

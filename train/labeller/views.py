@@ -21,9 +21,9 @@ from im2pano3d_train.labeller.furniture import read_libraries
 from im2pano3d_train.labeller.photographs import Photographs, cropped, degraded
 from im2pano3d_train.labeller.renders import rendered_view
 
-_ZOOMS = 1.0, 1.15, 1.5, 1.9, 2.5
+_ZOOMS = 1.0, 1.3, 1.7, 2.4
 """One view of each photograph at each."""
-_RENDERS = 640
+_RENDERS = 400
 
 
 class _View(NamedTuple):

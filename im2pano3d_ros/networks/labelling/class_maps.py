@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from im2pano3d_ros.classes import CLASS_NAMES, PERSON, UNLABELLED, Label
 from im2pano3d_ros.errors import InputError
@@ -20,11 +21,12 @@ def class_table(class_map: str) -> np.ndarray:
         return BY_NUMBER.get(class_map.lower(), OWN)
     if not (path := Path(class_map).expanduser()).is_file():
         raise InputError(f"'class_map' must be one of {', '.join(BY_NUMBER)} or a file, not {class_map!r}")
-    if not (entries := load_mapping(path)):
+    if not load_mapping(path):
         raise InputError(f"{path} has no 'number: class' lines")
     numbers: dict[int, list[int]] = {}
-    for number, name in entries.items():
-        if not str(number).isdecimal() or int(number) > 255:
+    # Read again as text, since YAML takes 010 for 8.
+    for number, name in yaml.load(path.read_bytes(), yaml.BaseLoader).items():
+        if not number.isdecimal() or int(number) > 255:
             raise InputError(
                 f"{path}: each line must be 'number: class', from 0 to 255, and {number!r} is not"
             )
