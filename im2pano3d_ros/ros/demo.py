@@ -70,7 +70,12 @@ def _watch(
         listener = harness.Listener(node, TOPICS, process)
         moments = Moments(node, listener, moment_spacing_s(duration_s), completes=config.completion_rate > 0)
         _play(source, listener, moments, duration_s)
-    return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener))
+        # They cover only the last seconds, so they are taken before the node falls idle.
+        timings = {name: value for name, value in listener.values.items() if name.endswith("(ms)")}
+        listener.wait_until(
+            lambda: _is_quiet(listener) and moments.is_whole(), "the last prediction", _RESULT_TIMEOUT_S
+        )
+    return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener.values | timings))
 
 
 def _play(source: Source, listener: harness.Listener, moments: Moments, duration_s: float) -> None:
@@ -82,9 +87,6 @@ def _play(source: Source, listener: harness.Listener, moments: Moments, duration
             moments.poll(seconds)
             if seconds > duration_s:
                 break
-    listener.wait_until(
-        lambda: _is_quiet(listener) and moments.is_whole(), "the last prediction", _RESULT_TIMEOUT_S
-    )
 
 
 def _is_quiet(listener: harness.Listener) -> bool:
@@ -99,8 +101,7 @@ def _is_quiet(listener: harness.Listener) -> bool:
     return listener.counts.total() == before
 
 
-def _facts(listener: harness.Listener) -> dict[str, str]:
-    values = listener.values
+def _facts(values: dict[str, str]) -> dict[str, str]:
     shown = ("frames", "dropped", "predictions", "completion", "keyframes", "fusion time", "latency")
     return {
         "Made from": f"the node's topics, with the {values['backend']} backend",

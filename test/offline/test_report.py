@@ -112,7 +112,7 @@ def test_the_page_works_in_a_browser_with_no_network(browser, folder, summary, t
 def test_the_overview_adds_the_prediction_on_its_right_half_only(folder):
     picture = np.asarray(Image.open(folder / "overview.png"))[40:440]
     left, right = ((half != picture[0, 0]).any(axis=2).mean() for half in np.array_split(picture, 2, axis=1))
-    assert 0.02 < left < right / 1.3
+    assert 0.02 < left < right - 0.02
 
 
 def test_the_plan_lies_where_its_corners_say(summary):

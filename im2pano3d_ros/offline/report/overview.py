@@ -13,7 +13,7 @@ from im2pano3d_ros.planning.objects.results import EDGES
 
 _WIDTH, _ROOM_HEIGHT, _PANORAMA_HEIGHT, _GAP, _LEGEND_HEIGHT = 640, 440, 256, 12, 24
 _BACKGROUND, _TEXT = (20, 22, 28), (236, 238, 242)
-_ELEVATION, _ASIDE = np.radians(48), np.radians([35, 60, -35, -60])
+_ELEVATION, _ASIDE = np.radians(48), np.radians([25, -25])
 _FINE = 2
 """The room is drawn this many times too large and then shrunk, which smooths its edges."""
 _SIZE = np.array([_WIDTH, _ROOM_HEIGHT]) * _FINE
@@ -35,6 +35,7 @@ def write_overview(path: Path, moment: Moment) -> None:
         left = _GAP + number * (_WIDTH + _GAP)
         page.paste(view, (left, _GAP))
         page.paste(Image.fromarray(panorama), (left, _GAP + _ROOM_HEIGHT))
+        pen.rectangle((left, 0, left + _WIDTH, 3 * _GAP + 4), _BACKGROUND)
         pen.text((left + 2, _GAP), title, _TEXT, ImageFont.load_default(20))
     for number, (name, color) in enumerate(zip(CLASS_NAMES, CLASS_COLORS.tolist(), strict=True)):
         left = _GAP + number * 2 * _WIDTH // len(CLASS_NAMES)
@@ -62,6 +63,7 @@ class _Room:
             faces, labels = dollhouse.voxel_faces(self._moment.hidden, self._moment.floor_z)
             # The panorama has the walls already, and its own do not block the view.
             kept = ~np.isin(labels, (Label.CEILING, Label.WALL, Label.WINDOW, Label.DOOR))
+            kept &= self._is_indoors(faces[:, 0])
             faces, labels = faces[kept], labels[kept]
             quads, colors = np.vstack([quads, faces]), np.vstack([colors, _lit(faces, CLASS_COLORS[labels])])
 
@@ -73,6 +75,13 @@ class _Room:
         if predicted:
             self._draw_objects(pen)
         return picture.reduce(_FINE)
+
+    def _is_indoors(self, points: np.ndarray) -> np.ndarray:
+        """Whether each is no farther out than the panorama reaches on its bearing."""
+        around, own = ((each - self._moment.center) @ (1, 1j, 0) for each in (self._house.points, points))
+        return abs(own) < np.interp(
+            np.angle(own), np.angle(around[0]), abs(around).max(axis=0), period=2 * np.pi
+        )
 
     def _paint(self, pen: ImageDraw.ImageDraw, quads: np.ndarray, colors: np.ndarray) -> None:
         """Farthest first. Those that face away, such as the nearest walls, are left out."""
