@@ -8,8 +8,10 @@ import numpy as np
 from im2pano3d_ros.classes import PERSON
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping.mapper import Mapper
+from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.mapping.validation import checked
 from im2pano3d_ros.networks.labelling.class_maps import class_table
+from im2pano3d_ros.networks.labelling.holes import Holes
 from im2pano3d_ros.networks.labelling.keyframes import Keyframe
 from im2pano3d_ros.networks.labelling.people import People, only_people, with_margin
 from im2pano3d_ros.networks.labelling.sources import load_labeller
@@ -25,6 +27,7 @@ class Intake:
         self._mapper, self._period_s = mapper, 1 / settings.labeller_rate
         self._keyframes: dict[str, Keyframe] = {}
         self._people: dict[str, People] = {}
+        self._holes = Holes()
 
     def add(self, frame: Frame, label_later: Callable[[Frame], object] | None) -> None:
         if frame.labels is None and self.labeller is None and not self._people:
@@ -41,10 +44,14 @@ class Intake:
     def label(self, keyframe: Frame) -> None:
         labelled, people = _find_people(keyframe, self._run_labeller(keyframe))
         self._mapper.relabel(labelled)
-        self._remember(keyframe, people)
+        self._remember(labelled, people)
+
+    def snapshot(self) -> Snapshot | None:
+        measured = self._mapper.snapshot()
+        return measured and self._holes.over(measured)
 
     def reset(self) -> None:
-        self._keyframes, self._people = {}, {}
+        self._keyframes, self._people, self._holes = {}, {}, Holes()
 
     def _is_keyframe(self, frame: Frame) -> bool:
         if self.labeller is None or frame.color is None:
@@ -71,7 +78,7 @@ class Intake:
         if people is not None:
             # Earlier frames may have shown them before any source had named them.
             self._mapper.relabel(replace(frame, labels=only_people(people)))
-        self._remember(frame, people)
+        self._remember(labelled, people)
 
     def _add_unlabelled(self, frame: Frame, may_have_walked: bool) -> None:
         people = self._people.get(frame.camera)
@@ -80,6 +87,7 @@ class Intake:
         self._mapper.add(frame)
 
     def _remember(self, frame: Frame, people: np.ndarray | None) -> None:
+        self._holes.note(frame)
         if people is None:
             self._people.pop(frame.camera, None)
         else:

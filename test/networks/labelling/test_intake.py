@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mapping_rooms import RED, Robot, room, within
+from mapping_rooms import RED, Robot, boxes, room, within
 
 from im2pano3d_ros import Config, FrameError
 from im2pano3d_ros.classes import PERSON, UNLABELLED, Label
 from im2pano3d_ros.mapping.snapshot import OCCUPIED
 from im2pano3d_ros.networks.labelling.intake import Intake
+from im2pano3d_ros.sim.render import render_panorama
 
 
 def person_at(y):
@@ -115,3 +116,18 @@ def test_a_refused_frame_does_not_use_up_a_keyframe():
         walk.intake.add(replace(walk.frame(labels=None), pose=np.zeros((4, 4))), None)
     walk.see()
     assert len(walk.labelled) == 1
+
+
+def test_a_door_that_gives_no_depth_keeps_its_label_from_elsewhere_but_stays_unobserved():
+    walk = Walk(room() + boxes(((2.99, -0.4, 0), (3.0, 0.4, 2)), label=Label.DOOR), labelled=False)
+    frame = walk.frame()
+    walk.intake.add(
+        replace(frame, depth=np.where(frame.labels == Label.DOOR, np.float32(0), frame.depth)), None
+    )
+    for _ in range(12):
+        walk.see(1.0, 0.8, np.pi)
+    assert walk.intake.snapshot() is walk.intake.snapshot()
+    canvas = walk.intake.snapshot().canvas
+    true, found = render_panorama(walk.scene, canvas.center).labels == Label.DOOR, canvas.labels == Label.DOOR
+    assert (true & found).sum() > 0.75 * (true | found).sum()
+    assert not canvas.observed[found].any()
