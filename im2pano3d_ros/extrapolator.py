@@ -71,7 +71,7 @@ class Extrapolator:
 
     def snapshot(self) -> Snapshot | None:
         """What has been measured, or None before the first frame. It is the same object until that changes."""
-        return self._surroundings.over(self._mapper.snapshot())
+        return self._surroundings.over(self._intake.snapshot())
 
     def predict(self, snapshot: Snapshot | None = None) -> Prediction:
         """The whole room, as of `snapshot` or else as of now."""
