@@ -63,7 +63,8 @@ class Expectation:
         latest = (each[:, None] * lines.in_sight for each in (lines.doubt_m, lines.sought))
         profiles = tuple(each.ravel() for each in (lines.clear, wall, obstacle, *latest))
         in_sight = (lines.in_sight > _LEAST_IN_SIGHT).ravel()
-        _draw(profiles, in_sight, profile_cells(STEP_M), *(low - self._low), self._cells, self._outlook)
+        left, bottom = low - self._low
+        _draw(profiles, in_sight, profile_cells(STEP_M), left, bottom, self._cells, self._outlook)
 
     def forget_sought(self) -> None:
         self._cells[..., _SOUGHT] = 0

@@ -58,7 +58,7 @@ class Ranking:
     @property
     def is_rich(self) -> bool:
         """Whether there is enough on offer to look no farther."""
-        return np.count_nonzero(self.scores.any(axis=1)) >= _FEW_PLACES
+        return int(self.scores.any(axis=1).sum()) >= _FEW_PLACES
 
 
 @dataclass(frozen=True)

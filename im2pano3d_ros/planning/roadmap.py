@@ -64,14 +64,19 @@ class Roadmap:
     def update(self, grid: Grid, trail: np.ndarray) -> np.ndarray | None:
         """Returns the low and high (column, row) of a box round the cells that changed, if any did."""
         old, self.grid = self.grid.cells, grid
+        graph, reach, trail = self.graph, self.clearance.reach, cell_of(grid, trail)
         changed = _changed_box(old, grid.cells)
+        # Another planner may have driven the robot through a gap that was closed here.
+        x, y = trail[((trail >= 0) & (trail < old.shape[::-1])).all(axis=1)].T
+        if (shut := (graph.pieces[y, x] < 0) & (graph.gap[y, x] >= self.clearance.bare)).any():
+            ends = np.column_stack([x[shut], y[shut]])
+            changed = np.array([np.minimum(changed[0], ends.min(0)), np.maximum(changed[1], ends.max(0) + 1)])
         if changed[0, 0] > changed[1, 0]:
             return None
-        graph, reach = self.graph, self.clearance.reach
         squares = (changed + np.array([[-reach], [reach + graph.side]])) // graph.side
         low, high = (squares * graph.side).clip(0, graph.gap.shape[::-1])
         gap = gaps(cut(grid.cells, low - reach, high + reach, UNKNOWN) != FREE, self.clearance.wary)
-        passable = passable_cells(gap, cell_of(grid, trail) - low + reach, self.clearance)
+        passable = passable_cells(gap, trail - low + reach, self.clearance)
         box, inner = np.s_[low[1] : high[1], low[0] : high[0]], np.s_[reach:-reach, reach:-reach]
         graph.gap[box], graph.pieces[box] = gap[inner], passable[inner].view(np.int8) * (PIECES + 1) - 1
         _redraw(graph, low // graph.side, high // graph.side, self.clearance.full)

@@ -17,10 +17,10 @@ from im2pano3d_ros.settings.planning import PlanningSettings
 CONFIG, START, NO_TRAIL = PlanningSettings(), np.zeros(2), np.empty((0, 2))
 
 
-def routes_after(*grids, trail=NO_TRAIL):
+def routes_after(*grids):
     roadmap = Roadmap(grids[0], Clearance.of(CONFIG, SIDE))
     for grid in grids:
-        roadmap.update(grid, trail)
+        roadmap.update(grid, NO_TRAIL)
     return Routes(roadmap, START, math.inf)
 
 
@@ -54,7 +54,9 @@ def test_after_any_changes_it_reaches_what_a_distance_transform_finds(seed):
 )
 def test_a_gap_needs_the_margin_unless_the_robot_came_through_it(width, been_through, passes):
     grid = plan(*room(-2, -2, 4, 2), (OCCUPIED, 1, -2, 1.1, 2), (FREE, 1, 0, 1.1, width))
-    routes = routes_after(grid, trail=np.linspace((0, 0.2), (2, 0.2), 20 * been_through))
+    roadmap = routes_after(grid).roadmap
+    roadmap.update(grid, np.linspace((0, 0.2), (2, 0.2), 20 * been_through))
+    routes = Routes(roadmap, START, math.inf)
     assert np.isfinite(routes.distance_m(node_at(routes, 3, 0))) == passes
 
 
