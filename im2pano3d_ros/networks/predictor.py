@@ -22,7 +22,7 @@ class PanoramaPredictor:
     def __init__(self, settings: NetworkSettings, network: PanoramaNetwork | None = None) -> None:
         """Use `network` as it is now if given, else the weights that the settings name."""
         self._plane_fitting = settings.plane_fitting
-        self.network = network or load_for(PanoramaNetwork, settings.weights)  # type: ignore[type-abstract]
+        self.network = network or load_for(PanoramaNetwork, settings.weights)
         self._last: tuple[Canvas, Panorama] | None = None
         if sum(each.numel() for each in self.network.parameters()) < _SMALL_NETWORK:
             settings = replace(settings, threads=1)

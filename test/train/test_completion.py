@@ -11,7 +11,10 @@ from torch.utils.data import default_collate
 
 from im2pano3d_ros import InputError
 from im2pano3d_ros.classes import UNLABELLED, Label
+from im2pano3d_ros.networks.checkpoint import save_network
+from im2pano3d_ros.networks.completion import paper_layers
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
+from im2pano3d_ros.networks.completion.columns import ColumnsNetwork, ColumnsSettings
 from im2pano3d_ros.networks.completion.expected import Expected
 from im2pano3d_ros.networks.completion.measured import FREE, HIDDEN, SURFACE
 from im2pano3d_ros.networks.completion.paper import SketchNetwork, SketchSettings, tsdf
@@ -164,3 +167,27 @@ def test_damaged_volumes_are_named(tmp_path):
     (tmp_path / "cut.bin").write_bytes(bytes(50))
     with pytest.raises(InputError, match=r"cut\.bin does not hold"):
         open_nyu(DataSettings(source="sscnet", path=tmp_path)).example(0, None)
+
+
+def test_a_frozen_resnet_gives_features_at_a_stride_of_16_and_is_not_stored(monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8, 8, 2048], depths=[1, 1, 1, 2])
+    monkeypatch.setattr(paper_layers, "whole_model", lambda *_: transformers.ResNetModel(config).eval())
+    monkeypatch.setattr(paper_layers, "frozen_resnet", paper_layers.frozen_resnet.__wrapped__)
+    network = SketchNetwork(SketchSettings(width=8))
+    batch = default_collate([VolumeTensors(DataSettings(volume_side=16), network, "t")[0]])
+    assert batch["inputs"]["image"].shape == (1, 2048, 16, 40)
+    assert network.eval().estimate(**batch["inputs"]).solid.isfinite().all()
+    assert sum(each.numel() for each in network.state_dict().values()) < 200_000
+
+
+def test_the_onnx_graph_agrees_with_torch(tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    network = ColumnsNetwork(ColumnsSettings(channels=8)).eval()
+    save_network(network, tmp_path / "w.safetensors", {})
+    run("export", tmp_path / "w.safetensors", tmp_path / "w.onnx")
+    inputs = default_collate([VolumeTensors(DataSettings(), network, "t")[0]])["inputs"]
+    (solid,) = runtime.InferenceSession(tmp_path / "w.onnx").run(
+        ["solid"], {k: v.numpy() for k, v in inputs.items()}
+    )
+    assert np.allclose(solid, network.estimate(**inputs).solid.detach(), atol=1e-4)

@@ -73,6 +73,7 @@ class _Residual(nn.Module):
 class ColumnsNetwork(CompletionNetwork):
     name, settings_type = "columns", ColumnsSettings
     reads_panorama = True
+    hint_table: Tensor
 
     def __init__(self, settings: ColumnsSettings) -> None:
         super().__init__(settings)

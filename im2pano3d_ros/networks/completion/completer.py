@@ -21,7 +21,7 @@ _MOST_SURE = 0.99
 
 class Completer:
     def __init__(self, settings: NetworkSettings) -> None:
-        self.network = load_for(CompletionNetwork, settings.completion_weights)  # type: ignore[type-abstract]
+        self.network = load_for(CompletionNetwork, settings.completion_weights)
         self._run = Runner("completion network", Estimator(self.network), settings)
 
     def __call__(self, snapshot: Snapshot, panorama: Panorama) -> Volume:

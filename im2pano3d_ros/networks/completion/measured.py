@@ -21,7 +21,7 @@ def measure(lattice: Lattice, space: Space, canvas: Canvas) -> tuple[np.ndarray,
     world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world.astype(np.float32)
     for image in space.images:
         matrix = (image.image_from_world @ world_from_index).astype(np.float32)
-        _carve(image.depth, matrix, np.float32(image.reach_m), state)
+        _carve(image.depth, matrix, float(image.reach_m), state)
     # The canvas fills the gaps between the points of surfaces that were seen at a slant.
     seen = np.flatnonzero(canvas.range_m)
     drawn = canvas.rays.reshape(-1, 3).take(seen, 0) * canvas.range_m.take(seen)[:, None]

@@ -16,7 +16,7 @@ from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
 from im2pano3d_ros.settings.base import Settings, setting
 
 _TRUNCATION_M = 0.24
-_IMAGENET_MEAN, _IMAGENET_STD = np.float32([123.7, 116.3, 103.5]), np.float32([58.4, 57.1, 57.4])
+_IMAGENET_MEAN, _IMAGENET_STD = np.array([[123.7, 116.3, 103.5], [58.4, 57.1, 57.4]], np.float32)
 _INPUTS = ("tsdf", "color")
 
 
