@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter
 from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
 
-HIDDEN_WEIGHTS = np.array([-0.84, 1.19, -1.48, -0.12, 0.29, 0.99], np.float32)
+HIDDEN_WEIGHTS = np.array([-2.26, 2.23, -2.65, 1.18, -0.27, 0.92], np.float32)
 """Of `evidence`, which is added to the panorama's log odds of floor. `im2pano3d study occupancy --fit` refits them."""
 
 _FARTHEST_M = 1.0

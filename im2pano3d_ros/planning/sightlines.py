@@ -17,7 +17,7 @@ DISTANCES_M = ((np.arange(STEPS) + 0.5) * STEP_M).astype(np.float32)
 BEYOND_WALL_STEPS = 3
 """The profile goes on this far past a wall, so that the wall has a thickness."""
 
-FLOOR_WEIGHTS = np.array([0.26, 4.57, -2.54, 0.94, 0.7, 0.93, 0.58, -2.04, 1.14, 0.29, -0.65], np.float32)
+FLOOR_WEIGHTS = np.array([0.61, 4.6, -2.59, 0.71, 0.42, 1.56, 0.78, -2.89, 0.96, 1.17, -0.3], np.float32)
 """Of the logistic model on `evidence`. `im2pano3d study occupancy --fit` refits them."""
 
 _SCALE = skybox.HEIGHT // QUANTILE_HEIGHT
