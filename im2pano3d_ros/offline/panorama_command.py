@@ -25,7 +25,7 @@ _UNREAD = "The panorama was not labelled, so it does not shape the room: add --l
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     args = _parse(parser, argv)
     config, folder = Config(**given_options(args, LabellingSettings)), OutputFolder(args.out, FILES)
-    frames = [_panorama(args), *([_depth_frame(args)] if args.depth else [])]
+    frames: list[Frame | PanoramaFrame] = [_panorama(args), *([_depth_frame(args)] if args.depth else [])]
     notes = [_UNREAD] if config.labeller == "geometry" and not args.labels else []
 
     # torch takes seconds to import, so a mistake in the arguments is reported first.

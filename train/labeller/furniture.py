@@ -94,7 +94,9 @@ def _place(
 def _placed(piece: Piece, base: tuple[float, ...], yaw: float, rng: np.random.Generator) -> Scene:
     triangles, material, colors = _mesh(piece)
     cos, sin = math.cos(yaw), math.sin(yaw)
-    turned = triangles @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], np.float32) + np.float32(base)
+    turned = triangles @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], np.float32) + np.array(
+        base, np.float32
+    )
     # A textured material has no one colour, and upholstery and paint come in any.
     is_painted = piece.label not in (Label.TV, Label.OBJS) and rng.random() < 0.5
     drawn = rng.uniform(0.08, 0.85, (len(colors), 1)) * rng.lognormal((0.1, 0, -0.15), 0.15, colors.shape)

@@ -55,7 +55,8 @@ def read_points(path: Path) -> dict[str, list[Point]]:
 
 def score_recording(path: Path, points: dict[str, list[Point]], config: Config) -> Table:
     """The labels that `predict` gives to each point's surface, just after its frame has been fused."""
-    extrapolator, pairs, adding_s = Extrapolator(config), [], 0.0
+    extrapolator, adding_s = Extrapolator(config), 0.0
+    pairs: list[tuple[int, int]] = []
     with Recording(path, max_range=config.max_range) as recording:
         for number, frame in enumerate(
             tqdm(recording.frames(), config.labeller, unit="frame", mininterval=2)

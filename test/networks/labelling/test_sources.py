@@ -112,8 +112,11 @@ def test_the_bundled_head_labels_a_house_with_and_without_depth(transformers):
     labeller, house, right = load_labeller(Config(labeller="color")), generate_house("labels", "home"), []
     for xy in house.standing_places(np.random.default_rng(0), 3):
         frame = DepthCamera(320, 240).capture(house.scene, optical_pose((*xy, 1.2), 0.7, -0.2), labels=True)
+        flat = labeller(frame, 0.0)
+        frame.color[:, ::8] ^= 2
         frame.color[:, :40] = 0
         with_depth = labeller(frame, 0.0)
+        assert (flat == UNLABELLED)[:, 40:].mean() > (with_depth == UNLABELLED)[:, 40:].mean()
         frame.depth[:] = np.nan
         assert (with_depth[:, :32] == UNLABELLED).all()
         right.append([(each == frame.labels)[:, 40:].mean() for each in (with_depth, labeller(frame, 0.0))])
