@@ -18,7 +18,8 @@ def error_loss(log_error: Tensor, miss_m: Tensor, weights: Tensor) -> Tensor:
 
 def class_loss(logits: Tensor, labels: Tensor, things: float = 1.0) -> Tensor:
     """`things` weighs the classes other than ceiling, floor and wall."""
-    weights = logits.new_tensor([things if label > Label.WALL else 1.0 for label in Label])
+    weights = logits.new_full((logits.shape[1],), things)
+    weights[: Label.WALL + 1] = 1
     return _cross_entropy(logits, labels, UNLABELLED, weights)
 
 
