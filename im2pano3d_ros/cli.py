@@ -1,6 +1,7 @@
 """The `im2pano3d` command, and what it shares with `im2pano3d-train`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -44,6 +45,7 @@ def dispatch(program: str, commands: Mapping[str, tuple[str, str]], argv: Sequen
     parser = argparse.ArgumentParser(
         prog=f"{program} {command}", description=f"{summary[0].upper()}{summary[1:]}."
     )
+    gc.set_threshold(50_000)  # At the usual 700, a fifth of the time to import torch goes on collections.
     try:
         return import_module(module).main(parser, argv[1:])
     except (InputError, OSError) as error:

@@ -50,7 +50,10 @@ class Space:
         images = (
             replace(each, image_from_world=each.image_from_world @ old_from_new) for each in self.images
         )
-        return Space(self.points @ single[:3, :3].T + single[:3, 3], self.labels, tuple(images))
+        # Not `@`, for which BLAS wakes threads that then spin for a tenth of a second.
+        return Space(
+            np.einsum("nj,ij->ni", self.points, single[:3, :3]) + single[:3, 3], self.labels, tuple(images)
+        )
 
 
 class Sightings:

@@ -29,7 +29,7 @@ class Survey:
 
     def update(self, snapshot: Snapshot, config: PlanningSettings, trail: np.ndarray) -> None:
         optics = _optics(snapshot)
-        moved = optics.shape != self._optics.shape or np.abs(optics - self._optics).max(initial=0) > 0.05
+        moved = optics.shape != self._optics.shape or not np.allclose(optics, self._optics, 0, 0.05)
         if moved or config.min_view_gain != self._least_gain:
             self.cameras = Cameras(snapshot.mounts, config.robot_height)
             self._least_gain, self._optics, self._spent[:] = config.min_view_gain, optics, False

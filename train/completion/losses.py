@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.networks.completion.base import EMPTY
+from im2pano3d_ros.networks.completion.base import EMPTY, all_columns
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
 from im2pano3d_ros.networks.completion.paper import SketchNetwork
 from im2pano3d_ros.networks.planes import CORNERS
@@ -29,8 +29,9 @@ class ColumnsObjective(nn.Module):
         self.network, self.weights = network, weights
 
     def forward(self, batch: dict[str, Any], step: int) -> dict[str, Tensor]:
-        """One column of each 2 x 2 is scored, a different one at each step."""
-        output, at = self.network(**batch["inputs"], corner=step % 4), (slice(None), *CORNERS[step % 4])
+        """One column of each 2 x 2 is scored, a different one at each step: its neighbours teach little more."""
+        at = slice(None), *CORNERS[step % 4]
+        output = self.network(**batch["inputs"], wanted=all_columns(batch["classes"])[at])
         true = {name: each[at].contiguous() for name, each in batch.items() if name != "inputs"}
         matter = true["classes"] < EMPTY
         counts = torch.where(true["relevant"], 1.0, _ELSEWHERE) * (true["classes"] != UNLABELLED)
@@ -43,14 +44,13 @@ class ColumnsObjective(nn.Module):
         solid, surface, near = output.shape.unbind(3)
         # The floor's layer is a third of all matter, and needs no learning.
         named = matter & true["relevant"] & ((true["classes"] != Label.FLOOR) | true["scored"])
-        named = (named | (matter & true["observed"])).flatten().nonzero()[:, 0]
-        logits = output.classes.flatten(0, 3).index_select(0, named)
+        named = named | (matter & true["observed"])
+        logits = output.classes.transpose(3, 4)[named]
         terms = {
             "solid": binary(solid, matter),
             "surface": binary(surface, true["surface"]),
             "near": binary(near, true["near"]),
-            "classes": self.weights.classes
-            * class_loss(logits, true["classes"].flatten()[named], self.weights.things),
+            "classes": self.weights.classes * class_loss(logits, true["classes"][named], self.weights.things),
         }
         if self.network.settings.sketch:
             terms["sketch"] = self.weights.sketch * binary(output.sketch, true["sketch"])

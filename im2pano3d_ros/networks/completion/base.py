@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from im2pano3d_ros.classes import Label
@@ -72,4 +73,17 @@ class CompletionNetwork(Network):
         """The arguments of `estimate`, unbatched, for a lattice that is turned to the walls."""
 
     @abstractmethod
-    def estimate(self, **inputs: Tensor) -> VolumeEstimate: ...
+    def estimate(self, wanted: Tensor | None = None, **inputs: Tensor) -> VolumeEstimate:
+        """`wanted` is (B, X, Y) flat indices of the columns to give, which are another lattice. By default, all."""
+
+
+def all_columns(volume: Tensor) -> Tensor:
+    """(B, X, Y) the flat index of each column."""
+    batch, x, y = volume.shape[:3]
+    return torch.arange(x * y, device=volume.device).view(1, x, y).expand(batch, x, y)
+
+
+def take_columns(volume: Tensor, wanted: Tensor) -> Tensor:
+    """Of a (B, X, Y, C) volume."""
+    first = torch.arange(len(volume), device=volume.device)[:, None, None] * volume.shape[1] * volume.shape[2]
+    return volume.flatten(0, 2).index_select(0, (wanted + first).flatten()).unflatten(0, wanted.shape)

@@ -14,7 +14,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.networks.completion.base import CompletionNetwork, Evidence, VolumeEstimate
+from im2pano3d_ros.networks.completion.base import (
+    CompletionNetwork,
+    Evidence,
+    VolumeEstimate,
+    all_columns,
+    take_columns,
+)
 from im2pano3d_ros.networks.completion.lattice import LAYERS
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE, UNSEEN
 from im2pano3d_ros.networks.layers import Pointwise
@@ -27,6 +33,7 @@ _READ_BAND, _CLASS_BAND = 6, 3
 _VOXEL_CHANNELS = 4
 _LABELS_AT = _VOXEL_CHANNELS * LAYERS
 CHANNELS = _LABELS_AT + LAYERS // _READ_BAND * _CLASSES + 2
+_PER_BYTE = 2 / 255
 _RIDGE = 0.5
 """A voxel is on the likeliest surface if its chance is at least this share of the best round it."""
 _WIDENING = 1.8
@@ -47,7 +54,7 @@ class ColumnsOutput(NamedTuple):
     shape: Tensor
     """(B, X, Y, 3, Z) of matter, of a surface, and of a surface within a voxel and a half."""
     classes: Tensor
-    """(B, X, Y, Z, 13)"""
+    """(B, X, Y, 13, Z)"""
     sketch: Tensor
     """(B, X, Y, Z)"""
 
@@ -73,7 +80,7 @@ class _Residual(nn.Module):
 class ColumnsNetwork(CompletionNetwork):
     name, settings_type = "columns", ColumnsSettings
     reads_panorama = True
-    hint_table: Tensor
+    layers_of_band: Tensor
 
     def __init__(self, settings: ColumnsSettings) -> None:
         super().__init__(settings)
@@ -99,7 +106,8 @@ class ColumnsNetwork(CompletionNetwork):
         self.column = nn.Sequential(nn.ReLU(), nn.Linear(wide, wide), nn.ReLU(), nn.Linear(wide, outputs))
         self.voxel = nn.Parameter(torch.zeros(1, 3, _VOXEL_CHANNELS))
         self.layer_bias = nn.Parameter(torch.zeros(1, LAYERS, _CLASSES))
-        self.register_buffer("hint_table", torch.eye(UNLABELLED + 1, _CLASSES), persistent=False)
+        spread = torch.eye(LAYERS // _CLASS_BAND).repeat_interleave(_CLASS_BAND, 1)
+        self.register_buffer("layers_of_band", spread, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, evidence: Evidence) -> dict[str, np.ndarray]:
@@ -107,54 +115,64 @@ class ColumnsNetwork(CompletionNetwork):
         clear, near, _ = evidence.expected
         return {"columns": _describe(evidence.state, evidence.labels, hints, clear, near), "hints": hints}
 
-    def forward(self, columns: Tensor, hints: Tensor, corner: int | None = None) -> ColumnsOutput:
-        """With `corner`, only that one of each 2 x 2 columns, for training: its neighbours teach little more."""
-        side, columns = columns.shape[1], columns.to(self.stem.weight.dtype) * (2 / 255)
-        fine = self.stem(columns)
-        levels = [functional.pad(fine, (0, 0, 0, -side % 8, 0, -side % 8)).permute(0, 3, 1, 2)]
+    def forward(self, columns: Tensor, hints: Tensor, wanted: Tensor) -> ColumnsOutput:
+        side, precision = columns.shape[1], self.stem.weight.dtype
+        fine = self.stem(columns.to(precision) * _PER_BYTE)
+        plan, sketch = self._stages(
+            functional.pad(fine, (0, 0, 0, -side % 8, 0, -side % 8)).permute(0, 3, 1, 2)
+        )
+        weights = (self.widen.weight + 0.2 * self.corners).flatten(0, 1)
+        wide = functional.linear(plan.permute(0, 2, 3, 1), weights, self.widen.bias.repeat(len(CORNERS)))
+        wide, sketch = (_full_size(each)[:, :side, :side] for each in (wide, sketch.permute(0, 2, 3, 1)))
+        columns, hints, fine, wide, sketch = (
+            take_columns(each, wanted) for each in (columns, hints, fine, wide, sketch)
+        )
+        outputs = self.column(wide + self.skip(fine)).float()
+        shape, trust, bands = outputs.split([3 * LAYERS, LAYERS, outputs.shape[3] - 4 * LAYERS], 3)
+        return ColumnsOutput(self._shape(shape, columns), self._classes(bands, trust, hints), sketch.float())
+
+    def estimate(self, wanted: Tensor | None = None, **inputs: Tensor) -> VolumeEstimate:
+        output = self(**inputs, wanted=all_columns(inputs["hints"]) if wanted is None else wanted)
+        solid, surface, near = output.shape.sigmoid().unbind(3)
+        # No one voxel is likely to hold a surface whose place is unsure, so the likeliest take the chance of all.
+        near = 1 - (1 - near.maximum(surface)) ** _WIDENING
+        occupied = torch.where(surface >= _RIDGE * _best_nearby(surface), near, surface)
+        best, labels = output.classes.max(3, keepdim=True)
+        confidence = 1 / output.classes.sub_(best).exp_().sum(3)
+        sketch = output.sketch.sigmoid() * self.settings.sketch
+        return VolumeEstimate(occupied, labels[..., 0, :].to(torch.uint8), confidence, solid, sketch)
+
+    def _stages(self, fine: Tensor) -> tuple[Tensor, Tensor]:
+        """At half the size: the second stage's features, and the first's sketch."""
+        levels = [fine]
         for down in self.down:
             levels.append(down(levels[-1]))
         plan = levels.pop()
         for up, merge in zip(self.up, self.merge, strict=True):
             plan = merge(levels.pop() + up(plan))
         sketch = self.draw(plan) - 2
-        plan = self.fill(plan + self.embed(sketch.sigmoid()) if self.settings.sketch else plan)
-        plan, sketch = (each.permute(0, 2, 3, 1)[:, : side // 2, : side // 2] for each in (plan, sketch))
+        return self.fill(plan + self.embed(sketch.sigmoid()) if self.settings.sketch else plan), sketch
 
-        def head(corner: int) -> ColumnsOutput:
-            at = slice(None), *CORNERS[corner]
-            wide = functional.linear(plan, self.widen.weight + 0.2 * self.corners[corner], self.widen.bias)
-            outputs = self.column(wide + self.skip(fine[at])).float()
-            shape, trust, bands = outputs.split([3 * LAYERS, LAYERS, outputs.shape[3] - 4 * LAYERS], 3)
-            own = columns[at][..., :_LABELS_AT].unflatten(3, (_VOXEL_CHANNELS, 1, LAYERS)).unbind(3)
-            shape = 2 * shape.unflatten(3, (3, LAYERS)) - 1
-            for values, weights in zip(own, self.voxel.unbind(2), strict=True):
-                shape = torch.addcmul(shape, values, 3 * weights[..., None])
-            classes = functional.embedding(hints[at].int(), self.hint_table) * (2 * trust[..., None] + 2)
-            classes = (classes + 5 * self.layer_bias).unflatten(3, (-1, _CLASS_BAND))
-            classes = classes + 2 * bands.unflatten(3, (-1, 1, _CLASSES))
-            drawn = sketch[..., corner * LAYERS : (corner + 1) * LAYERS].float()
-            return ColumnsOutput(shape, classes.flatten(3, 4), drawn)
+    def _shape(self, outputs: Tensor, columns: Tensor) -> Tensor:
+        """Each voxel's own evidence counts directly too."""
+        shape = 2 * outputs.unflatten(3, (3, LAYERS)) - 1
+        own = columns[..., :_LABELS_AT].float().unflatten(3, (_VOXEL_CHANNELS, 1, LAYERS)).unbind(3)
+        for values, weights in zip(own, self.voxel.unbind(2), strict=True):
+            shape = torch.addcmul(shape, values, 3 * _PER_BYTE * weights[..., None])
+        return shape
 
-        if corner is not None:
-            return head(corner)
-        return ColumnsOutput(*map(_interleaved, zip(*map(head, range(len(CORNERS))), strict=True)))
-
-    def estimate(self, **inputs: Tensor) -> VolumeEstimate:
-        output = self(**inputs)
-        solid, surface, near = output.shape.sigmoid().unbind(3)
-        # No one voxel is likely to hold a surface whose place is unsure, so the likeliest take the chance of all.
-        near = 1 - (1 - near.maximum(surface)) ** _WIDENING
-        occupied = torch.where(surface >= _RIDGE * _best_nearby(surface), near, surface)
-        best, labels = output.classes.max(4)
-        confidence = 1 / (output.classes - best[..., None]).exp().sum(4)
-        sketch = output.sketch.sigmoid() * self.settings.sketch
-        return VolumeEstimate(occupied, labels.to(torch.uint8), confidence, solid, sketch)
+    def _classes(self, bands: Tensor, trust: Tensor, hints: Tensor) -> Tensor:
+        """The class of a voxel's band, leant towards its own hint. Layers come last, which is quickest on a CPU."""
+        by_layer = 2 * bands.unflatten(3, (-1, _CLASSES)).transpose(3, 4).contiguous() @ self.layers_of_band
+        classes = by_layer.float().add_(5 * self.layer_bias.transpose(1, 2).contiguous())
+        hinted = hints.long()[..., None, :]
+        boost = (2 * trust[..., None, :] + 2) * (hinted < _CLASSES)
+        return classes.scatter_add_(3, hinted.clamp(max=_CLASSES - 1), boost)
 
 
-def _interleaved(corners: tuple[Tensor, ...]) -> Tensor:
-    rows = (torch.stack(pair, 3).flatten(2, 3) for pair in (corners[:2], corners[2:]))
-    return torch.stack(tuple(rows), 2).flatten(1, 2)
+def _full_size(blocks: Tensor) -> Tensor:
+    """From (B, X / 2, Y / 2, 4 C), corner after corner, to (B, X, Y, C)."""
+    return blocks.unflatten(3, (2, 2, -1)).transpose(2, 3).flatten(3, 4).flatten(1, 2)
 
 
 def _best_nearby(volume: Tensor) -> Tensor:

@@ -34,8 +34,8 @@ class Completer:
         turned = lattice.turned(facing_yaw(canvas))
         expected = panorama if network.reads_panorama else None
         evidence = Evidence.gather(turned, snapshot.space, canvas, expected, network.reads_color)
-        columns = turned.nearest_columns(lattice)
-        occupied, labels, confidence = (each[columns] for each in self.estimate(network.encode(evidence))[:3])
+        wanted = np.ravel_multi_index(turned.nearest_columns(lattice), turned.shape[:2])
+        occupied, labels, confidence, *_ = self.estimate(network.encode(evidence) | {"wanted": wanted})
 
         state, given = measure(lattice, snapshot.space, canvas)
         observed, named = state >= FREE, given != UNLABELLED

@@ -5,23 +5,28 @@ from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.compiled import f32, kernel
+from im2pano3d_ros.mapping.lanes import LANES, bits, floor, gather, higher, load, steps, store, where
 from im2pano3d_ros.mapping.sightings import Space
-from im2pano3d_ros.networks.completion.lattice import Lattice
+from im2pano3d_ros.mapping.view import transform
+from im2pano3d_ros.networks.completion.lattice import LAYERS, Lattice
 
 UNSEEN, HIDDEN, FREE, SURFACE = range(4)
 """A voxel's state. UNSEEN is outside every view, and HIDDEN is behind something."""
 
 _CLEAR_M = 0.04
 """A voxel is free if its middle lies this far in front of a reading."""
+_FROM_PIXEL_CORNERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
 def measure(lattice: Lattice, space: Space, canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's state, and the label given for its surface (else 255)."""
-    state, labels = np.zeros(lattice.shape, np.uint8), np.full(lattice.shape, UNLABELLED, np.uint8)
     world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world.astype(np.float32)
+    carved = np.zeros((*lattice.shape[:2], LAYERS + -LAYERS % LANES), np.float32)
     for image in space.images:
-        matrix = (image.image_from_world @ world_from_index).astype(np.float32)
-        _carve(image.depth, matrix, float(image.reach_m), state)
+        matrix = _FROM_PIXEL_CORNERS.dot(image.image_from_world).dot(world_from_index).astype(np.float32)
+        _carve(np.ascontiguousarray(image.depth), matrix, f32(image.reach_m), carved)
+    state, labels = carved[..., :LAYERS].astype(np.uint8), np.full(lattice.shape, UNLABELLED, np.uint8)
     # The canvas fills the gaps between the points of surfaces that were seen at a slant.
     seen = np.flatnonzero(canvas.range_m)
     drawn = canvas.rays.reshape(-1, 3).take(seen, 0) * canvas.range_m.take(seen)[:, None]
@@ -30,32 +35,30 @@ def measure(lattice: Lattice, space: Space, canvas: Canvas) -> tuple[np.ndarray,
     return state, labels
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, state: np.ndarray) -> None:
-    rows, columns = depth.shape
-    half, top = np.float32(0.5), np.float32(state.shape[2] - 1)
-    # With half a pixel added, the image is where 0 <= u < columns z and 0 <= v < rows z.
-    across, down, ahead = m[0] + half * m[2], m[1] + half * m[2], m[2]
-    du, dv, dz = across[2], down[2], ahead[2]
+    """Raise each voxel's state to what one image shows. The image is where 0 < u < columns z and 0 < v < rows z."""
+    (rows, columns), readings, top = depth.shape, depth.reshape(-1), f32(state.shape[2] - 1)
     for i in range(state.shape[0]):
         for j in range(state.shape[1]):
-            x, y = np.float32(i), np.float32(j)
-            u0, v0 = across[0] * x + across[1] * y + across[3], down[0] * x + down[1] * y + down[3]
-            z0 = ahead[0] * x + ahead[1] * y + ahead[3]
-            u1, z1 = u0 + top * du, z0 + top * dz
-            if max(u0, u1) < 0 or min(u0 - columns * z0, u1 - columns * z1) >= 0 or min(z0, z1) > reach_m:
+            u0, v0, z0 = transform(m, f32(i), f32(j), f32(0))
+            u1, _, z1 = transform(m, f32(i), f32(j), top)
+            if max(u0, u1) < 0 or min(u0 - columns * z0, u1 - columns * z1) > 0 or min(z0, z1) > reach_m:
                 continue
-            for k in range(state.shape[2]):
-                z = z0 + np.float32(k) * dz
-                if state[i, j, k] == FREE or z <= 0:
+            for first in range(0, state.shape[2], LANES):
+                k, before = first + steps(), load(state[i, j], first)
+                unsure = (before < FREE) & (k < LAYERS)
+                if not bits(unsure):
                     continue
-                u, v = (u0 + np.float32(k) * du) / z, (v0 + np.float32(k) * dv) / z
-                if 0 <= u < columns and 0 <= v < rows:
-                    reading = depth[int(v), int(u)]
-                    if z + _CLEAR_M < reading and z + _CLEAR_M < reach_m:
-                        state[i, j, k] = FREE
-                    elif 0 < reading < reach_m:
-                        state[i, j, k] = HIDDEN
+                z = z0 + k * m[2, 2]
+                u, v = (u0 + k * m[0, 2]) / z, (v0 + k * m[1, 2]) / z
+                inside = unsure & (z > 0) & (u > 0) & (v > 0) & (u < columns) & (v < rows)
+                if not bits(inside):
+                    continue
+                reading = gather(readings, where(inside, floor(v) * columns + floor(u), 0))
+                shown = where(inside & (reading > 0) & (reading < reach_m), HIDDEN, UNSEEN)
+                shown = where(inside & (z + _CLEAR_M < reading) & (z + _CLEAR_M < reach_m), FREE, shown)
+                store(state[i, j], first, higher(shown, before))
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -10,7 +10,13 @@ from torch.nn import functional
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.completion import paper_layers as layers
-from im2pano3d_ros.networks.completion.base import EMPTY, CompletionNetwork, Evidence, VolumeEstimate
+from im2pano3d_ros.networks.completion.base import (
+    EMPTY,
+    CompletionNetwork,
+    Evidence,
+    VolumeEstimate,
+    take_columns,
+)
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
 from im2pano3d_ros.settings.base import Settings, setting
@@ -164,11 +170,12 @@ class SketchNetwork(CompletionNetwork):
     def _one_hot(self, classes: Tensor) -> Tensor:
         return functional.one_hot(classes.long(), self.prior_classes).movedim(4, 1).float()
 
-    def estimate(self, **inputs: Tensor) -> VolumeEstimate:
+    def estimate(self, wanted: Tensor | None = None, **inputs: Tensor) -> VolumeEstimate:
         output = self(**inputs)
         solid = 1 - output.classes.float().softmax(1)[:, EMPTY]
         confidence, labels = output.classes[:, :EMPTY].float().softmax(1).max(1)
         prior = output.raw if output.refined is None else output.refined
         drawn = prior is not None and self.settings.prior == "sketch"
         sketch = prior.float().softmax(1)[:, 1] if drawn else torch.zeros_like(solid)
-        return VolumeEstimate(solid, labels.to(torch.uint8), confidence, solid, sketch)
+        volumes = solid, labels.to(torch.uint8), confidence, solid, sketch
+        return VolumeEstimate(*(each if wanted is None else take_columns(each, wanted) for each in volumes))

@@ -2,6 +2,8 @@
 
 import base64
 import io
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,8 @@ def write_page(path: Path, summary: Summary) -> None:
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
     templates.filters |= {"png": _png, "css": _css}
-    records = [_record(moment, summary) for moment in summary.moments]
+    with ThreadPoolExecutor(2) as pool:
+        records = list(pool.map(partial(_record, summary=summary), summary.moments))
     page = templates.get_template("page.html").render(
         summary=summary,
         hindsight=scores.pooled([scores.Score(**each["score"]) for each in records if each["score"]]),
