@@ -11,7 +11,7 @@ from safetensors.torch import save
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
-from im2pano3d_ros.networks.base import Network, PanoramaNetwork
+from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
 from im2pano3d_ros.networks.completion.paper import SketchNetwork
 from im2pano3d_ros.networks.device import thread_limit
@@ -29,9 +29,6 @@ NETWORKS: dict[str, type[Network]] = {
 
 def bundled(job: str) -> Path:
     return Path(__file__).parent / "weights" / f"{job}.safetensors"
-
-
-BUNDLED = bundled(PanoramaNetwork.job)
 
 
 def network_type(name: str) -> type[Network]:

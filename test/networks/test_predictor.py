@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from im2pano3d_ros import Config, InputError
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.networks import mixture
-from im2pano3d_ros.networks.checkpoint import BUNDLED, describe_weights, load_network, save_network
+from im2pano3d_ros.networks.checkpoint import bundled, describe_weights, load_network, save_network
 from im2pano3d_ros.networks.paper import PaperNetwork, PaperSettings
 from im2pano3d_ros.networks.planes import CORNERS
 from im2pano3d_ros.networks.predictor import PanoramaEstimator, PanoramaPredictor
@@ -121,20 +121,20 @@ def test_the_papers_network_loads_and_predicts(tmp_path, variant, height):
 
 
 def test_the_bundled_weights_are_small_and_say_where_they_came_from():
-    assert BUNDLED.stat().st_size < 16 * 2**20
-    assert describe_weights(BUNDLED)["origin"]["experiment"]["data"]["source"] == "generated"
+    assert bundled("panorama").stat().st_size < 16 * 2**20
+    assert describe_weights(bundled("panorama"))["origin"]["experiment"]["data"]["source"] == "generated"
 
 
 def rewritten(path, tensors=None, **changes):
-    description = json.dumps(describe_weights(BUNDLED) | changes)
-    save_file(load_file(BUNDLED) | (tensors or {}), path, {"im2pano3d": description})
+    description = json.dumps(describe_weights(bundled("panorama")) | changes)
+    save_file(load_file(bundled("panorama")) | (tensors or {}), path, {"im2pano3d": description})
 
 
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
         (lambda path: None, "no weights file"),
-        (lambda path: path.write_bytes(BUNDLED.read_bytes()[:100_000]), "damaged"),
+        (lambda path: path.write_bytes(bundled("panorama").read_bytes()[:100_000]), "damaged"),
         (lambda path: torch.save({}, path), "damaged"),
         (lambda path: save_file({"x": torch.ones(1)}, path), "not weights from"),
         (lambda path: rewritten(path, format_version=2), "newer release"),

@@ -38,7 +38,11 @@ def test_nothing_of_the_hidden_part_leaks_into_the_input(view):
         hidden = ~seen.observed
         assert np.isfinite(seen.range_m).all() and hidden.any()
         assert not seen.normals[hidden].any()
-        assert seen.colors[hidden].any() == (seen.labels[hidden] != UNLABELLED).any() == view.startswith("rgbpano")
+        assert (
+            seen.colors[hidden].any()
+            == (seen.labels[hidden] != UNLABELLED).any()
+            == view.startswith("rgbpano")
+        )
 
 
 def test_labels_come_right_noisy_or_absent():
