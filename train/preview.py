@@ -46,6 +46,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     )
     if isinstance(network, CompletionNetwork):
         rows = _volumes(VolumeTensors(experiment.data, network, series), args.count)
+    elif network.job == "labeller":
+        raise InputError("only panoramas and volumes can be drawn, and not a labeller's examples")
     else:
         rows = _panoramas(Examples(experiment.data, _HEIGHT, series), args.count)
     figure = _draw(list(rows))

@@ -217,3 +217,10 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
     assert read_experiment(tmp_path / "mine.yaml", []) == read_experiment(
         None, ["run.learning_rate=0.0001", "run.steps=200"]
     )
+
+
+def test_data_and_weights_for_another_job_are_refused(tmp_path, capsys):
+    volumes = ["data.source=sscnet", f"data.path={tmp_path}"]
+    assert "--config completion" in refusal(capsys, "fit", "--out", tmp_path / "run", *volumes)
+    assert "labels" in refusal(capsys, "evaluate", "--weights", "bundled:labeller", "--out", tmp_path / "out")
+    assert "labeller" in refusal(capsys, "preview", "network.name=color", "--out", tmp_path / "a.png")

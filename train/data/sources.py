@@ -13,6 +13,8 @@ from im2pano3d_train.data.recorded import recorded_examples
 from im2pano3d_train.data.released import ReleasedPanoramas
 from im2pano3d_train.data.room import Example, Room
 
+_OTHER_JOBS = {"sscnet": "completion or sketch", "torchssc": "completion or sketch", "photographs": "color"}
+
 
 class Panoramas(Protocol):
     def __len__(self) -> int: ...
@@ -22,6 +24,8 @@ class Panoramas(Protocol):
 
 def open_panoramas(settings: DataSettings) -> Panoramas:
     root = Path(settings.path).expanduser()
+    if config := _OTHER_JOBS.get(settings.source):
+        raise InputError(f"the '{settings.source}' source holds no panoramas: use it with --config {config}")
     if not root.is_dir():
         raise InputError(f"data.path: there is no folder {root}")
     classes = settings.classes

@@ -30,6 +30,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     data = read_experiment(args.config, args.changes).data
     files = {name: str(weights_file(name)) for name in args.weights}
     job = network_type(describe_weights(files[args.weights[0]])["network"]).job
+    if job == "labeller":
+        raise InputError("a labeller is scored by `im2pano3d-train labels`")
     tables_only = job != "panorama" or args.worlds or data.source == "recording"
     plots = [] if tables_only else ["by_class", "by_distance", "error_map"]
     plots += ["by_camera", "by_field_of_view"] if plots and not args.brief else []
