@@ -47,7 +47,8 @@ class Tour:
         """Places that the robot fits in, with their clearance (0 if cut off), and the steps between them."""
         bounds = np.array([room.bounds for room in self._house.rooms])
         grid = np.mgrid[0 : bounds[:, 2].max() : _CELL_M, 0 : bounds[:, 3].max() : _CELL_M]
-        xy, index = grid.reshape(2, -1).T, np.arange(grid[0].size).reshape(grid[0].shape)
+        # Older SciPy searches only graphs with 32-bit indices.
+        xy, index = grid.reshape(2, -1).T, np.arange(grid[0].size, dtype=np.int32).reshape(grid[0].shape)
         indoors = np.any(
             ((xy[:, None] >= bounds[:, :2]) & (xy[:, None] <= bounds[:, 2:])).all(axis=2), axis=1
         )
