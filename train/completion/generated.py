@@ -46,7 +46,7 @@ def generated_example(
     surface, classes = voxelise(room.house.scene, lattice)
     here, xy = room.house.room_at(*room.truth.center[:2]), lattice.columns_xy()
     assert here is not None
-    in_room = ((xy > here.bounds[:2]) & (xy < here.bounds[2:])).all(2)[..., None]
+    in_room = ((xy > here.bounds[:2]) & (xy < here.bounds[2:])).all(2, keepdims=True)
     heights = lattice.origin[2] + np.arange(lattice.shape[2]) * VOXEL_M
     in_room = in_room & (heights < room.house.ceilings[here] + VOXEL_M / 2)
     scored = in_room & ((evidence.state == HIDDEN) | (evidence.state == SURFACE))
