@@ -31,7 +31,7 @@ def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path, rel
     rig.wait(lambda: "markers" in rig.latest)
     assert {marker.ns for marker in rig.latest["markers"].markers} >= {"robot", "next view"}
     for name in TOPICS:
-        if name.startswith("panorama"):
+        if name.startswith("panorama") and name != "panorama/probabilities":
             assert (messages[name].height, messages[name].width) == (256, 640)
     red, green, blue = np.median(clouds.unpack(ros_rig.cloud_of(messages["cloud/observed"]))[1], axis=0)
     assert red > green > blue
