@@ -173,9 +173,9 @@ def test_the_bundled_network_can_be_a_cuda_graph():
     snapshot, completer = extrapolator.snapshot(), Completer(Config())
     lattice = Lattice.around(np.zeros(2), 0.0, side=16)
     evidence = Evidence.gather(lattice, snapshot.space, snapshot.canvas, extrapolator.predict(), color=False)
-    assert_capturable(
-        Estimator(completer.network), **{k: v[None] for k, v in completer.network.encode(evidence).items()}
-    )
+    inputs = {name: each[None] for name, each in completer.network.encode(evidence).items()}
+    assert_capturable(Estimator(completer.network), **inputs)
+    assert_capturable(Estimator(completer.network), **inputs, wanted=np.arange(64).reshape(1, 8, 8))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,6 +1,5 @@
 """Completion examples as tensors. Example `i` depends only on the seed and `i`."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -44,7 +43,8 @@ class VolumeTensors(Dataset):
         if self._made.get(slot, (None,))[0] != number:
             self._made[slot] = number, encoded(self.example(number), self.network)
         symmetry = (number + 3 * repeat) % 8 if self.settings.repeats > 1 else 0
-        return _moved(self._made[slot][1], lambda volume: _symmetric(volume, symmetry))
+        made = self._made[slot][1]
+        return _symmetric(made, symmetry) | {"inputs": _symmetric(made["inputs"], symmetry)}
 
     def example(self, number: int) -> VolumeExample:
         rng, settings, color = seeded(self.series, number), self.settings, self.network.reads_color
@@ -88,17 +88,8 @@ def encoded(example: VolumeExample, network: CompletionNetwork) -> dict[str, Any
     }
 
 
-def _moved(arrays: dict[str, Any], move: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
-    """`move` applied to every array whose first axes are x and y."""
-    return {
-        name: _moved(each, move)
-        if isinstance(each, dict)
-        else each
-        if name in ("image", "noise")
-        else move(each)
-        for name, each in arrays.items()
-    }
-
-
-def _symmetric(volume: np.ndarray, symmetry: int) -> np.ndarray:
-    return np.ascontiguousarray(np.rot90(volume[:: -1 if symmetry >= 4 else 1], symmetry))
+def _symmetric(arrays: dict[str, np.ndarray], symmetry: int) -> dict[str, Any]:
+    """One of the eight turns and mirrorings, of each array whose first axes are x and y."""
+    step = -1 if symmetry >= 4 else 1
+    volumes = (name for name in arrays if name not in ("inputs", "image", "noise"))
+    return arrays | {name: np.ascontiguousarray(np.rot90(arrays[name][::step], symmetry)) for name in volumes}
