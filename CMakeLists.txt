@@ -25,14 +25,14 @@ install(DIRECTORY ${PROJECT_NAME}/
 )
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 
-# `ros2 run im2pano3d_ros NAME` runs the main() of a module in im2pano3d_ros/ros.
+# `ros2 run im2pano3d_ros NAME` runs the main() of a module in im2pano3d_ros.
 function(install_node name module)
   configure_file(tools/executable.in bin/${name} @ONLY)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/${name} DESTINATION lib/${PROJECT_NAME})
 endfunction()
-install_node(extrapolate node)
-install_node(explorer explorer)
-install_node(simulate simulator)
+install_node(extrapolate ros.node.lifecycle)
+install_node(explorer ros.explorer.node)
+install_node(simulate ros.demo.simulator)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -1,6 +1,6 @@
 # Every parameter, at its default. Copy this file, keep what you change, and pass it as params_file:=FILE.
 # Those marked (live) can also be changed with `ros2 param set`.
-# Generated from im2pano3d_ros/settings by: ./run python -m im2pano3d_ros.ros.reference
+# Generated from im2pano3d_ros/settings by: ./run python -m im2pano3d_ros.ros.common.reference
 
 /**/im2pano3d:
   ros__parameters:

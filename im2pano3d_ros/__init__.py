@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from im2pano3d_ros.errors import FrameError, InputError
     from im2pano3d_ros.extrapolator import Extrapolator
     from im2pano3d_ros.frame import Frame, PanoramaFrame
+    from im2pano3d_ros.geometry.grid import Grid
     from im2pano3d_ros.networks.completion.volume import Volume
     from im2pano3d_ros.prediction import Prediction
 
@@ -20,6 +21,7 @@ __all__ = [
     "Extrapolator",
     "Frame",
     "FrameError",
+    "Grid",
     "InputError",
     "PanoramaFrame",
     "Prediction",
@@ -31,6 +33,7 @@ _HOMES = {
     "Extrapolator": "extrapolator",
     "Frame": "frame",
     "FrameError": "errors",
+    "Grid": "geometry.grid",
     "InputError": "errors",
     "PanoramaFrame": "frame",
     "Prediction": "prediction",

@@ -9,9 +9,9 @@ from importlib import import_module
 from im2pano3d_ros.errors import InputError
 
 COMMANDS = {
-    "node": ("im2pano3d_ros.ros.node_command", "run the ROS 2 node"),
+    "node": ("im2pano3d_ros.ros.node.command", "run the ROS 2 node"),
     "demo": (
-        "im2pano3d_ros.ros.demo_command",
+        "im2pano3d_ros.ros.demo.command",
         "run the node on a simulated robot or a bag, and write a report",
     ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
@@ -19,12 +19,24 @@ COMMANDS = {
         "im2pano3d_ros.offline.panorama_command",
         "predict from a 360-degree photograph, with or without depth",
     ),
-    "explore": ("im2pano3d_ros.sim.explore_command", "explore a simulated building in closed loop"),
-    "study": ("im2pano3d_ros.sim.study_command", "measure the predicted occupancy or the costmap mask"),
-    "bench": ("im2pano3d_ros.bench.command", "time fusion, prediction and the rest beside their peers"),
-    "soak": ("im2pano3d_ros.ros.soak_command", "measure the node's rates, latency and memory over time"),
+    "explore": (
+        "im2pano3d_ros.evaluation.exploration.command",
+        "explore a simulated building in closed loop",
+    ),
+    "study": (
+        "im2pano3d_ros.evaluation.studies.command",
+        "measure the predicted occupancy or the costmap mask",
+    ),
+    "bench": (
+        "im2pano3d_ros.evaluation.bench.command",
+        "time fusion, prediction and the rest beside their peers",
+    ),
+    "soak": (
+        "im2pano3d_ros.evaluation.soak.command",
+        "measure the node's rates, latency and memory over time",
+    ),
     "endurance": (
-        "im2pano3d_ros.sim.endurance_command",
+        "im2pano3d_ros.evaluation.endurance_command",
         "measure time and memory over a simulated working day",
     ),
 }

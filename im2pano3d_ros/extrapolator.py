@@ -11,15 +11,16 @@ import numpy as np
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.labelling.intake import Intake
+from im2pano3d_ros.labelling.surround import Surroundings
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.labelling.intake import Intake
-from im2pano3d_ros.networks.labelling.surround import Surroundings
-from im2pano3d_ros.networks.panorama import Panorama
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.prediction import Prediction

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects import search
 from im2pano3d_ros.planning.objects.results import Place, RoomObject
 from im2pano3d_ros.planning.results import NextView, Occupancy

@@ -10,8 +10,8 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironment
 from launch_ros.actions import Node
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.ros.fastdds import profile_environment
-from im2pano3d_ros.ros.launching import NODES, checked, parameters_by_node
+from im2pano3d_ros.ros.common.fastdds import profile_environment
+from im2pano3d_ros.ros.common.launching import NODES, checked, parameters_by_node
 from im2pano3d_ros.settings.base import Setting
 
 PACKAGE = "im2pano3d_ros"

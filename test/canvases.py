@@ -3,7 +3,7 @@
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import SceneBuilder
 

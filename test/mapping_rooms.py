@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, center_of, values_at
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN
-from im2pano3d_ros.planning.plane import center_of, values_at
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.scene import SceneBuilder

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid, Mount, Snapshot
-from im2pano3d_ros.networks.panorama import QUANTILE_HEIGHT, Panorama
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.mapping.snapshot import Mount, Snapshot
+from im2pano3d_ros.networks.panorama.result import QUANTILE_HEIGHT, Panorama
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import SceneBuilder
 

@@ -11,11 +11,12 @@ from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.ros import clouds, harness
-from im2pano3d_ros.ros.driver import CameraDriver
-from im2pano3d_ros.ros.messages import grid_from_message, position_and_yaw
-from im2pano3d_ros.ros.node import Im2Pano3DNode
-from im2pano3d_ros.ros.outputs import TOPICS
+from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.messages import grid_from_message, position_and_yaw
+from im2pano3d_ros.ros.demo import harness
+from im2pano3d_ros.ros.demo.driver import CameraDriver
+from im2pano3d_ros.ros.node.lifecycle import Im2Pano3DNode
+from im2pano3d_ros.ros.node.outputs import TOPICS
 from im2pano3d_ros.sensing.backend import stamp_ns
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.scene import SceneBuilder

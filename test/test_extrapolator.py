@@ -7,9 +7,8 @@ import pytest
 from mapping_rooms import PERSON, TURN, Robot, room
 
 from im2pano3d_ros import Config, Extrapolator, InputError
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
-from im2pano3d_ros.planning.plane import values_at
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, values_at
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.sim.render import render_panorama
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import NETWORKS, bundled
-from im2pano3d_ros.settings.yaml_file import Loader, load_mapping
+from im2pano3d_ros.networks.runtime.checkpoint import NETWORKS, bundled
+from im2pano3d_ros.settings.formats.yaml_file import Loader, load_mapping
 from im2pano3d_train.config import DataSettings, Experiment, LossSettings, RunSettings
 
 CONFIGS = Path(__file__).parent / "configs"

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import network_type
+from im2pano3d_ros.networks.runtime.checkpoint import network_type
 from im2pano3d_ros.settings.base import Settings, setting
-from im2pano3d_train.data.class_maps import CLASS_MAPS
+from im2pano3d_train.data.readers.class_maps import CLASS_MAPS
 from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS
 
 SOURCES = (

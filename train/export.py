@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.base import Network
-from im2pano3d_ros.networks.checkpoint import describe_weights, load_network, save_network
+from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, load_network, save_network
 from im2pano3d_train.arguments import weights_file
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.tasks import TASKS

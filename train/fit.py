@@ -20,8 +20,8 @@ from tqdm import tqdm
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network
-from im2pano3d_ros.networks.checkpoint import load_network, network_type
-from im2pano3d_ros.networks.device import choose_device, fastest_precision
+from im2pano3d_ros.networks.runtime.checkpoint import load_network, network_type
+from im2pano3d_ros.networks.runtime.device import choose_device, fastest_precision
 from im2pano3d_train.arguments import (
     WEIGHTS_NAME,
     add_experiment_arguments,
@@ -29,9 +29,9 @@ from im2pano3d_train.arguments import (
     settings_help,
     weights_file,
 )
-from im2pano3d_train.checkpoints import PartedCheckpoints, newest_checkpoint
 from im2pano3d_train.config import Experiment
-from im2pano3d_train.module import Training
+from im2pano3d_train.loop.checkpoints import PartedCheckpoints, newest_checkpoint
+from im2pano3d_train.loop.module import Training
 
 _FREE_ON_RESUME = {"steps", "workers", "precision", "decay_share", "learning_rate", "cache"}
 _HEADING = "# Written by im2pano3d-train fit.\n"

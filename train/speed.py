@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from im2pano3d_ros.networks.checkpoint import network_type
+from im2pano3d_ros.networks.runtime.checkpoint import network_type
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment
 from im2pano3d_train.config import Experiment
 from im2pano3d_train.fit import fit

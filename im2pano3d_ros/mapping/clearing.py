@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.mapping import view as v
-from im2pano3d_ros.mapping.compiled import f32, index, inline, kernel, u8
-from im2pano3d_ros.mapping.lanes import prefetch
-from im2pano3d_ros.mapping.poses import inverse
-from im2pano3d_ros.mapping.view import Sighting, View
-from im2pano3d_ros.mapping.voxels import BLOCKS, Voxels
+from im2pano3d_ros.compiled import f32, index, inline, kernel, u8
+from im2pano3d_ros.geometry.poses import inverse
+from im2pano3d_ros.mapping.depth import view as v
+from im2pano3d_ros.mapping.depth.view import Projection, View
+from im2pano3d_ros.mapping.local.voxels import BLOCKS, Voxels
+from im2pano3d_ros.mapping.simd import prefetch
 
 FIELDS = [
     *((name, "f4") for name in ("x", "y", "z", "nx", "ny", "nz")),
@@ -34,7 +34,7 @@ _AHEAD = 16
 _IDENTITY = np.eye(4, dtype=np.float32)
 
 
-class Pass(NamedTuple):
+class SweepContext(NamedTuple):
     """How one view bears on one map. The local map's frame is the world's."""
 
     optical_from_map: np.ndarray
@@ -48,13 +48,15 @@ class Pass(NamedTuple):
     @classmethod
     def in_world(
         cls, pose: np.ndarray, floor_z: float, reach_m: float, odometer_m: float, ticks: int
-    ) -> "Pass":
+    ) -> "SweepContext":
         numbers = f32(floor_z), f32(reach_m), f32(odometer_m)
         return cls(inverse(pose).astype(np.float32), _IDENTITY, *numbers, ticks)
 
-    def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "Pass":
+    def in_map(self, map_from_world: np.ndarray, floor_z: float) -> "SweepContext":
         world_from_map = inverse(map_from_world).astype(np.float32)
-        return Pass(self.optical_from_map.dot(world_from_map), world_from_map, f32(floor_z), *self[3:])
+        return SweepContext(
+            self.optical_from_map.dot(world_from_map), world_from_map, f32(floor_z), *self[3:]
+        )
 
 
 def ticks_in(elapsed_s: float) -> int:
@@ -73,31 +75,31 @@ def is_much_closer(depth_dm: int, other_dm: int) -> bool:
 
 
 @inline
-def _is_floor(record: Any, how: Pass) -> bool:
-    return record.nz > 0.7 and record.z < how.floor_z + 0.15
+def _is_floor(record: Any, context: SweepContext) -> bool:
+    return record.nz > 0.7 and record.z < context.floor_z + 0.15
 
 
 @inline
-def _runs_out_of_patience(record: Any, how: Pass) -> bool:
-    record.doubt += how.ticks
+def _runs_out_of_patience(record: Any, context: SweepContext) -> bool:
+    record.doubt += context.ticks
     # What was glimpsed only once is more likely a speck of noise.
     return record.doubt >= min(PATIENCE_TICKS, record.weight * (PATIENCE_TICKS // 4))
 
 
 @inline
-def _should_be_read(record: Any, seen: Sighting, how: Pass) -> bool:
+def _should_be_read(record: Any, seen: Projection, context: SweepContext) -> bool:
     """Many cameras give no reading for nothing in range, but also for what is too near or too far."""
-    return 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, how)
+    return 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, context)
 
 
 @inline
-def _is_seen_through(record: Any, view: View, seen: Sighting, how: Pass) -> bool:
+def _is_seen_through(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
     if v.clearance_m(view, seen) <= _OFF_PLANE_M:
         return False
     # From afar, something thin may slip between the pixels of a coarse camera.
     is_coarse = seen.depth > _THIN_M * view.fx * view.stride
     if is_coarse and is_much_closer(record.depth_dm, coded_depth(seen.depth)):
-        return _runs_out_of_patience(record, how)
+        return _runs_out_of_patience(record, context)
     return True
 
 
@@ -110,21 +112,25 @@ def _refine(view: View, sample: int, shift_m: float, refined: np.ndarray) -> Non
 
 
 @inline
-def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.ndarray) -> bool:
+def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, refined: np.ndarray) -> bool:
     kind = view.kind[index(seen.sample)]
     if kind < v.SURFACE:
         if kind == v.EMPTY:
-            return not _is_floor(record, how) and _is_seen_through(record, view, seen, how)
-        return kind == v.MISSING and _should_be_read(record, seen, how) and _runs_out_of_patience(record, how)
+            return not _is_floor(record, context) and _is_seen_through(record, view, seen, context)
+        return (
+            kind == v.MISSING
+            and _should_be_read(record, seen, context)
+            and _runs_out_of_patience(record, context)
+        )
 
     in_front, noise = v.in_front_m(view, seen), v.noise_m(seen.depth)
-    drift = min(f32(DRIFT) * (how.odometer_m - record.seen_m), f32(0.3))
+    drift = min(f32(DRIFT) * (context.odometer_m - record.seen_m), f32(0.3))
     along_ray = abs(f32(1) - seen.per_depth * seen.depth)
     if along_ray > (f32(2) * noise + drift) * seen.per_depth:
-        return in_front > 0 and _is_seen_through(record, view, seen, how)
+        return in_front > 0 and _is_seen_through(record, view, seen, context)
 
     record.doubt = 0
-    nx, ny, nz = v.rotate(how.world_from_map, record.nx, record.ny, record.nz)
+    nx, ny, nz = v.rotate(context.world_from_map, record.nx, record.ny, record.nz)
     mx, my, mz = v.vector(view, v.NORMAL, seen.sample)
     if nx * mx + ny * my + nz * mz < f32(0.7):
         return v.clearance_m(view, seen) > noise
@@ -139,13 +145,15 @@ def _is_gone(record: Any, view: View, seen: Sighting, how: Pass, refined: np.nda
 
 
 @inline
-def _list_in_view(voxels: Voxels, block_size_m: float, view: View, how: Pass, numbers: np.ndarray) -> int:
+def _list_in_view(
+    voxels: Voxels, block_size_m: float, view: View, context: SweepContext, numbers: np.ndarray
+) -> int:
     """List the records of the blocks that may be in view, and return how many there are."""
     count = 0
     for block in range(voxels.used[BLOCKS]):
         landmark, members = voxels.landmarks[block], voxels.members[block]
-        x, y, z = v.transform(how.optical_from_map, landmark[0], landmark[1], landmark[2])
-        if z <= how.reach_m + block_size_m and v.may_contain(view, x, y, z, block_size_m):
+        x, y, z = v.transform(context.optical_from_map, landmark[0], landmark[1], landmark[2])
+        if z <= context.reach_m + block_size_m and v.may_contain(view, x, y, z, block_size_m):
             for member in range(members[0]):
                 numbers[index(count + member)] = members[index(member + 1)]
             count += members[0]
@@ -154,19 +162,24 @@ def _list_in_view(voxels: Voxels, block_size_m: float, view: View, how: Pass, nu
 
 @kernel
 def sweep(
-    voxels: Voxels, block_size_m: float, view: View, how: Pass, refined: np.ndarray, removed: np.ndarray
+    voxels: Voxels,
+    block_size_m: float,
+    view: View,
+    context: SweepContext,
+    refined: np.ndarray,
+    removed: np.ndarray,
 ) -> int:
     """Set the weight of what is gone to 0. Lists those records in `removed`, and returns how many there are.
 
     Unless `refined` is empty, noisy samples are moved onto records that were measured from much closer.
     """
-    listed, count = _list_in_view(voxels, block_size_m, view, how, removed), 0
+    listed, count = _list_in_view(voxels, block_size_m, view, context, removed), 0
     for at in range(listed):
         prefetch(voxels.records, removed[min(at + _AHEAD, listed - 1)])
         record = voxels.records[index(removed[at])]
         if record.weight:
-            x, y, z = v.transform(how.optical_from_map, record.x, record.y, record.z)
-            if _is_gone(record, view, v.sight(view, x, y, z), how, refined):
+            x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)
+            if _is_gone(record, view, v.sight(view, x, y, z), context, refined):
                 record.weight, removed[index(count)] = 0, removed[at]
                 count += 1
     return count

@@ -10,16 +10,17 @@ import numpy as np
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping import cells, overlay
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.floor import first_guess
+from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.geometry.poses import yaw_of
+from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
+from im2pano3d_ros.mapping.drift.recognition import MapMatcher
+from im2pano3d_ros.mapping.floor.height import first_guess
 from im2pano3d_ros.mapping.fusion import Fusion
-from im2pano3d_ros.mapping.map_file import read_map, write_map
-from im2pano3d_ros.mapping.poses import yaw_of
-from im2pano3d_ros.mapping.recognition import Recognition
-from im2pano3d_ros.mapping.sampling import Reach, sample
-from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
-from im2pano3d_ros.mapping.surfels import relabel
+from im2pano3d_ros.mapping.grid import cells, overlay
+from im2pano3d_ros.mapping.grid.map_file import read_map, write_map
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.surfels import relabel
+from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.mapping.validation import checked
 from im2pano3d_ros.settings.mapping import MappingSettings
 
@@ -51,7 +52,7 @@ class Mapper:
         """Late labels for a frame that was added a while ago. They change no shape, but people are removed."""
         frame = checked(frame)
         if frame.labels is not None:
-            view = sample(frame, self.settings.max_range, Reach())
+            view = sample(frame, self.settings.max_range, SensorRange())
             with self._lock:
                 relabel(self._fusion.local.voxels, view, frame.labels)
                 self._drawings = self._snapshot = None
@@ -102,7 +103,7 @@ class Mapper:
         write_map(path, saved, self.settings)
 
     def load(self, path: Path) -> None:
-        loaded = Recognition(read_map(path, self.settings), self.settings.grid_resolution, path.resolve())
+        loaded = MapMatcher(read_map(path, self.settings), self.settings.grid_resolution, path.resolve())
         with self._lock:
             self._fusion.waiting = loaded
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping.keyframe import Keyframe
-from im2pano3d_ros.mapping.poses import inverse, level_pose, wrapped, yaw_of
-from im2pano3d_ros.mapping.sampling import Reach
+from im2pano3d_ros.geometry.poses import inverse, level_pose, wrap, yaw_of
+from im2pano3d_ros.mapping.depth.keyframe import Keyframe
+from im2pano3d_ros.mapping.depth.sampling import SensorRange
+from im2pano3d_ros.mapping.local.stillness import Stillness
 from im2pano3d_ros.mapping.snapshot import Mount
-from im2pano3d_ros.mapping.stillness import Stillness
 
 MAX_CAMERAS = 16
 _SILENT_S = 30.0
@@ -20,9 +20,9 @@ _LEADER_SILENT_S = 2.0
 
 
 @dataclass
-class Camera:
+class CameraState:
     heard_s: float
-    reach: Reach = field(default_factory=Reach)
+    reach: SensorRange = field(default_factory=SensorRange)
     base_from_optical: np.ndarray = field(default_factory=lambda: np.eye(4))
     """The base is taken as level, and on the floor."""
     fov: tuple[float, float] = (0.0, 0.0)
@@ -33,12 +33,12 @@ class Camera:
         reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range
         pitch = math.asin(min(max(self.base_from_optical[2, 2], -1), 1))
         position = self.base_from_optical[:3, 3].copy()
-        return Mount(position, wrapped(_heading(self.base_from_optical)), pitch, *self.fov, reach_m)
+        return Mount(position, wrap(_heading(self.base_from_optical)), pitch, *self.fov, reach_m)
 
 
 class Rig:
     def __init__(self) -> None:
-        self._cameras: dict[str, Camera] = {}
+        self._cameras: dict[str, CameraState] = {}
         self._leader = ""
         """The camera that stands for the base, in frames that do not give one."""
 
@@ -55,10 +55,10 @@ class Rig:
             return last_base
         return level_pose(frame.pose[:3, 3], _heading(frame.pose))
 
-    def hear(self, frame: Frame) -> Camera:
+    def hear(self, frame: Frame) -> CameraState:
         if self._leads(frame):
             self._leader = frame.camera
-        camera = self._cameras[frame.camera] = self._cameras.get(frame.camera) or Camera(frame.stamp)
+        camera = self._cameras[frame.camera] = self._cameras.get(frame.camera) or CameraState(frame.stamp)
         camera.heard_s = frame.stamp
         self._cameras = {
             name: each for name, each in self._cameras.items() if abs(frame.stamp - each.heard_s) <= _SILENT_S

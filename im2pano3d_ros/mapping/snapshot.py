@@ -6,21 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.sightings import Space
-
-UNKNOWN, FREE, OCCUPIED = -1, 0, 100
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """A plan with the values and layout of nav_msgs/OccupancyGrid."""
-
-    cells: np.ndarray
-    """int8, rows along y and columns along x."""
-    origin: np.ndarray
-    """(x, y) of the low corner of cell [0, 0]."""
-    resolution: float
+from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +64,9 @@ class Snapshot:
     draw_voids: Callable[[], np.ndarray]
     draw_canvas_from: Callable[[np.ndarray], Canvas] = _no_local_map
     """As `canvas`, from another viewpoint, which is given in the world frame."""
-    draw_space: Callable[[], Space] = lambda: Space(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8), ())
+    draw_space: Callable[[], MeasuredSpace] = lambda: MeasuredSpace(
+        np.zeros((0, 3), np.float32), np.zeros(0, np.uint8), ()
+    )
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
@@ -88,7 +78,7 @@ class Snapshot:
         return self.draw_canvas()
 
     @cached_property
-    def space(self) -> Space:
+    def space(self) -> MeasuredSpace:
         """The local map in three dimensions."""
         return self.draw_space()
 

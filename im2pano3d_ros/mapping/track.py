@@ -7,7 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping.poses import separation
+from im2pano3d_ros.geometry.poses import separation
 
 MAX_JUMP_M = 30.0
 _LONGEST_STEP_M = 3.0

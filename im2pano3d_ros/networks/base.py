@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.settings.base import Settings
 
 NEAREST_M, FARTHEST_M = 0.05, 20.0

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.poses import separation, yaw_of
-from im2pano3d_ros.networks.turning import turned
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.poses import separation, yaw_of
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.networks.panorama.turning import turned
 
 T = TypeVar("T")
 

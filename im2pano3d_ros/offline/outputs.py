@@ -11,8 +11,8 @@ import yaml
 from PIL import Image
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES
+from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.offline.hidden import Hidden
 from im2pano3d_ros.offline.report import write_report
 from im2pano3d_ros.offline.report.summary import Moment, Summary
 from im2pano3d_ros.planning.results import Occupancy

@@ -12,11 +12,11 @@ from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
-from im2pano3d_ros.offline.images import read_channel, read_depth, read_image
 from im2pano3d_ros.offline.output_folder import OutputFolder
+from im2pano3d_ros.offline.readers.images import read_channel, read_depth, read_image
 from im2pano3d_ros.offline.replay_command import FILES
+from im2pano3d_ros.settings.formats.options import add_options, given_options
 from im2pano3d_ros.settings.labelling import LabellingSettings
-from im2pano3d_ros.settings.options import add_options, given_options
 
 _HEIGHTS_M = 0.1, 2.4
 _UNREAD = "The panorama was not labelled, so it does not shape the room: add --labeller color, or --labels."

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.offline.bag import Bag
-from im2pano3d_ros.offline.discovery import Discovery
-from im2pano3d_ros.offline.recorded import Recorded, Source
-from im2pano3d_ros.offline.tum import TumFolder
+from im2pano3d_ros.offline.readers.bag import Bag
+from im2pano3d_ros.offline.readers.discovery import Discovery
+from im2pano3d_ros.offline.readers.recorded import Recorded, Source
+from im2pano3d_ros.offline.readers.tum import TumFolder
 from im2pano3d_ros.sensing.assembler import Assembler, Restart
 from im2pano3d_ros.sensing.portable import PortableBackend
 from im2pano3d_ros.sensing.topics import CAMERA_INFO, TF_MESSAGE

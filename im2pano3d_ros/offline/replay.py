@@ -15,7 +15,7 @@ from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.outputs import write_results
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.offline.report.summary import moment_spacing_s
-from im2pano3d_ros.offline.timeline import Timeline
+from im2pano3d_ros.offline.timeline import MomentRecorder
 from im2pano3d_ros.sensing.assembler import Restart
 
 
@@ -59,10 +59,10 @@ class Replay:
         )
         return facts
 
-    def _fuse_all(self, pool: ThreadPoolExecutor, on_frame: Callable[[], object]) -> Timeline:
-        def begin() -> Timeline:
+    def _fuse_all(self, pool: ThreadPoolExecutor, on_frame: Callable[[], object]) -> MomentRecorder:
+        def begin() -> MomentRecorder:
             left_s = self._recording.duration_s - self._recording.position_s
-            return Timeline(self._extrapolator, self._previewer, pool, moment_spacing_s(left_s))
+            return MomentRecorder(self._extrapolator, self._previewer, pool, moment_spacing_s(left_s))
 
         timeline, items = begin(), self._recording.frames_and_restarts()
         while True:

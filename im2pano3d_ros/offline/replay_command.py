@@ -17,10 +17,10 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.offline.output_folder import OutputFolder
 from im2pano3d_ros.offline.recording import Recording
+from im2pano3d_ros.settings.formats.options import add_options, given_options, option_name
+from im2pano3d_ros.settings.formats.yaml_file import read_parameters, section_names
 from im2pano3d_ros.settings.node import OWNED_BY_ROS, NodeSettings
-from im2pano3d_ros.settings.options import add_options, given_options, option_name
 from im2pano3d_ros.settings.sensing import RecordingSettings
-from im2pano3d_ros.settings.yaml_file import read_parameters, section_names
 
 FILES = (
     "prediction.npz",

@@ -19,7 +19,7 @@ from im2pano3d_ros.settings.mapping import MappingSettings
 _PATH_STEP_M = 0.05
 
 
-class Timeline:
+class MomentRecorder:
     """Follows an Extrapolator's frames.
 
     Its predictions are made beside the fusion, and by `previewer`: a planner remembers what it has proposed,

@@ -6,8 +6,16 @@ from threading import Lock
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_centers, cell_of, center_of, crop, values_at
+from im2pano3d_ros.geometry.grid import (
+    OCCUPIED,
+    UNKNOWN,
+    Grid,
+    cell_centers,
+    cell_of,
+    center_of,
+    crop,
+    values_at,
+)
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.settings.planning import PlanningSettings
 

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from matplotlib.path import Path
 
-from im2pano3d_ros.planning.attempts import is_at
 from im2pano3d_ros.planning.results import COMPLETE, NextView
+from im2pano3d_ros.planning.views.attempts import is_at
 from im2pano3d_ros.settings.explorer import ExplorerSettings
 
 _log = logging.getLogger(__name__)

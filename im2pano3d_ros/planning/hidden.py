@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from im2pano3d_ros.mapping.snapshot import Grid, Snapshot
+from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
 
 HIDDEN_WEIGHTS = np.array([-2.26, 2.23, -2.65, 1.18, -0.27, 0.92], np.float32)

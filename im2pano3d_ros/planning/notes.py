@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from im2pano3d_ros.geometry.poses import bearing
 from im2pano3d_ros.mapping.snapshot import Anchors, Snapshot
-from im2pano3d_ros.planning.plane import bearing
 
 _TRAIL_STEP_M, _TRAIL_GAP_M, _TRAIL_POINTS = 0.1, 1.0, 5000
 

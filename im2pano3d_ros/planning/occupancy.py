@@ -5,10 +5,9 @@ import math
 import numpy as np
 from numba import njit
 
-from im2pano3d_ros.mapping.snapshot import OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_of, crop, cut, laid_over
+from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, cell_of, crop, cut, laid_over
 from im2pano3d_ros.planning.results import Occupancy
-from im2pano3d_ros.planning.sightlines import STEP_M, Sightlines, profile_cells
+from im2pano3d_ros.planning.views.sightlines import STEP_M, Sightlines, profile_cells
 
 _LEAST_DOUBT = 0.02
 """A prediction is never 0 or 1, which are kept for measurements."""

@@ -8,13 +8,13 @@ from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.panorama import Panorama
-from im2pano3d_ros.planning.expectation import Expectation
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.hidden import floor_odds, is_current
-from im2pano3d_ros.planning.next_view import ViewChooser
 from im2pano3d_ros.planning.occupancy import predict_occupancy
 from im2pano3d_ros.planning.results import Plan
-from im2pano3d_ros.planning.sightlines import Sightlines
+from im2pano3d_ros.planning.views.chooser import ViewChooser
+from im2pano3d_ros.planning.views.expectation import Expectation
+from im2pano3d_ros.planning.views.sightlines import Sightlines
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 
@@ -37,7 +37,7 @@ class Planner:
         sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, config.robot_height, label)
         odds = floor_odds(volume, config.robot_height) if volume and is_current(volume, snapshot) else None
         self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors, odds)
-        view, reason = self._chooser.choose(snapshot, config, self._expectation.outlook)
+        view, reason = self._chooser.choose(snapshot, config, self._expectation.prior)
         return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines, odds), view, reason)
 
     def reject(self, position: Sequence[float]) -> None:

@@ -1,1 +1,3 @@
 """The only folder that imports ROS."""
+
+__all__ = ["common", "demo", "node"]

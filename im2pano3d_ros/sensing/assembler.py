@@ -15,8 +15,8 @@ from im2pano3d_ros.sensing.camera_queue import CameraQueue, Capture
 from im2pano3d_ros.sensing.diagnosis import SILENCE_S, Problem, camera_problems
 from im2pano3d_ros.sensing.frame_builder import FrameBuilder, Placed, shares_frame
 from im2pano3d_ros.sensing.ledger import Counts, Ledger
-from im2pano3d_ros.sensing.locator import CLOCKS_APART_S, Locator
-from im2pano3d_ros.sensing.tf_tree import TfTree
+from im2pano3d_ros.sensing.tf.locator import CLOCKS_APART_S, Locator
+from im2pano3d_ros.sensing.tf.tree import TfTree
 from im2pano3d_ros.sensing.timeline import Timeline
 from im2pano3d_ros.sensing.topics import CameraTopics
 from im2pano3d_ros.settings.sensing import SensingSettings

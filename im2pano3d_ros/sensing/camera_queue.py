@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.backend import Backend, Message, stamp_ns
 from im2pano3d_ros.sensing.ledger import Ledger
-from im2pano3d_ros.sensing.locator import Locator
 from im2pano3d_ros.sensing.pairing import Companion
+from im2pano3d_ros.sensing.tf.locator import Locator
 from im2pano3d_ros.sensing.topics import CameraTopics
 
 MAX_WAITING = 256

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from im2pano3d_ros.sensing.camera_queue import CameraQueue
-from im2pano3d_ros.sensing.presets import PRESETS
 from im2pano3d_ros.sensing.topics import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
@@ -13,6 +12,7 @@ from im2pano3d_ros.sensing.topics import (
     TF_MESSAGE,
     without_transport,
 )
+from im2pano3d_ros.settings.presets import PRESETS
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 SILENCE_S = 3.0

@@ -9,12 +9,12 @@ from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.sensing.backend import Backend, Message
-from im2pano3d_ros.sensing.camera_model import CameraModel, camera_model, lens_from_name
 from im2pano3d_ros.sensing.camera_queue import Capture
-from im2pano3d_ros.sensing.decoding import decode_color, decode_depth, decode_labels
+from im2pano3d_ros.sensing.images.camera_model import CameraModel, camera_model, lens_from_name
+from im2pano3d_ros.sensing.images.decoding import decode_color, decode_depth, decode_labels
+from im2pano3d_ros.sensing.images.registration import register, undistort
 from im2pano3d_ros.sensing.ledger import Ledger
-from im2pano3d_ros.sensing.locator import Placement
-from im2pano3d_ros.sensing.registration import register, undistort
+from im2pano3d_ros.sensing.tf.locator import Placement
 from im2pano3d_ros.sensing.topics import CameraTopics
 from im2pano3d_ros.settings.sensing import SensingSettings
 

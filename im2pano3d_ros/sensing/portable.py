@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from im2pano3d_ros.sensing.backend import Message, stamp_ns
-from im2pano3d_ros.sensing.encodings import pixel_type
-from im2pano3d_ros.sensing.transform_buffer import PortableTransformBuffer
+from im2pano3d_ros.sensing.images.encodings import pixel_type
+from im2pano3d_ros.sensing.tf.buffer import PortableTransformBuffer
 
 # In the order of PointField's constants, from 1.
 FIELD_TYPES = [np.dtype(code) for code in ("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")]

@@ -1,7 +1,7 @@
 """Telling a fresh start, as when a bag loops, from one image that is out of order."""
 
 from im2pano3d_ros.errors import FrameError
-from im2pano3d_ros.sensing.tf_tree import JUMP_NS
+from im2pano3d_ros.sensing.tf.tree import JUMP_NS
 
 
 class Timeline:

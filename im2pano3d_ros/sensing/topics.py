@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.sensing.limits import MAX_CAMERAS
-from im2pano3d_ros.sensing.presets import PRESETS, Preset
+from im2pano3d_ros.settings.presets import PRESETS, Preset
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 IMAGE = "sensor_msgs/msg/Image"

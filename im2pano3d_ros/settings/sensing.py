@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from im2pano3d_ros.sensing.presets import PRESETS
 from im2pano3d_ros.settings.base import Settings, setting
+from im2pano3d_ros.settings.presets import PRESETS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.sim.render import optical_pose, render, surfaces
+from im2pano3d_ros.geometry.poses import optical_pose
+from im2pano3d_ros.sim.render import render, surfaces
 from im2pano3d_ros.sim.scene import Scene
 
 __all__ = ["DepthCamera", "optical_pose"]

@@ -6,19 +6,13 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.poses import optical_pose
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.sim.scene import CHUNK, Scene
 
 Vector = tuple[float, float, float]
 _LIGHT = (0.35, 0.2, 0.91)
-
-
-def optical_pose(position: np.ndarray | Vector, yaw: float, pitch: float = 0.0) -> np.ndarray:
-    """World from optical frame, for a camera with no roll. A positive pitch looks up."""
-    cy, sy, cp, sp = math.cos(yaw), math.sin(yaw), math.cos(pitch), math.sin(pitch)
-    x, y, z = position
-    return np.array([[sy, cy * sp, cy * cp, x], [-cy, sy * sp, sy * cp, y], [0, -cp, sp, z], [0, 0, 0, 1]])
 
 
 def render(

@@ -6,8 +6,9 @@ import pytest
 from mapping_rooms import PERSON, RED, Robot, boxes, room, within
 
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.mapping import local_map, skybox, voxels
-from im2pano3d_ros.mapping.poses import level_pose
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.poses import level_pose
+from im2pano3d_ros.mapping.local import local_map, voxels
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.render import render_panorama

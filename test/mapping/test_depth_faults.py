@@ -7,7 +7,7 @@ import pytest
 from mapping_rooms import PERSON, Robot, boxes, off_the_walls, room, within
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
 from im2pano3d_ros.sim.camera import DepthCamera
 
 NO_READING = [0.0, np.nan, -np.inf, -1.0, 65.535]

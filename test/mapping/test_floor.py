@@ -6,8 +6,8 @@ import pytest
 from mapping_rooms import TURN, Robot, boxes, off_the_walls, room, within
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping.poses import level_pose
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.scene import Scene
 

@@ -5,10 +5,9 @@ import pytest
 from mapping_rooms import PERSON, Robot, boxes, off_the_walls, room, within
 
 from im2pano3d_ros import InputError
-from im2pano3d_ros.mapping import building, obstacles
-from im2pano3d_ros.mapping.poses import level_pose
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.planning.plane import cell_of
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of
+from im2pano3d_ros.geometry.poses import level_pose
+from im2pano3d_ros.mapping.grid import building, obstacles
 from im2pano3d_ros.sim.camera import DepthCamera
 
 CORRIDOR = room(low=(-2.0, -1.0), high=(130.0, 1.0))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from mapping_rooms import PERSON, Robot, room, within
 
-from im2pano3d_ros.mapping import keyframe
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED
+from im2pano3d_ros.mapping.depth import keyframe
 
 
 def at_30_hz(robot, *where, **changes):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from mapping_rooms import PERSON, TURN, Robot, off_the_walls, room, within
 
-from im2pano3d_ros.mapping.poses import level_pose
-from im2pano3d_ros.mapping.snapshot import FREE, UNKNOWN
+from im2pano3d_ros.geometry.grid import FREE, UNKNOWN
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.sim.camera import optical_pose
-from im2pano3d_ros.sim.endurance import Odometry
+from im2pano3d_ros.sim.working_day import Odometry
 
 RING = {"low": (-1.2, -1.2), "high": (11.2, 7.2)}
 CORE = {"low": (1.2, 1.2), "high": (8.8, 4.8)}

@@ -8,8 +8,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from im2pano3d_ros import InputError
-from im2pano3d_ros.mapping.poses import level_pose
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.poses import level_pose
 
 BEHIND = (-2, 0)
 

@@ -6,8 +6,8 @@ from mapping_rooms import Robot, room
 
 from im2pano3d_ros import Config
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.mapping.poses import level_pose
 
 FRAME = replace(Robot(room()).frame(), labels=None)
 

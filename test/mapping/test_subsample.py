@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from im2pano3d_ros.mapping.subsample import NOTHING_M, subsample
+from im2pano3d_ros.mapping.depth.subsample import NOTHING_M, subsample
+from im2pano3d_ros.mapping.depth.view import PAD
 from im2pano3d_ros.mapping.validation import read_only
-from im2pano3d_ros.mapping.view import PAD
 
 
 def is_reading(values):

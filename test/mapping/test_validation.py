@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 from mapping_rooms import PERSON, Robot, room
 
 from im2pano3d_ros import Frame, FrameError
-from im2pano3d_ros.mapping.poses import level_pose
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.rig import MAX_CAMERAS
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
 from im2pano3d_ros.sim.camera import optical_pose
 
 

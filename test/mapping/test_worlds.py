@@ -7,16 +7,15 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from im2pano3d_ros.evaluation.studies.navfn import cheapest_path, costmap
+from im2pano3d_ros.geometry.grid import FREE, values_at
+from im2pano3d_ros.geometry.poses import level_pose, wrap
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.mapping.poses import level_pose, wrapped
-from im2pano3d_ros.mapping.snapshot import FREE
-from im2pano3d_ros.planning.plane import values_at
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
-from im2pano3d_ros.sim.endurance import Odometry, false_share
-from im2pano3d_ros.sim.exploration.navfn import cheapest_path, costmap
-from im2pano3d_ros.sim.exploration.truth import Truth
 from im2pano3d_ros.sim.scene import Scene
+from im2pano3d_ros.sim.truth import Truth
+from im2pano3d_ros.sim.working_day import Odometry, false_share
 
 CAMERA = DepthCamera(160, 96, max_range=4.0, noise=0.5)
 
@@ -31,7 +30,7 @@ def drive(path, height):
     points = np.vstack([cheapest_path(truth.grid, cost, a, b)[::6] for a, b in pairwise([*stops, stops[0]])])
     bases, yaw = [], 0.0
     for here, there in pairwise(points):
-        turn = wrapped(math.atan2(*(there - here)[::-1]) - yaw)
+        turn = wrap(math.atan2(*(there - here)[::-1]) - yaw)
         yaws = np.linspace(yaw, yaw + turn, int(abs(turn) / 0.4) + 2)[1:]
         bases, yaw = bases + [level_pose([*here, 0], each) for each in yaws], yaw + turn
     mount = optical_pose((0, 0, height), 0)

@@ -8,13 +8,13 @@ from capture import assert_capturable
 
 from im2pano3d_ros import Config, Extrapolator, InputError
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.networks.checkpoint import bundled, save_network
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.lattice import Lattice
-from im2pano3d_ros.networks.completion.paper import SketchNetwork, SketchSettings
-from im2pano3d_ros.networks.runner import Estimator
+from im2pano3d_ros.networks.reference.sketch import SketchNetwork, SketchSettings
+from im2pano3d_ros.networks.runtime.checkpoint import bundled, save_network
+from im2pano3d_ros.networks.runtime.runner import Estimator
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.scene import SceneBuilder
 from im2pano3d_ros.sim.voxelise import voxelise

@@ -3,14 +3,14 @@ import pytest
 import torch
 from canvases import box_canvas, left_half
 
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.normals import normals_from_range
 from im2pano3d_ros.networks.base import pn_layer, ray_tensor
-from im2pano3d_ros.networks.continuation import continue_planes
 from im2pano3d_ros.networks.layers import wrap
-from im2pano3d_ros.networks.mixture import PlaneMixture
-from im2pano3d_ros.networks.plane_fitting import fit_planes
-from im2pano3d_ros.networks.surface import normals_from_range
-from im2pano3d_ros.networks.turning import facing_yaw, turned
+from im2pano3d_ros.networks.panorama.continuation import continue_planes
+from im2pano3d_ros.networks.panorama.mixture import PlaneMixture
+from im2pano3d_ros.networks.panorama.plane_fitting import fit_planes
+from im2pano3d_ros.networks.panorama.turning import facing_yaw, turned
 
 
 def test_each_ray_projects_to_its_own_pixel():

@@ -10,11 +10,11 @@ from safetensors.torch import load_file, save_file
 
 from im2pano3d_ros import Config, InputError
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.networks import mixture
-from im2pano3d_ros.networks.checkpoint import bundled, describe_weights, load_network, save_network
-from im2pano3d_ros.networks.paper import PaperNetwork, PaperSettings
-from im2pano3d_ros.networks.planes import CORNERS
-from im2pano3d_ros.networks.predictor import PanoramaEstimator, PanoramaPredictor
+from im2pano3d_ros.networks.panorama import mixture
+from im2pano3d_ros.networks.panorama.planes import CORNERS
+from im2pano3d_ros.networks.panorama.predictor import PanoramaEstimator, PanoramaPredictor
+from im2pano3d_ros.networks.reference.im2pano3d import PaperNetwork, PaperSettings
+from im2pano3d_ros.networks.runtime.checkpoint import bundled, describe_weights, load_network, save_network
 
 
 @pytest.fixture(scope="module")

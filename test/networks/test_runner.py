@@ -10,10 +10,10 @@ from capture import assert_capturable
 from torch import nn
 
 from im2pano3d_ros import Config, InputError
-from im2pano3d_ros.networks import gpu, runner
-from im2pano3d_ros.networks.device import thread_limit
 from im2pano3d_ros.networks.layers import WrapConv
-from im2pano3d_ros.networks.runner import Runner
+from im2pano3d_ros.networks.runtime import gpu, runner
+from im2pano3d_ros.networks.runtime.device import thread_limit
+from im2pano3d_ros.networks.runtime.runner import Runner
 
 DEVICES = [
     "cpu",

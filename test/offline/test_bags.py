@@ -11,7 +11,7 @@ import pytest
 from camera_rig import START
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.offline.recorded import TYPES
+from im2pano3d_ros.offline.readers.recorded import TYPES
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.settings.sensing import RecordingSettings
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from canvases import box_scene
 
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.mapping.poses import level_pose
 from im2pano3d_ros.offline.hindsight import Hindsight, distance_from_seen
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose

@@ -12,7 +12,7 @@ from PIL import Image
 
 from im2pano3d_ros import Extrapolator
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, Label
-from im2pano3d_ros.offline.hidden import Hidden
+from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.offline.report import dollhouse, scores, write_report
 from im2pano3d_ros.offline.report.plan import LEGEND, draw_plan
 from im2pano3d_ros.offline.report.summary import Moment, Summary

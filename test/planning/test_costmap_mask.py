@@ -3,12 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.evaluation.studies.navfn import INSCRIBED, NO_INFORMATION, apply_mask, costmap
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, center_of, values_at
 from im2pano3d_ros.planning.costmap_mask import MaskFeed, costmap_mask
-from im2pano3d_ros.planning.plane import center_of, values_at
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.settings.planning import PlanningSettings
-from im2pano3d_ros.sim.exploration.navfn import INSCRIBED, NO_INFORMATION, apply_mask, costmap
 
 properties = settings(max_examples=60, deadline=None, derandomize=True)
 

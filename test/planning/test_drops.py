@@ -3,9 +3,8 @@ from mapping_rooms import boxes
 
 from im2pano3d_ros import Extrapolator
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping.snapshot import UNKNOWN
+from im2pano3d_ros.geometry.grid import UNKNOWN, cell_centers
 from im2pano3d_ros.planning.costmap_mask import costmap_mask
-from im2pano3d_ros.planning.plane import cell_centers
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 
 

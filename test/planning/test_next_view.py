@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from planning_rooms import mount, plan, room, snapshot
 
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors, Grid
-from im2pano3d_ros.planning.gain import YAWS, Cameras, yaw_index
-from im2pano3d_ros.planning.next_view import NO_ROOM, STALLED, ViewChooser
-from im2pano3d_ros.planning.plane import cell_centers, wrap
+from im2pano3d_ros.evaluation.exploration.reach import Reach
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_centers
+from im2pano3d_ros.geometry.poses import wrap
+from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.planning.results import COMPLETE
+from im2pano3d_ros.planning.views.chooser import NO_ROOM, STALLED, ViewChooser
+from im2pano3d_ros.planning.views.gain import YAWS, Cameras, yaw_index
 from im2pano3d_ros.settings.planning import PlanningSettings
-from im2pano3d_ros.sim.exploration.reach import Reach
 
 CONFIG = PlanningSettings()
 DOOR = np.array([3.0, 0.0])

@@ -10,7 +10,7 @@ from planning_rooms import plan, snapshot, true_panorama
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping.poses import level_pose
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.planning.objects.search import heat_map, likeliest_place
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker

@@ -7,13 +7,13 @@ from planning_rooms import box_room, plan, room, snapshot, true_panorama
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Anchors
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, cell_of
+from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.planning.expectation import USUAL_DENSITY, Expectation
-from im2pano3d_ros.planning.plane import cell_of
 from im2pano3d_ros.planning.planner import Planner
-from im2pano3d_ros.planning.sightlines import Sightlines
+from im2pano3d_ros.planning.views.expectation import USUAL_DENSITY, Expectation
+from im2pano3d_ros.planning.views.sightlines import Sightlines
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 FOOTPRINT = plan((FREE, -0.3, -0.3, 0.3, 0.3))
@@ -143,9 +143,9 @@ def test_the_expectation_outlasts_the_panorama_and_moves_with_the_map():
     expectation.add(sightlines(box_room(-1, -1, 4, 1), 0), 0, Anchors())
     anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
     expectation.add(sightlines(box_room(-7, -1, -5, 1), -6), 1, anchors)
-    density = expectation.outlook.cells[..., 0]
+    density = expectation.prior.cells[..., 0]
     floor, wall, left_behind = (
-        density[tuple(cell_of(expectation.outlook, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
+        density[tuple(cell_of(expectation.prior, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
     )
     assert floor < USUAL_DENSITY < wall / 3
     assert left_behind == pytest.approx(USUAL_DENSITY)

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from planning_rooms import SIDE, plan, room
 from scipy.ndimage import distance_transform_edt, label
 
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN
-from im2pano3d_ros.planning.clearance import Clearance
-from im2pano3d_ros.planning.plane import cell_of
-from im2pano3d_ros.planning.roadmap import Roadmap
-from im2pano3d_ros.planning.routes import Routes
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, cell_of
+from im2pano3d_ros.planning.roadmap.clearance import Clearance
+from im2pano3d_ros.planning.roadmap.graph import Roadmap
+from im2pano3d_ros.planning.roadmap.routes import Routes
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 CONFIG, START, NO_TRAIL = PlanningSettings(), np.zeros(2), np.empty((0, 2))

@@ -23,7 +23,7 @@ def own_domain(tmp_path):
     """Keeps a test's traffic on this machine and apart from all others, and its files out of ~/.ros."""
     from domain_coordinator import domain_id
 
-    from im2pano3d_ros.ros.harness import keep_to_this_machine
+    from im2pano3d_ros.ros.demo.harness import keep_to_this_machine
 
     with (
         domain_id() as number,

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 from sensor_msgs.msg import Image, PointField
 
-from im2pano3d_ros.ros import clouds
-from im2pano3d_ros.ros.backends import make_backend
-from im2pano3d_ros.ros.driver import transform
-from im2pano3d_ros.ros.messages import make_header
+from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.backends import make_backend
+from im2pano3d_ros.ros.convert.messages import make_header
+from im2pano3d_ros.ros.demo.driver import transform
 from im2pano3d_ros.sensing.backend import stamp_ns
 
 SECOND = 1_000_000_000

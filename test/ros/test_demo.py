@@ -3,8 +3,8 @@ import pytest
 
 from im2pano3d_ros.classes import CLASS_COLORS
 from im2pano3d_ros.cli import main
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.ros import demo
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.ros.demo import run as demo
 
 
 @pytest.fixture

@@ -16,15 +16,15 @@ from tf2_msgs.msg import TFMessage
 
 from im2pano3d_ros.msg import NextBestView
 from im2pano3d_ros.planning.results import NextView
-from im2pano3d_ros.ros import harness
-from im2pano3d_ros.ros.messages import planar_pose, view_to_message
-from im2pano3d_ros.ros.subscription import qos
+from im2pano3d_ros.ros.common.subscription import qos
+from im2pano3d_ros.ros.convert.messages import planar_pose, view_to_message
+from im2pano3d_ros.ros.demo import harness
 
 NavigateToPose = pytest.importorskip(
     "nav2_msgs.action", reason="Nav2's nav2_msgs is not installed"
 ).NavigateToPose
 
-RUN = "import sys; from im2pano3d_ros.ros.explorer import main; sys.exit(main())"
+RUN = "import sys; from im2pano3d_ros.ros.explorer.node import main; sys.exit(main())"
 
 
 class Robot(Node):

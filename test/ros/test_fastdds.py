@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from im2pano3d_ros.ros.fastdds import profile_environment
+from im2pano3d_ros.ros.common.fastdds import profile_environment
 
 
 def test_the_profile_is_installed():

@@ -13,10 +13,10 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
-from im2pano3d_ros.ros.driver import CameraDriver, transform
-from im2pano3d_ros.ros.harness import namespace_arguments
-from im2pano3d_ros.ros.messages import make_header
-from im2pano3d_ros.ros.subscription import qos
+from im2pano3d_ros.ros.common.subscription import qos
+from im2pano3d_ros.ros.convert.messages import make_header
+from im2pano3d_ros.ros.demo.driver import CameraDriver, transform
+from im2pano3d_ros.ros.demo.harness import namespace_arguments
 
 GRIDS = ("occupancy/observed", "occupancy/predicted")
 

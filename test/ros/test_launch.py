@@ -8,7 +8,7 @@ import ros_rig
 from ament_index_python.packages import get_package_share_directory
 from ros_rig import GEOMETRY, Rig, view
 
-from im2pano3d_ros.ros.harness import namespace_arguments
+from im2pano3d_ros.ros.demo.harness import namespace_arguments
 
 REASON = "the launch file needs a ROS install"
 launch = pytest.importorskip("launch.actions", reason=REASON) and pytest.importorskip("launch")

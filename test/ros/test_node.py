@@ -18,11 +18,12 @@ from rclpy.parameter import Parameter
 from ros_rig import GEOMETRY, ROBOT, Rig, far_wall_is_occupied, is_blank, start_node, view
 
 from im2pano3d_ros.extrapolator import Extrapolator
-from im2pano3d_ros.mapping.snapshot import Grid
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
-from im2pano3d_ros.ros import clouds, harness
-from im2pano3d_ros.ros.messages import grid_to_message, make_header, position_and_yaw
-from im2pano3d_ros.ros.subscription import qos
+from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.ros.common.subscription import qos
+from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.messages import grid_to_message, make_header, position_and_yaw
+from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.sensing.backend import stamp_ns
 
 LOCALISED = dataclasses.replace(view(), map_from_world=np.eye(4))
@@ -216,7 +217,7 @@ def test_frames_that_fusion_cannot_keep_up_with_are_dropped_oldest_first_and_cou
 
 
 def test_a_missing_standard_backend_is_refused_with_no_fallback(stack, monkeypatch, caplog):
-    monkeypatch.setitem(sys.modules, "im2pano3d_ros.ros.standard", None)
+    monkeypatch.setitem(sys.modules, "im2pano3d_ros.ros.convert.standard", None)
     with pytest.raises(SystemExit):
         start_node(stack, backend="standard")
     assert "the standard backend does not load" in caplog.text

@@ -13,14 +13,14 @@ from rcl_interfaces.srv import GetParameters
 from ros_rig import Rig, start_node, view
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES, Label
+from im2pano3d_ros.evaluation.soak.run import RVIZ_TOPICS
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
-from im2pano3d_ros.ros import clouds
-from im2pano3d_ros.ros.harness import Listener
-from im2pano3d_ros.ros.room_message import object_from_message
-from im2pano3d_ros.ros.soak import RVIZ_TOPICS
+from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.room_message import object_from_message
+from im2pano3d_ros.ros.demo.harness import Listener
 from im2pano3d_ros.sensing.backend import stamp_ns
 
 ROOT = Path(__file__).parents[2]

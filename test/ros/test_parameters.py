@@ -7,10 +7,10 @@ from rclpy.parameter import Parameter
 from ros_rig import parameter_arguments
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.ros.harness import background_node
-from im2pano3d_ros.ros.launching import NODES, checked, parameters_by_node
-from im2pano3d_ros.ros.parameters import Parameters
-from im2pano3d_ros.ros.reference import COMMAND, generated_files
+from im2pano3d_ros.ros.common.launching import NODES, checked, parameters_by_node
+from im2pano3d_ros.ros.common.parameters import Parameters
+from im2pano3d_ros.ros.common.reference import COMMAND, generated_files
+from im2pano3d_ros.ros.demo.harness import background_node
 from im2pano3d_ros.settings.node import NodeConfig
 
 ROOT = Path(__file__).parents[2]

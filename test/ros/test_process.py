@@ -9,8 +9,9 @@ import pytest
 import ros_rig
 from ros_rig import PATIENCE_S, Rig, view
 
-from im2pano3d_ros.ros import clouds, harness
-from im2pano3d_ros.ros.outputs import TOPICS
+from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.demo import harness
+from im2pano3d_ros.ros.node.outputs import TOPICS
 from im2pano3d_ros.sensing.backend import stamp_ns
 
 VGA = (640, 480)

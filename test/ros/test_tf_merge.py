@@ -1,7 +1,7 @@
 from geometry_msgs.msg import TransformStamped
 
-from im2pano3d_ros.ros.messages import make_header
-from im2pano3d_ros.ros.tf_merge import TfMerge
+from im2pano3d_ros.ros.common.tf_merge import TfMerge
+from im2pano3d_ros.ros.convert.messages import make_header
 
 
 def merged(script):

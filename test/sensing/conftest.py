@@ -8,7 +8,7 @@ import pytest
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.offline.recorded import TYPES
+from im2pano3d_ros.offline.readers.recorded import TYPES
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.sensing.assembler import Assembler
 from im2pano3d_ros.sensing.portable import PortableBackend
@@ -70,7 +70,11 @@ def sense(request, tmp_path):
     def live(events, settings):
         pytest.importorskip("rclpy", reason="ROS 2 is not sourced")
         standard = request.param == "standard"
-        backend = import_module("im2pano3d_ros.ros.standard").StandardBackend if standard else PortableBackend
+        backend = (
+            import_module("im2pano3d_ros.ros.convert.standard").StandardBackend
+            if standard
+            else PortableBackend
+        )
         run = Bench(backend, **settings).play(
             [(time, topic, as_rclpy(message)) for time, topic, message in events]
         )

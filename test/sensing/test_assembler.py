@@ -10,8 +10,8 @@ from camera_rig import START
 from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.sensing import camera_queue, limits
 from im2pano3d_ros.sensing.assembler import Restart
-from im2pano3d_ros.sensing.presets import PRESETS
 from im2pano3d_ros.sensing.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TF_MESSAGE, camera_topics
+from im2pano3d_ros.settings.presets import PRESETS
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 SMALL = rig.Lens(16, 12, 12)

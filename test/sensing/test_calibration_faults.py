@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from camera_rig import Lens
 
-from im2pano3d_ros.sensing.camera_model import CameraModel
-from im2pano3d_ros.sensing.registration import register
+from im2pano3d_ros.sensing.images.camera_model import CameraModel
+from im2pano3d_ros.sensing.images.registration import register
 
 
 def with_info(events, make_info):

@@ -14,13 +14,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from im2pano3d_ros.errors import FrameError
-from im2pano3d_ros.sensing.camera_model import camera_model
-from im2pano3d_ros.sensing.decoding import decode_color, decode_depth, decode_labels
+from im2pano3d_ros.sensing.images.camera_model import camera_model
+from im2pano3d_ros.sensing.images.decoding import decode_color, decode_depth, decode_labels
+from im2pano3d_ros.sensing.images.registration import register, undistort
+from im2pano3d_ros.sensing.images.rvl import decode_rvl
 from im2pano3d_ros.sensing.ledger import Ledger
 from im2pano3d_ros.sensing.portable import PortableBackend
-from im2pano3d_ros.sensing.registration import register, undistort
-from im2pano3d_ros.sensing.rvl import decode_rvl
-from im2pano3d_ros.sensing.tf_tree import TfTree
+from im2pano3d_ros.sensing.tf.tree import TfTree
 
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 LENS = rig.Lens(16, 12, 12)

@@ -1,7 +1,7 @@
 import pytest
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.settings.yaml_file import MAX_BYTES, read_parameters
+from im2pano3d_ros.settings.formats.yaml_file import MAX_BYTES, read_parameters
 
 PLAIN = "/**:\n  ros__parameters:\n    max_range: 5  # métres\n    depth_scale: 1e-4\n"
 

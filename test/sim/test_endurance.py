@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from im2pano3d_ros.cli import main
-from im2pano3d_ros.mapping.snapshot import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from im2pano3d_ros.sim.camera import DepthCamera
-from im2pano3d_ros.sim.endurance import false_share, working_day
 from im2pano3d_ros.sim.house import generate_house
+from im2pano3d_ros.sim.working_day import false_share, working_day
 
 
 def test_the_day_has_restarts_parking_people_and_loop_closures():

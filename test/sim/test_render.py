@@ -3,7 +3,7 @@ import pytest
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.render import render, render_panorama
 from im2pano3d_ros.sim.scene import Scene, SceneBuilder

@@ -13,12 +13,12 @@ from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
 
 from im2pano3d_ros import Config
-from im2pano3d_ros.networks.checkpoint import describe_weights, load_network
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, load_network
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
-from im2pano3d_train import checkpoints
 from im2pano3d_train.arguments import CONFIGS, read_experiment
 from im2pano3d_train.cli import main
+from im2pano3d_train.loop import checkpoints
 
 SMALL = ["network.height=32", "run.batch_size=2", "run.precision=float32", "run.workers=0"]
 PLANES = [*SMALL, "network.channels=8", "network.depth=1", "run.warmup_steps=1"]

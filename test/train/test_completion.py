@@ -11,13 +11,13 @@ from torch.utils.data import default_collate
 
 from im2pano3d_ros import InputError
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.networks.checkpoint import save_network
-from im2pano3d_ros.networks.completion import paper_layers
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork, ColumnsSettings
 from im2pano3d_ros.networks.completion.expected import Expected
 from im2pano3d_ros.networks.completion.measured import FREE, HIDDEN, SURFACE
-from im2pano3d_ros.networks.completion.paper import SketchNetwork, SketchSettings, tsdf
+from im2pano3d_ros.networks.reference import sketch_layers as paper_layers
+from im2pano3d_ros.networks.reference.sketch import SketchNetwork, SketchSettings, tsdf
+from im2pano3d_ros.networks.runtime.checkpoint import save_network
 from im2pano3d_train.cli import main
 from im2pano3d_train.completion.dataset import VolumeTensors
 from im2pano3d_train.completion.losses import SketchObjective

@@ -10,7 +10,7 @@ from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.dataset import Stretch
 from im2pano3d_train.data.examples import Examples, mirrored
 from im2pano3d_train.data.observing import observe
-from im2pano3d_train.data.recorded import recorded_examples
+from im2pano3d_train.data.readers.recorded import recorded_examples
 from im2pano3d_train.data.room import Room
 from im2pano3d_train.data.views import VIEWS
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.utils.data import default_collate
 
-from im2pano3d_ros.networks.paper import PaperNetwork, PaperSettings
+from im2pano3d_ros.networks.reference.im2pano3d import PaperNetwork, PaperSettings
 from im2pano3d_train.config import DataSettings, LossSettings
 from im2pano3d_train.data.dataset import PanoramaTensors
 from im2pano3d_train.losses.common import class_loss, error_loss

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from canvases import box_canvas, left_half
 
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.networks.turning import turned
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.networks.panorama.turning import turned
 from im2pano3d_train.data.room import Example, Room
 from im2pano3d_train.evaluation import methods
 from im2pano3d_train.evaluation.emd import earth_movers_distance, k_center

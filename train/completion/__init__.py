@@ -1,1 +1,3 @@
 """Examples, losses and measures for scene completion."""
+
+__all__ = ["benchmark", "dataset", "losses", "truth", "worlds"]

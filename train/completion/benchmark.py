@@ -10,7 +10,7 @@ from im2pano3d_ros import Config
 from im2pano3d_ros.networks.completion.base import EMPTY
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.expected import Expected
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_train.completion.dataset import canvas_height, encoded
 from im2pano3d_train.completion.generated import benchmark_lattice, generated_example
 from im2pano3d_train.completion.metrics import VolumeTally

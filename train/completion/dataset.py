@@ -7,10 +7,10 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.completion.base import CompletionNetwork
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.settings.network import NetworkSettings
 from im2pano3d_train.completion.generated import generated_example, training_lattice
 from im2pano3d_train.completion.nyu import open_nyu

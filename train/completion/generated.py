@@ -6,13 +6,13 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.sightings import DepthImage, Space
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.depth_history import DepthImage, MeasuredSpace
 from im2pano3d_ros.networks.completion.base import Evidence
 from im2pano3d_ros.networks.completion.expected import look_up
 from im2pano3d_ros.networks.completion.lattice import SIDE, VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.measured import HIDDEN, SURFACE
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.voxelise import voxelise
 from im2pano3d_train.completion.truth import VolumeExample, is_matter
@@ -41,7 +41,7 @@ def generated_example(
     assert room.house is not None
     canvas = observe(room, lambda *_: seen_range(room, cameras), rng, noisy=noisy, labels=labels).observed
     points, given, images = zip(*(_sighting(room, each, rng, noisy, labels) for each in cameras), strict=True)
-    space = Space(np.concatenate(points), np.concatenate(given), images)
+    space = MeasuredSpace(np.concatenate(points), np.concatenate(given), images)
     evidence = Evidence.gather(lattice, space, canvas, predictor(canvas) if predictor else None, color)
     surface, classes = voxelise(room.house.scene, lattice)
     here, xy = room.house.room_at(*room.truth.center[:2]), lattice.columns_xy()

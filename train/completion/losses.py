@@ -9,8 +9,8 @@ from torch.nn import functional
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.networks.completion.base import EMPTY, all_columns
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
-from im2pano3d_ros.networks.completion.paper import SketchNetwork
-from im2pano3d_ros.networks.planes import CORNERS
+from im2pano3d_ros.networks.panorama.planes import CORNERS
+from im2pano3d_ros.networks.reference.sketch import SketchNetwork
 from im2pano3d_train.config import LossSettings
 from im2pano3d_train.losses.common import class_loss, weighted_mean
 

@@ -14,8 +14,8 @@ from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.expected import Expected
 from im2pano3d_ros.networks.completion.lattice import LAYERS, SIDE, Lattice
 from im2pano3d_ros.networks.completion.measured import FREE, HIDDEN, SURFACE, UNSEEN
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
-from im2pano3d_ros.offline.images import read_depth, read_image
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.offline.readers.images import read_depth, read_image
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_train.completion.truth import VolumeExample, shell
 from im2pano3d_train.config import DataSettings

@@ -10,7 +10,7 @@ from scipy.ndimage import binary_dilation
 from tqdm import tqdm
 
 from im2pano3d_ros import Config, Extrapolator
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.prediction import Prediction

@@ -3,7 +3,7 @@
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED, Label
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_train.data.blobs import blob_mask, smooth_field
 
 _MISTAKEN_FOR = np.arange(256, dtype=np.uint8)[None].repeat(2, axis=0)

@@ -6,7 +6,7 @@ from typing import Any
 from torch.utils.data import Dataset, Sampler
 
 from im2pano3d_ros.networks.base import PanoramaNetwork
-from im2pano3d_ros.networks.turning import facing_yaw, turned
+from im2pano3d_ros.networks.panorama.turning import facing_yaw, turned
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples
 

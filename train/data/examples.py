@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.networks.turning import facing_yaw, turned
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.networks.panorama.turning import facing_yaw, turned
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.generated import generated_room
 from im2pano3d_train.data.observing import LABEL_MODES, observe

@@ -3,8 +3,8 @@
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.networks.surface import normals_from_range
+from im2pano3d_ros.geometry.normals import normals_from_range
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_train.data.corruption import noisy_labels, noisy_range
 from im2pano3d_train.data.room import Example, Room
 from im2pano3d_train.data.views import View

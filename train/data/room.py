@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.sim.house import House
 
 UNKNOWN_ROOM = -1

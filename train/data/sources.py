@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_train.config import DataSettings
-from im2pano3d_train.data.equirectangular import EquirectangularPanoramas
-from im2pano3d_train.data.recorded import recorded_examples
-from im2pano3d_train.data.released import ReleasedPanoramas
+from im2pano3d_train.data.readers.equirectangular import EquirectangularPanoramas
+from im2pano3d_train.data.readers.recorded import recorded_examples
+from im2pano3d_train.data.readers.released import ReleasedPanoramas
 from im2pano3d_train.data.room import Example, Room
 
 _OTHER_JOBS = {"sscnet": "completion or sketch", "torchssc": "completion or sketch", "photographs": "color"}

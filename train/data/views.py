@@ -9,10 +9,10 @@ from scipy.ndimage import uniform_filter1d
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_train.data.blobs import blob_mask
 from im2pano3d_train.data.room import Room
-from im2pano3d_train.data.visibility import Camera, seen_range
+from im2pano3d_train.data.visibility import PinholeView, seen_range
 
 View = Callable[[Room, np.random.Generator], np.ndarray]
-Rig = Callable[[Room, np.random.Generator], list[Camera]]
+Rig = Callable[[Room, np.random.Generator], list[PinholeView]]
 
 COLOR_ALL_ROUND = ("rgbpano", "rgbpano+1")
 FACE_DEGREES = (90.0, 116.0)
@@ -26,9 +26,9 @@ def _any_yaw(rng: np.random.Generator) -> float:
 
 
 def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> Rig:
-    def rig(room: Room, rng: np.random.Generator) -> list[Camera]:
+    def rig(room: Room, rng: np.random.Generator) -> list[PinholeView]:
         yaw = _any_yaw(rng)
-        return [Camera(yaw - i * spacing, pitch, fov_degrees) for i in range(count)]
+        return [PinholeView(yaw - i * spacing, pitch, fov_degrees) for i in range(count)]
 
     return rig
 
@@ -60,19 +60,19 @@ def _robot_camera(rng: np.random.Generator, height_m: float) -> dict:
     }
 
 
-def _pan(room: Room, rng: np.random.Generator) -> list[Camera]:
+def _pan(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     """A robot's camera, still or turning on the spot."""
     yaw, sweep = _any_yaw(rng), rng.choice([0, 1.2, rng.uniform(0, 2), rng.uniform(1, 5.8)])
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
     turns = np.linspace(0, sweep, 1 + math.ceil(sweep / rng.choice([0.7, 1.2])))
-    return [Camera(yaw + turn, **camera) for turn in turns]
+    return [PinholeView(yaw + turn, **camera) for turn in turns]
 
 
-def _motion(room: Room, rng: np.random.Generator) -> list[Camera]:
+def _motion(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     """A short sequence that ends at the centre. Without a building to move through, it only turns."""
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
     heading, glance, nod = _any_yaw(rng), rng.choice([0.1, 0.6, 1.2]), rng.choice([0, 0, 0.25])
-    cameras, offset = [Camera(heading + rng.normal(0, glance), **camera)], np.zeros(2)
+    cameras, offset = [PinholeView(heading + rng.normal(0, glance), **camera)], np.zeros(2)
     for _ in range(rng.integers(1, 7)):
         if room.house is not None:
             headings = heading + rng.normal(0, [0.2, 0.5, 0.9, 1.3])
@@ -81,17 +81,19 @@ def _motion(room: Room, rng: np.random.Generator) -> list[Camera]:
             clear = (room.house.clearance(along.reshape(-1, 2)).reshape(3, -1) > 0.18).all(axis=0)
             heading, offset = headings[clear.argmax()], offset + steps[clear.argmax()] * clear.any()
         held = camera | {"pitch": camera["pitch"] + rng.normal(0, nod)}
-        cameras.append(Camera(heading + rng.normal(0, glance), offset=(offset[0], offset[1], 0.0), **held))
+        cameras.append(
+            PinholeView(heading + rng.normal(0, glance), offset=(offset[0], offset[1], 0.0), **held)
+        )
     return cameras
 
 
-def _photograph(room: Room, rng: np.random.Generator) -> list[Camera]:
+def _photograph(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     """A Kinect, tipped down and aimed as a person would aim it: at furniture that is a step or more away."""
     truth = room.truth
     things = ((truth.labels > Label.WALL) & (truth.labels != UNLABELLED) & (truth.range_m > 1)).mean(axis=0)
     interest = uniform_filter1d(things, len(things) // 6, mode="wrap").clip(1e-6) ** 3
     x, y, _ = truth.rays[0, rng.choice(len(interest), p=interest / interest.sum())]
-    return [Camera(math.atan2(y, x), rng.normal(-0.17, 0.09), _KINECT_DEGREES, (0.5, 10.0))]
+    return [PinholeView(math.atan2(y, x), rng.normal(-0.17, 0.09), _KINECT_DEGREES, (0.5, 10.0))]
 
 
 def _random(room: Room, rng: np.random.Generator) -> np.ndarray:

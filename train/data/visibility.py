@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from im2pano3d_ros.mapping.skybox import project
-from im2pano3d_ros.sim.render import optical_pose, render
+from im2pano3d_ros.geometry.poses import optical_pose
+from im2pano3d_ros.geometry.skybox import project
+from im2pano3d_ros.sim.render import render
 from im2pano3d_train.data.room import Room
 
 _SHADOW_MAP = (30, 44)
 
 
 @dataclass(frozen=True)
-class Camera:
+class PinholeView:
     yaw: float
     pitch: float = 0.0
     fov_degrees: tuple[float, float] = (87, 58)
@@ -29,7 +30,7 @@ class Camera:
         )
 
 
-def seen_range(room: Room, cameras: list[Camera]) -> np.ndarray:
+def seen_range(room: Room, cameras: list[PinholeView]) -> np.ndarray:
     """The range image that fusing these cameras would give, with 0 where none of them saw anything.
 
     It is the true range, except where a camera elsewhere saw something that lies behind a surface which none saw.

@@ -9,7 +9,7 @@ from typing import Any
 
 from im2pano3d_ros import Config
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.checkpoint import describe_weights, network_type
+from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, network_type
 from im2pano3d_ros.offline.output_folder import OutputFolder
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment, weights_file
 from im2pano3d_train.completion.benchmark import benchmark

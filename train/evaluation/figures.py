@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from im2pano3d_ros.sim import tables
+from im2pano3d_ros.evaluation import tables
 from im2pano3d_train.evaluation.study import Table
 
 

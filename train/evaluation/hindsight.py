@@ -1,6 +1,6 @@
 """Scoring a recording: earlier predictions against what the camera saw later."""
 
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.offline.hindsight import HOLE_PIXELS, distance_from_seen
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples

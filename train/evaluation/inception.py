@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.layers import WrapConv
 from im2pano3d_train.data.room import UNKNOWN_ROOM, Room
 

@@ -9,11 +9,11 @@ import torch
 
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.networks.base import PanoramaNetwork
-from im2pano3d_ros.networks.checkpoint import load_for
-from im2pano3d_ros.networks.predictor import PanoramaPredictor
-from im2pano3d_ros.networks.turning import turned
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.panorama.turning import turned
+from im2pano3d_ros.networks.runtime.checkpoint import load_for
 from im2pano3d_ros.settings.network import NetworkSettings
 from im2pano3d_train.data.room import Example, Room
 from im2pano3d_train.evaluation.metrics import Guess

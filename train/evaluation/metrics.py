@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_train.evaluation.emd import earth_movers_distance
 
 CLASSES = len(CLASS_NAMES)

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.mapping.canvas import Canvas
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
-from im2pano3d_ros.sim.exploration.world import load_world
 from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
+from im2pano3d_ros.sim.world import load_world
 from im2pano3d_train.data.room import Room
 from im2pano3d_train.data.visibility import Camera, seen_range
 from im2pano3d_train.evaluation.methods import average_room

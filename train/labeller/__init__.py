@@ -1,1 +1,3 @@
 """Training and scoring the colour labeller."""
+
+__all__ = ["objective", "views"]

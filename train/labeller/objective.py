@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.networks.labelling.head import ColorHead
+from im2pano3d_ros.networks.segmentation.head import ColorHead
 from im2pano3d_train.config import LossSettings
 
 _SMOOTHING = 0.03

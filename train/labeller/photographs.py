@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.labelling.class_maps import class_table
-from im2pano3d_ros.offline.images import read_channel, read_image
+from im2pano3d_ros.labelling.class_maps import class_table
+from im2pano3d_ros.offline.readers.images import read_channel, read_image
 
 _SUFFIXES = ".jpg", ".jpeg", ".png"
 

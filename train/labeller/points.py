@@ -15,10 +15,10 @@ from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.mapping import equirectangular
-from im2pano3d_ros.networks.labelling.shapes import world_points
-from im2pano3d_ros.networks.labelling.sources import load_labeller
-from im2pano3d_ros.offline.images import read_image
+from im2pano3d_ros.geometry import equirectangular
+from im2pano3d_ros.labelling.sources import load_labeller
+from im2pano3d_ros.networks.segmentation.shapes import world_points
+from im2pano3d_ros.offline.readers.images import read_image
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.prediction import Prediction
 from im2pano3d_train.evaluation.study import Table

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.networks.labelling.shapes import world_points
+from im2pano3d_ros.networks.segmentation.shapes import world_points
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.house import House, generate_house
 from im2pano3d_ros.sim.scene import Scene

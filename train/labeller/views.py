@@ -11,10 +11,10 @@ from torch.utils.data import Dataset
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
-from im2pano3d_ros.networks.labelling.backbone import PATCH, Backbone, patch_grid
-from im2pano3d_ros.networks.labelling.head import CELLS, LABELS, ColorHead
-from im2pano3d_ros.networks.labelling.shapes import describe, nearest
-from im2pano3d_ros.networks.runner import Runner
+from im2pano3d_ros.networks.runtime.runner import Runner
+from im2pano3d_ros.networks.segmentation.backbone import PATCH, Backbone, patch_grid
+from im2pano3d_ros.networks.segmentation.head import CELLS, LABELS, ColorHead
+from im2pano3d_ros.networks.segmentation.shapes import describe, nearest
 from im2pano3d_ros.settings.network import NetworkSettings
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.labeller.furniture import read_libraries

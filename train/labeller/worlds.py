@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.frame import Frame, PanoramaFrame
-from im2pano3d_ros.mapping import equirectangular, skybox
+from im2pano3d_ros.geometry import equirectangular, skybox
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene

@@ -1,1 +1,3 @@
 """What each network is trained to minimise."""
+
+__all__ = ["common", "paper", "planes"]

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.networks.base import pn_layer
-from im2pano3d_ros.networks.paper import HALF_RANGE_M, OUTPUT_CHANNELS, PaperNetwork
+from im2pano3d_ros.networks.reference.im2pano3d import HALF_RANGE_M, OUTPUT_CHANNELS, PaperNetwork
 from im2pano3d_train.config import LossSettings
 from im2pano3d_train.losses.common import class_loss, error_loss, room_loss, weighted_mean
 

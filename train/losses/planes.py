@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from im2pano3d_ros.networks.base import FARTHEST_M, NEAREST_M
-from im2pano3d_ros.networks.planes import CORNERS, PlanesNetwork
+from im2pano3d_ros.networks.panorama.planes import CORNERS, PlanesNetwork
 from im2pano3d_train.config import LossSettings
 from im2pano3d_train.losses.common import class_loss, error_loss, room_loss, weighted_mean
 

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.sightings import Space
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
 from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.completion.expected import Expected, expect, look_up
 from im2pano3d_ros.networks.completion.lattice import Lattice
 from im2pano3d_ros.networks.completion.measured import measure
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 
 EMPTY = len(Label)
 """In a volume of classes, where there is nothing."""
@@ -39,7 +39,7 @@ class Evidence:
 
     @classmethod
     def gather(
-        cls, lattice: Lattice, space: Space, canvas: Canvas, panorama: Panorama | None, color: bool
+        cls, lattice: Lattice, space: MeasuredSpace, canvas: Canvas, panorama: Panorama | None, color: bool
     ) -> "Evidence":
         expected = expect(lattice, panorama) if panorama else Expected.nothing(lattice.shape)
         image = (

@@ -24,7 +24,7 @@ from im2pano3d_ros.networks.completion.base import (
 from im2pano3d_ros.networks.completion.lattice import LAYERS
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE, UNSEEN
 from im2pano3d_ros.networks.layers import Pointwise
-from im2pano3d_ros.networks.planes import CORNERS
+from im2pano3d_ros.networks.panorama.planes import CORNERS
 from im2pano3d_ros.settings.base import Settings, setting
 
 _CLASSES = len(Label)

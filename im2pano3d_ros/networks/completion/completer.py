@@ -5,14 +5,14 @@ import numpy as np
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.networks.checkpoint import load_for
 from im2pano3d_ros.networks.completion.base import CompletionNetwork, Evidence
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE, measure
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.panorama import GIVEN_LABEL_WEIGHT, Panorama
-from im2pano3d_ros.networks.runner import Estimator, Runner
-from im2pano3d_ros.networks.turning import facing_yaw
+from im2pano3d_ros.networks.panorama.result import GIVEN_LABEL_WEIGHT, Panorama
+from im2pano3d_ros.networks.panorama.turning import facing_yaw
+from im2pano3d_ros.networks.runtime.checkpoint import load_for
+from im2pano3d_ros.networks.runtime.runner import Estimator, Runner
 from im2pano3d_ros.settings.network import NetworkSettings
 
 _MOST_SURE = 0.99

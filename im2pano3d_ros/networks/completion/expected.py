@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.mapping.skybox import project
+from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 
 _NEAR_M = 0.12
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 
 VOXEL_M = 0.08
 SIDE, LAYERS = 60, 36

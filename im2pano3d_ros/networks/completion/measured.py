@@ -4,11 +4,11 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.mapping.canvas import Canvas
-from im2pano3d_ros.mapping.compiled import f32, kernel
-from im2pano3d_ros.mapping.lanes import LANES, bits, floor, gather, higher, load, steps, store, where
-from im2pano3d_ros.mapping.sightings import Space
-from im2pano3d_ros.mapping.view import transform
+from im2pano3d_ros.compiled import f32, kernel
+from im2pano3d_ros.mapping.depth.view import transform
+from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
+from im2pano3d_ros.mapping.simd import LANES, bits, floor, gather, higher, load, steps, store, where
 from im2pano3d_ros.networks.completion.lattice import LAYERS, Lattice
 
 UNSEEN, HIDDEN, FREE, SURFACE = range(4)
@@ -19,7 +19,7 @@ _CLEAR_M = 0.04
 _FROM_PIXEL_CORNERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
-def measure(lattice: Lattice, space: Space, canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
+def measure(lattice: Lattice, space: MeasuredSpace, canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's state, and the label given for its surface (else 255)."""
     world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world.astype(np.float32)
     carved = np.zeros((*lattice.shape[:2], LAYERS + -LAYERS % LANES), np.float32)

@@ -12,3 +12,6 @@ PAGE, OVERVIEW = "report.html", "overview.png"
 def write_report(folder: Path, summary: Summary) -> None:
     write_page(folder / PAGE, summary)
     write_overview(folder / OVERVIEW, summary.moments[-1])
+
+
+__all__ = ["OVERVIEW", "PAGE", "summary", "write_report"]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.mapping import skybox
-from im2pano3d_ros.offline.hidden import Hidden
+from im2pano3d_ros.display.hidden import Hidden
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.offline.report.summary import Moment
 
 STRIDE = 2

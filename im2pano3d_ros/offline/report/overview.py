@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, Label
-from im2pano3d_ros.offline.colorings import UNSEEN
+from im2pano3d_ros.display.colorings import UNSEEN
 from im2pano3d_ros.offline.report import dollhouse
 from im2pano3d_ros.offline.report.summary import Moment
 from im2pano3d_ros.planning.objects.results import EDGES

@@ -13,8 +13,8 @@ from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES
-from im2pano3d_ros.offline import colorings
-from im2pano3d_ros.offline.hidden import Hidden
+from im2pano3d_ros.display import colorings
+from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.offline.report import dollhouse, plan, scores
 from im2pano3d_ros.offline.report.summary import Moment, Summary
 from im2pano3d_ros.planning.objects.results import EDGES, RoomObject

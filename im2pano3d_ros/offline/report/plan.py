@@ -15,7 +15,7 @@ LEGEND = {
 }
 
 
-class Plan(NamedTuple):
+class PlanPicture(NamedTuple):
     picture: np.ndarray
     """(H, W, 3) uint8, cut down to the cells that have an estimate. Rows run along y."""
     low: np.ndarray
@@ -23,12 +23,12 @@ class Plan(NamedTuple):
     high: np.ndarray
 
 
-def draw_plan(occupancy: Occupancy) -> Plan:
+def draw_plan(occupancy: Occupancy) -> PlanPicture:
     known = np.isfinite(occupancy.probability)
     rows, columns = (_span(known.any(axis=axis)) for axis in (1, 0))
     corners = np.array([[columns.start, rows.start], [columns.stop, rows.stop]])
     picture = _paint(occupancy.probability[rows, columns], occupancy.observed[rows, columns])
-    return Plan(picture, *(occupancy.origin + occupancy.resolution * corners))
+    return PlanPicture(picture, *(occupancy.origin + occupancy.resolution * corners))
 
 
 def _span(filled: np.ndarray) -> slice:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from im2pano3d_ros.display.colorings import PICTURES, probabilities_picture, ranges
+from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.offline.colorings import PICTURES, probabilities_picture, ranges
-from im2pano3d_ros.offline.hidden import Hidden
 from im2pano3d_ros.planning.objects.results import OBJECT_LABELS, Place, RoomObject
 from im2pano3d_ros.planning.results import NextView, Occupancy
 from im2pano3d_ros.prediction import Prediction

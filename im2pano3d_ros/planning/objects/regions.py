@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 
 REGION = np.dtype(
     [

@@ -7,7 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.results import Place, RoomObject
 
 _STRIDE, _PATCH = 4, 4

@@ -5,9 +5,9 @@ from itertools import count
 import numpy as np
 
 from im2pano3d_ros.classes import CLASS_NAMES, Label
-from im2pano3d_ros.mapping import skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.networks.panorama import Panorama
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.notes import relocate_poses
 from im2pano3d_ros.planning.objects.regions import PADDING_M, REGION, find_regions, shares_inside
 from im2pano3d_ros.planning.objects.results import RoomObject

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from im2pano3d_ros.sim.house.furnish import furnish
-from im2pano3d_ros.sim.house.plan import BUILDING_KINDS, Room, draw_plan
+from im2pano3d_ros.sim.house.plan import BUILDING_KINDS, PlannedRoom, draw_plan
 from im2pano3d_ros.sim.house.shell import Shell
 from im2pano3d_ros.sim.scene import Scene, SceneBuilder
 
@@ -19,10 +19,10 @@ class House:
     """A closed building with its floor at z = 0 and its walls along the axes."""
 
     scene: Scene
-    rooms: list[Room]
+    rooms: list[PlannedRoom]
     obstacles: np.ndarray
     """(N, 4) rectangles (x0, y0, x1, y1) round every wall and group of furniture."""
-    ceilings: dict[Room, float]
+    ceilings: dict[PlannedRoom, float]
     """Each room's height."""
 
     def clearance(self, xy: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ class House:
             clearance_m *= 1 if len(places) else 0.98
         return places[:count]
 
-    def room_at(self, x: float, y: float) -> Room | None:
+    def room_at(self, x: float, y: float) -> PlannedRoom | None:
         inside = (
             r for r in self.rooms if r.bounds.x0 <= x <= r.bounds.x1 and r.bounds.y0 <= y <= r.bounds.y1
         )

@@ -41,7 +41,7 @@ class Rect(NamedTuple):
 
 
 @dataclass(eq=False)
-class Room:
+class PlannedRoom:
     bounds: Rect
     """Along the middle of its walls."""
     use: str = ""
@@ -60,13 +60,13 @@ class Border:
     at: float
     start: float
     end: float
-    rooms: tuple[Room, ...]
+    rooms: tuple[PlannedRoom, ...]
     """One for an outside wall, else two."""
     link: str = "wall"
     """wall, door, arch or open."""
 
 
-def draw_plan(rng: Random, kind: str) -> tuple[list[Room], list[Border]]:
+def draw_plan(rng: Random, kind: str) -> tuple[list[PlannedRoom], list[Border]]:
     """Rooms that can all be reached from each other, and every border once."""
     while True:
         rooms = {"home": _home, "office": _office, "hall": _hall}[kind](rng)
@@ -75,7 +75,7 @@ def draw_plan(rng: Random, kind: str) -> tuple[list[Room], list[Border]]:
             return rooms, inner + [border for room in rooms for border in _outside_borders(room, inner)]
 
 
-def _home(rng: Random) -> list[Room]:
+def _home(rng: Random) -> list[PlannedRoom]:
     scale = rng.choice([0.7, 0.85, 1, 1, 1, 1.25, 1.6, 2.6])
     outline = Rect(0, 0, rng.uniform(7, 15) * scale**0.4, rng.uniform(5.5, 11) * scale**0.4)
     rooms = _notch(
@@ -105,7 +105,7 @@ def _home(rng: Random) -> list[Room]:
     return rooms
 
 
-def _office(rng: Random) -> list[Room]:
+def _office(rng: Random) -> list[PlannedRoom]:
     outline = Rect(0, 0, rng.uniform(12, 28), rng.uniform(8, 15))
     typical_m2 = rng.uniform(22, 60)
     rooms = _notch(
@@ -126,11 +126,11 @@ def _office(rng: Random) -> list[Room]:
     return rooms
 
 
-def _hall(rng: Random) -> list[Room]:
+def _hall(rng: Random) -> list[PlannedRoom]:
     """One large space, such as a shop, laboratory or canteen, and perhaps a row of rooms off it."""
     width, depth = rng.uniform(7, 19), rng.uniform(6, 15)
     use = rng.choices(["shop", "lounge", "open office", "garage"], [4, 3, 2, 1])[0]
-    rooms = [Room(Rect(0, 0, width, depth), use)]
+    rooms = [PlannedRoom(Rect(0, 0, width, depth), use)]
     if rng.random() < 0.7:
         annex = Rect(0, depth, width * rng.choice([1, rng.uniform(0.4, 0.8)]), depth + rng.uniform(2.5, 5))
         for room in _divide(rng, annex, 25, corridor_m=0, corridor_chance=0):
@@ -141,10 +141,10 @@ def _hall(rng: Random) -> list[Room]:
 
 def _divide(
     rng: Random, rect: Rect, typical_m2: float, corridor_m: float, corridor_chance: float
-) -> list[Room]:
+) -> list[PlannedRoom]:
     long, short = max(rect.size), min(rect.size)
     if long < 3.6 or (rect.area < typical_m2 * rng.lognormvariate(0, 0.55) and long < 2.4 * short):
-        return [Room(rect)]
+        return [PlannedRoom(rect)]
     axis, rooms = rect.size.index(long), []
     if short > 4.6 + corridor_m and rng.random() < corridor_chance:
         if rng.random() < 0.3:
@@ -155,7 +155,7 @@ def _divide(
         at = rect[axis] + 2.2 + (rect.size[axis] - 4.4 - corridor_m) * rng.betavariate(2, 2)
         first, rest = rect.cut(axis, at)
         corridor, second = rest.cut(axis, at + corridor_m)
-        rooms.append(Room(corridor, "hallway"))
+        rooms.append(PlannedRoom(corridor, "hallway"))
         corridor_chance *= 0.4
     else:
         first, second = rect.cut(axis, rect[axis] + 1.7 + (long - 3.4) * rng.betavariate(1.6, 1.6))
@@ -164,12 +164,12 @@ def _divide(
     return rooms
 
 
-def _notch(rng: Random, rooms: list[Room]) -> list[Room]:
+def _notch(rng: Random, rooms: list[PlannedRoom]) -> list[PlannedRoom]:
     """Leave some rooms out, so that the outline is not a rectangle."""
     return [room for i, room in enumerate(rooms) if i < 2 or room.use or rng.random() > 0.1]
 
 
-def _shared_border(a: Room, b: Room) -> Border | None:
+def _shared_border(a: PlannedRoom, b: PlannedRoom) -> Border | None:
     for axis in 0, 1:
         along = 1 - axis
         start, end = max(a.bounds[along], b.bounds[along]), min(a.bounds[along + 2], b.bounds[along + 2])
@@ -179,7 +179,7 @@ def _shared_border(a: Room, b: Room) -> Border | None:
     return None
 
 
-def _outside_borders(room: Room, inner: list[Border]) -> list[Border]:
+def _outside_borders(room: PlannedRoom, inner: list[Border]) -> list[Border]:
     borders = []
     for side in range(4):
         axis, at = side % 2, room.bounds[side]
@@ -191,7 +191,7 @@ def _outside_borders(room: Room, inner: list[Border]) -> list[Border]:
     return borders
 
 
-def _connect(rng: Random, rooms: list[Room], inner: list[Border], openness: float) -> bool:
+def _connect(rng: Random, rooms: list[PlannedRoom], inner: list[Border], openness: float) -> bool:
     """Open a spanning tree of borders, public rooms first, and then a few more."""
 
     def privacy(border: Border) -> float:

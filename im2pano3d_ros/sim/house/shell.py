@@ -6,7 +6,7 @@ from random import Random
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.sim.house import colors
-from im2pano3d_ros.sim.house.plan import Border, Rect, Room
+from im2pano3d_ros.sim.house.plan import Border, PlannedRoom, Rect
 from im2pano3d_ros.sim.house.space import Space, WallFace
 from im2pano3d_ros.sim.scene import Color, SceneBuilder
 
@@ -26,7 +26,9 @@ class _Opening:
 class Shell:
     """Builds the rooms, and leaves each one's `Space` ready to furnish."""
 
-    def __init__(self, builder: SceneBuilder, rng: Random, rooms: list[Room], ceiling_z: float) -> None:
+    def __init__(
+        self, builder: SceneBuilder, rng: Random, rooms: list[PlannedRoom], ceiling_z: float
+    ) -> None:
         self._builder, self._rng, self._top = builder, rng, ceiling_z
         self._half = rng.uniform(0.045, 0.1)
         self._door_z = min(rng.uniform(2.0, 2.2), ceiling_z - 0.1)
@@ -61,7 +63,7 @@ class Shell:
         for room, face in self._faces(border):
             self.spaces[room].walls.append(face)
 
-    def _enclose(self, room: Room) -> Space:
+    def _enclose(self, room: PlannedRoom) -> Space:
         lowered = room.use in ("hallway", "bathroom", "kitchen") and self._rng.random() < 0.25
         ceiling_z = max(self._top - lowered * self._rng.uniform(0.15, 0.6), self._door_z + 0.1)
         x0, y0, x1, y1 = room.bounds
@@ -109,7 +111,7 @@ class Shell:
         start = border.start + margin + (border.end - border.start - 2 * margin - width) * share
         return start, start + width
 
-    def _faces(self, border: Border) -> list[tuple[Room, WallFace]]:
+    def _faces(self, border: Border) -> list[tuple[PlannedRoom, WallFace]]:
         faces = []
         for room in border.rooms:
             inward, inside = (1 if room.bounds[border.axis] == border.at else -1), self.spaces[room].inside

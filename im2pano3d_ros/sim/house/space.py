@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
-from im2pano3d_ros.sim.house.plan import Rect, Room
+from im2pano3d_ros.sim.house.plan import PlannedRoom, Rect
 from im2pano3d_ros.sim.scene import SceneBuilder
 
 Piece = Callable[[SceneBuilder, Random, float, float], None]
@@ -40,7 +40,7 @@ class WallFace:
 
 @dataclass
 class Space:
-    room: Room
+    room: PlannedRoom
     inside: Rect
     ceiling_z: float
     builder: SceneBuilder

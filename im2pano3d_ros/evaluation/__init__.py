@@ -1,0 +1,3 @@
+"""Whatever produces a figure for the docs. Nothing that runs on a robot imports it."""
+
+__all__ = ["tables"]

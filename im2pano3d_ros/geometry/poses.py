@@ -1,0 +1,47 @@
+"""Angles, and 4 x 4 rigid transforms."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+Angle = TypeVar("Angle", float, np.ndarray)
+
+
+def inverse(pose: np.ndarray) -> np.ndarray:
+    """Several times quicker than a general inverse, which counts at a few calls a frame."""
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose.tolist()
+    x, y, z = -a * x - d * y - g * z, -b * x - e * y - h * z, -c * x - f * y - i * z
+    return np.array((a, d, g, x, b, e, h, y, c, f, i, z, 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
+
+
+def yaw_of(pose: np.ndarray) -> float:
+    return math.atan2(pose[1, 0], pose[0, 0])
+
+
+def wrap(angle: Angle) -> Angle:
+    """The same angle, from -pi to pi."""
+    return (angle + math.pi) % math.tau - math.pi
+
+
+def bearing(offset: np.ndarray) -> np.ndarray:
+    return np.arctan2(offset[..., 1], offset[..., 0])
+
+
+def level_pose(position: np.ndarray, yaw: float) -> np.ndarray:
+    cos, sin, (x, y, z) = math.cos(yaw), math.sin(yaw), np.asarray(position).tolist()
+    return np.array((cos, -sin, 0, x, sin, cos, 0, y, 0, 0, 1, z, 0, 0, 0, 1), float).reshape(4, 4)
+
+
+def separation(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    """The distance and the difference in yaw between two poses."""
+    return math.dist(a[:3, 3].tolist(), b[:3, 3].tolist()), abs(wrap(yaw_of(a) - yaw_of(b)))
+
+
+def optical_pose(
+    position: np.ndarray | tuple[float, float, float], yaw: float, pitch: float = 0.0
+) -> np.ndarray:
+    """World from optical frame, for a camera with no roll. A positive pitch looks up."""
+    cy, sy, cp, sp = math.cos(yaw), math.sin(yaw), math.cos(pitch), math.sin(pitch)
+    x, y, z = position
+    return np.array([[sy, cy * sp, cy * cp, x], [-cy, sy * sp, sy * cp, y], [0, -cp, sp, z], [0, 0, 0, 1]])

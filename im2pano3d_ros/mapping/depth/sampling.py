@@ -1,0 +1,163 @@
+"""From a Frame to a View."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from im2pano3d_ros.compiled import f32, i32, index, inline, kernel
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.depth import view as v
+from im2pano3d_ros.mapping.depth.planes import fit_planes, measure_bulge
+from im2pano3d_ros.mapping.depth.subsample import NOTHING_M, stride_for, subsample
+from im2pano3d_ros.mapping.depth.view import PAD, View
+
+_LEAST_REACH_M = 3.0
+"""Every depth camera sees this far."""
+_FURTHEST_M = 200.0
+_HALF_SIDE = f32(0.52)
+"""Footprints overlap a little, to leave no cracks."""
+_ONE = f32(1)
+
+
+@dataclass
+class SensorRange:
+    """How far one camera has been known to see. Its +Inf says that space is free that far, and no further."""
+
+    depth_m: float = _LEAST_REACH_M
+    range_m: float = _LEAST_REACH_M
+    """Along the ray, since some cameras are limited in that."""
+    limited: bool = False
+    """Whether it has ever reported +Inf."""
+
+
+def sample(frame: Frame, max_range: float, reach: SensorRange) -> View:
+    """Reduce a checked frame to samples in the world frame, and learn from it how far its camera sees."""
+    stride = stride_for(frame.depth.shape, frame.intrinsics)
+    depth, nearest = subsample(frame.depth, stride)
+    (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
+    cx, cy = ((center + 0.5) / stride - 0.5 + PAD for center in (cx, cy))
+    # Rows that are a multiple of 4 KiB apart would all compete for the same few cache lines.
+    length = (depth.size // 16 + 1 | 1) * 16
+    view = View(
+        np.zeros(length, np.uint8),
+        np.zeros((5, length), np.float32),
+        np.empty((9, length), np.float32),
+        depth.shape[1],
+        depth.shape[0],
+        stride,
+        *map(f32, (fx / stride, fy / stride, cx, cy)),
+    )
+    max_range = min(max_range, _FURTHEST_M)
+    deepest, furthest, beyond, nothing = _invert(view, depth, f32(max_range))
+    reach.depth_m, reach.range_m = max(reach.depth_m, deepest), max(reach.range_m, math.sqrt(furthest))
+    reach.limited |= nothing > 0
+    fit_planes(view, np.zeros((2, length), np.float32), np.zeros(length, np.uint8))
+    # A frame in the wrong units is all out of range, and must not be taken for open space.
+    if nothing or (beyond and deepest):
+        _mark_empty(view, depth, max_range, deepest > 0, min(reach.depth_m, max_range), reach.range_m)
+    measure_bulge(view.planes, nearest.ravel(), view.width)
+    _place(view, frame.pose.astype(np.float32))
+    return view
+
+
+@kernel
+def is_informative(view: View) -> bool:
+    """False for a camera that is covered, dazzled or against a wall, whose missing readings mean nothing."""
+    readings = samples = 0
+    for at in range(len(view.kind)):
+        readings, samples = readings + (view.kind[at] >= v.EMPTY), samples + (view.kind[at] != v.IGNORED)
+    return readings > 0.1 * samples
+
+
+@inline
+def _ray(view: View, row: int, column: int) -> tuple[float, float]:
+    return (f32(i32(column)) - view.cx) / view.fx, (f32(row) - view.cy) / view.fy
+
+
+@kernel
+def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, float, int, int]:
+    """Returns the greatest depth and squared range within `max_range`, and the counts beyond it and of +Inf."""
+    deepest = furthest = zero = f32(0)
+    beyond = nothing = 0
+    for row in range(PAD, view.height - PAD):
+        first = row * view.width + PAD
+        depths, kind, inverse = depth[row, PAD:], view.kind[first:], view.planes[v.INVERSE, first:]
+        for i in range(view.width - 2 * PAD):
+            z = depths[i] if depths[i] <= max_range else zero
+            x, y = _ray(view, row, i + PAD)
+            kind[i] = v.SURFACE if z > 0 else v.MISSING
+            inverse[i] = _ONE / z if z > 0 else zero
+            squared = z * z * (_ONE + x * x + y * y)
+            deepest, furthest = z if z > deepest else deepest, squared if squared > furthest else furthest
+            beyond += depths[i] > max_range
+            nothing += depths[i] > f32(0.99) * NOTHING_M
+    return deepest, furthest, beyond, nothing
+
+
+@kernel
+def _mark_empty(
+    view: View, depth: np.ndarray, max_range: float, trust_far: bool, reach_depth: float, reach_range: float
+) -> None:
+    for row in range(PAD, view.height - PAD):
+        for column in range(PAD, view.width - PAD):
+            if depth[row, column] > 0.99 * NOTHING_M:
+                x, y = _ray(view, row, column)
+                free_m = min(reach_depth, reach_range / np.sqrt(1 + x * x + y * y))
+            elif trust_far and depth[row, column] > max_range:
+                free_m = max_range
+            else:
+                continue
+            view.kind[row * view.width + column] = v.EMPTY
+            # A surface just inside the limit is sometimes read as beyond it.
+            view.planes[v.INVERSE, row * view.width + column] = 1 / (free_m - 0.5 * v.noise_m(free_m))
+
+
+@inline
+def _side(slope: float, depth: float, focal: float) -> float:
+    """The change in depth from one sample to the next, limited for planes that are seen edge-on."""
+    most = f32(20) * depth / focal
+    change = -slope * depth * depth
+    return most if change > most else -most if change < -most else change
+
+
+@inline
+def _rotated(rotation: tuple[float, ...], x: float, y: float, z: float) -> tuple[float, float, float]:
+    a, b, c, d, e, f, g, h, i = rotation
+    return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
+
+
+@kernel
+def _place(view: View, pose: np.ndarray) -> None:
+    """Fill in the patches and the planes' distances."""
+    # Tuples stay in registers.
+    xs, ys, zs = pose[0], pose[1], pose[2]
+    rotation, position = (
+        (xs[0], xs[1], xs[2], ys[0], ys[1], ys[2], zs[0], zs[1], zs[2]),
+        (xs[3], ys[3], zs[3]),
+    )
+    planes, patches = view.planes, view.patches
+    for row in range(PAD, view.height - PAD):
+        first = index(row * view.width)
+        for column in range(view.width):
+            at = first + index(column)
+            inverse, per_column, per_row = (
+                planes[v.INVERSE, at],
+                planes[v.PER_COLUMN, at],
+                planes[v.PER_ROW, at],
+            )
+            inverse = inverse if inverse > 0 else _ONE
+            (x, y), z = _ray(view, row, column), _ONE / inverse
+            a, b = per_column * view.fx, per_row * view.fy
+            c = inverse - a * x - b * y
+            planes[v.DISTANCE, at] = distance = _ONE / np.sqrt(a * a + b * b + c * c)
+            point = _rotated(rotation, x * z, y * z, z)
+            normal = _rotated(rotation, -a * distance, -b * distance, -c * distance)
+            dz = _side(per_column, z, view.fx)
+            across = _rotated(rotation, z / view.fx + x * dz, y * dz, dz)
+            dz = _side(per_row, z, view.fy)
+            down = _rotated(rotation, x * dz, z / view.fy + y * dz, dz)
+            for axis in range(3):
+                patches[v.POINT + axis, at] = point[axis] + position[axis]
+                patches[v.NORMAL + axis, at] = normal[axis]
+                patches[v.HALF_SIZE + axis, at] = _HALF_SIDE * (abs(across[axis]) + abs(down[axis]))

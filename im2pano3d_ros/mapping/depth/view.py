@@ -1,0 +1,126 @@
+"""One frame as a few thousand small planes, and what they say about a point in space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.compiled import f32, i32, index, inline
+
+PAD = 4
+"""Samples of kind IGNORED round the image, so that filters need no bounds checks."""
+
+# The kinds of sample. FLYING lies on no plane, MISSING has no reading, and EMPTY has nothing in range.
+# From SURFACE on, something was measured.
+IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, DROP = range(8)
+
+# The rows of `View.planes`. Inverse depth is linear across the image of a plane, and a stereo
+# camera's noise in it is the same at every distance.
+INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE = range(5)
+
+# The first of each three rows of `View.patches`.
+POINT, NORMAL, HALF_SIZE = 0, 3, 6
+
+
+class View(NamedTuple):
+    """Arrays hold the padded image of samples, row after row, and may be a little longer."""
+
+    kind: np.ndarray
+    """(N,) uint8."""
+    planes: np.ndarray
+    """(5, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance."""
+    patches: np.ndarray
+    """(9, N) in the world frame: the point, its normal, and half the sides of a box round its footprint."""
+    width: int
+    height: int
+    stride: int
+    """Pixels to a sample's side."""
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+class Projection(NamedTuple):
+    """Where a point falls in a view."""
+
+    sample: int
+    """0, which is padding, for a point out of view."""
+    depth: float
+    per_depth: float
+    """The sample's inverse depth, along the ray through the point."""
+    inner: bool
+    """Whether the point is clear of the image's border."""
+
+
+@inline
+def transform(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z + matrix[1, 3],
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z + matrix[2, 3],
+    )
+
+
+@inline
+def rotate(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z,
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z,
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z,
+    )
+
+
+@inline
+def vector(view: View, first_row: int, sample: int) -> tuple[float, float, float]:
+    patches, at = view.patches, index(sample)
+    return patches[first_row, at], patches[first_row + 1, at], patches[first_row + 2, at]
+
+
+@inline
+def sight(view: View, x: float, y: float, z: float) -> Projection:
+    """Look up a point that is given in the optical frame."""
+    half = f32(0.5)
+    scale = f32(1) / z
+    u, v = view.fx * x * scale + view.cx + half, view.fy * y * scale + view.cy + half
+    if not ((z > 0) & (u >= 0) & (v >= 0) & (u < view.width) & (v < view.height)):
+        return Projection(0, z, f32(0), False)
+    column, row = i32(u), i32(v)
+    sample = row * view.width + column
+    planes, at = view.planes, index(sample)
+    per_depth = planes[INVERSE, at] + planes[PER_COLUMN, at] * (u - f32(column) - half)
+    per_depth += planes[PER_ROW, at] * (v - f32(row) - half)
+    inner = (min(column, row) > PAD) & (column < view.width - PAD - 1) & (row < view.height - PAD - 1)
+    return Projection(sample, z, per_depth, inner)
+
+
+@inline
+def in_front_m(view: View, seen: Projection) -> float:
+    """How far the point lies in front of its sample's plane."""
+    return (f32(1) - seen.per_depth * seen.depth) * view.planes[DISTANCE, index(seen.sample)]
+
+
+@inline
+def clearance_m(view: View, seen: Projection) -> float:
+    """As `in_front_m`, but of whatever is nearest there, so that edges and thin things are not seen through."""
+    planes, at = view.planes, index(seen.sample)
+    return (f32(1) - (seen.per_depth + planes[BULGE, at]) * seen.depth) * planes[DISTANCE, at]
+
+
+@inline
+def noise_m(depth: float) -> float:
+    """How far two readings of one surface may differ."""
+    return min(f32(0.03) + f32(0.005) * depth * depth, f32(0.3))
+
+
+@inline
+def may_contain(view: View, x: float, y: float, z: float, radius: float) -> bool:
+    """Whether a sphere, given in the optical frame, may reach into the view."""
+    left, right = view.cx / view.fx, (view.width - view.cx) / view.fx
+    top, bottom = view.cy / view.fy, (view.height - view.cy) / view.fy
+    return (
+        (z > -radius)
+        & (x + left * z > -radius * np.sqrt(1 + left * left))
+        & (right * z - x > -radius * np.sqrt(1 + right * right))
+        & (y + top * z > -radius * np.sqrt(1 + top * top))
+        & (bottom * z - y > -radius * np.sqrt(1 + bottom * bottom))
+    )

@@ -1,0 +1,260 @@
+"""The building's obstacles, in the map frame.
+
+Each slice of an occupied cell keeps one measured point as its witness, and stays occupied until a ray
+passes through that very point. So rays over a box or under a table do not clear it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.compiled import f32, index, inline, kernel
+from im2pano3d_ros.mapping.clearing import DRIFT, FIELDS, SweepContext, coded_depth, sweep
+from im2pano3d_ros.mapping.depth import view as v
+from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, locate
+from im2pano3d_ros.mapping.grid.cells import (
+    CROSSED,
+    DROP_SEEN,
+    ERASED,
+    FLOOR_SEEN,
+    OBSTACLES,
+    SLICES,
+    Layers,
+    cell_of,
+    record,
+)
+from im2pano3d_ros.mapping.local import voxels
+from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record
+
+WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
+CAPACITY = 2**21
+
+_INSIDE_M = f32(0.004)
+"""A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
+_WIDEST_GAP_M = 0.35
+"""A wider one may be a doorway."""
+
+
+class Marking(NamedTuple):
+    map_from_world: np.ndarray
+    eye: np.ndarray
+    """(x, y, z, 1) of the camera, in the world frame."""
+    robot_height: float
+    odometer_m: float
+    submap: int
+
+
+class Obstacles:
+    """Keeps the OBSTACLES bits of the layers' `whole` in step with the witnesses."""
+
+    def __init__(self) -> None:
+        self.voxels = voxels.allocate(WITNESS, CAPACITY)
+        self._removed = np.empty(CAPACITY, np.int32)
+        self._tidy_at = 50_000
+
+    def witnesses(self) -> np.ndarray:
+        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
+        return np.compress(records["weight"] > 0, records)
+
+    def clear(self, view: View, context: SweepContext, robot_height: float, layers: Layers) -> None:
+        block_size_m = f32(math.hypot(6 * layers.resolution, robot_height + 0.2))
+        count = sweep(self.voxels, block_size_m, view, context, np.zeros(0, bool), self._removed)
+        if count:
+            _unmark(self.voxels.records, self._removed[:count], view, context, layers)
+
+    def mark(self, view: View, ground: GroundGrid, marking: Marking, layers: Layers) -> None:
+        """Add the view's OBSTACLE samples."""
+        _mark(self.voxels, view, ground, marking, layers)
+        if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.9:
+            witnesses = self.witnesses()
+            if voxels.fullness(self.voxels) > 0.9:
+                witnesses = self._nearest(witnesses, (marking.map_from_world @ marking.eye)[:2], layers)
+            self.replace(witnesses, layers)
+
+    def stand(self, base_xy: np.ndarray, radius: float, layers: Layers) -> None:
+        """Nothing else is where the robot is."""
+        _stand(self.voxels, base_xy[0], base_xy[1], radius, layers)
+
+    def withdraw(self, first_submap: int, layers: Layers) -> np.ndarray:
+        """Take out the witnesses of one submap and all later ones."""
+        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
+        numbers = np.flatnonzero((records["submap"] >= first_submap) & (records["weight"] > 0))
+        witnesses = records.take(numbers)
+        _withdraw(records, numbers, layers)
+        return witnesses
+
+    def restore(self, witnesses: np.ndarray, layers: Layers) -> None:
+        _restore(self.voxels, witnesses, layers)
+
+    def blur(self, by_m: float) -> None:
+        """Treat every witness as if odometry had drifted this much more since it was seen."""
+        self.voxels.records["seen_m"][: self.voxels.used[voxels.RECORDS]] -= by_m / DRIFT
+
+    def replace(self, witnesses: np.ndarray, layers: Layers) -> None:
+        """Start again from these witnesses, less any outside the layers."""
+        np.bitwise_and(layers.whole, 0xFF ^ OBSTACLES, out=layers.whole)
+        voxels.clear(self.voxels)
+        self.restore(witnesses, layers)
+        self._tidy_at = 50_000 + 3 * self.voxels.used[voxels.RECORDS] // 2
+
+    def _nearest(self, witnesses: np.ndarray, position: np.ndarray, layers: Layers) -> np.ndarray:
+        """Make room by forgetting the far part of the building, its free space too."""
+        distance = np.maximum(np.abs(witnesses["x"] - position[0]), np.abs(witnesses["y"] - position[1]))
+        reach = np.quantile(distance, 0.75)
+        (left, bottom), (right, top) = (
+            np.maximum((position + side) // layers.resolution - (layers.column, layers.row), 0).astype(int)
+            for side in (-reach + layers.resolution, reach)
+        )
+        far = np.ones(layers.whole.shape, bool)
+        far[bottom:top, left:right] = False
+        layers.whole[far], layers.settled[far] = 0, 0
+        return np.compress(distance <= reach, witnesses)
+
+
+@inline
+def _claim(store: Voxels, layers: Layers, x: float, y: float, z: float, level: int) -> int:
+    """Mark a slice of the cell at (x, y), and return the number of its witness; -1 if there can be none."""
+    row, column = cell_of(layers, x, y)
+    if row < 0:
+        return -1
+    i, j = column + layers.column, row + layers.row
+    number = claim_record(store, claim_block(store, block_key(i, j, 0), x, y, z), i, j, level)
+    if number >= 0:
+        layers.whole[row, column] |= 1 << level
+    return number
+
+
+@kernel
+def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
+    for witness in witnesses:
+        number = _claim(store, layers, witness.x, witness.y, witness.z, witness.slice)
+        if number >= 0:
+            store.records[number] = witness
+
+
+@inline
+def _remove(witness: Any, layers: Layers) -> None:
+    witness.weight = 0
+    row, column = cell_of(layers, witness.x, witness.y)
+    if row >= 0:
+        layers.whole[row, column] &= ~(1 << witness.slice)
+
+
+@kernel
+def _withdraw(records: np.ndarray, numbers: np.ndarray, layers: Layers) -> None:
+    for number in numbers:
+        _remove(records[number], layers)
+
+
+@inline
+def _gap_to(view: View, sample: int, neighbour: int, resolution: float) -> tuple[float, float, float, int]:
+    """Far samples skip cells. The way to a neighbour on the same surface, and in how many steps to fill it."""
+    (x, y, z), (next_x, next_y, next_z) = v.vector(view, v.POINT, sample), v.vector(view, v.POINT, neighbour)
+    dx, dy, dz = next_x - x, next_y - y, next_z - z
+    length = max(abs(dx), abs(dy))
+    if not (resolution < length < _WIDEST_GAP_M and view.kind[index(neighbour)] == v.OBSTACLE):
+        return dx, dy, dz, 0
+    (ax, ay, az), (bx, by, bz) = v.vector(view, v.NORMAL, sample), v.vector(view, v.NORMAL, neighbour)
+    off_plane = max(abs(ax * dx + ay * dy + az * dz), abs(bx * dx + by * dy + bz * dz))
+    return dx, dy, dz, int(length / resolution) + 1 if off_plane < 0.5 * resolution else 0
+
+
+@inline
+def _store_point(
+    store: Voxels,
+    view: View,
+    sample: int,
+    point: tuple[float, float, float],
+    level: int,
+    marking: Marking,
+    layers: Layers,
+) -> None:
+    nx, ny, nz = v.rotate(marking.map_from_world, *v.vector(view, v.NORMAL, sample))
+    x, y, z = v.transform(marking.map_from_world, *point)
+    x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
+    number = _claim(store, layers, x, y, z, level)
+    if number >= 0:
+        witness = store.records[index(number)]
+        witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = x, y, z, nx, ny, nz
+        witness.depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, index(sample)])
+        witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, min(witness.weight + 1, 255), 0
+        witness.slice, witness.submap = level, marking.submap
+
+
+@kernel
+def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layers: Layers) -> None:
+    per_metre, half_cell = f32(SLICES / marking.robot_height), f32(layers.resolution / 2)
+    # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
+    for sample in range(len(view.kind) - 1, -1, -1):
+        if view.kind[index(sample)] != v.OBSTACLE:
+            continue
+        x, y, z = v.vector(view, v.POINT, sample)
+        row, column = locate(ground, x, y)
+        height = z - ground.cells[index(max(row, 0)), index(column)].z
+        level = min(max(int(height * per_metre), 0), SLICES - 1)
+        _store_point(store, view, sample, (x, y, z), level, marking, layers)
+        half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
+        if max(half_x, half_y) > half_cell:
+            for neighbour in (sample + 1, sample + view.width):
+                dx, dy, dz, steps = _gap_to(view, sample, neighbour, layers.resolution)
+                for step in range(1, steps):
+                    along = f32(step / steps)
+                    _store_point(
+                        store,
+                        view,
+                        sample,
+                        (x + along * dx, y + along * dy, z + along * dz),
+                        level,
+                        marking,
+                        layers,
+                    )
+
+
+@inline
+def _erase_up_to_surface(witness: Any, behind_m: float, layers: Layers) -> None:
+    """A wall has turned out nearer than it was, so the space that was free before it is now inside it."""
+    for step in range(int(2 * behind_m / layers.resolution)):
+        along = 0.5 * step * layers.resolution
+        row, column = cell_of(layers, witness.x + along * witness.nx, witness.y + along * witness.ny)
+        if row >= 0:
+            record(layers, row, column, ERASED)
+
+
+@kernel
+def _unmark(
+    records: np.ndarray, removed: np.ndarray, view: View, context: SweepContext, layers: Layers
+) -> None:
+    for number in removed:
+        witness = records[number]
+        _remove(witness, layers)
+        seen = v.sight(view, *v.transform(context.optical_from_map, witness.x, witness.y, witness.z))
+        if view.kind[seen.sample] >= v.SURFACE and abs(witness.nz) < 0.5:
+            _erase_up_to_surface(witness, -v.in_front_m(view, seen), layers)
+
+
+@kernel
+def _stand(store: Voxels, x: float, y: float, radius: float, layers: Layers) -> None:
+    size, cells = layers.resolution, int(radius / layers.resolution) + 1
+    for i in range(-cells, cells + 1):
+        for j in range(-cells, cells + 1):
+            row, column = cell_of(layers, x + i * size, y + j * size)
+            center_x, center_y = (column + layers.column + 0.5) * size, (row + layers.row + 0.5) * size
+            distance = np.sqrt((center_x - x) ** 2 + (center_y - y) ** 2)
+            if row < 0 or (distance > radius and (i or j)):
+                continue
+            # Near the rim, an obstacle or a drop is more likely real, and the pose a little off.
+            if distance < radius - 0.1 or not (i or j):
+                for level in range(SLICES):
+                    if layers.whole[row, column] & (1 << level):
+                        store.records[_claim(store, layers, center_x, center_y, 0.0, level)].weight = 0
+                layers.whole[row, column] &= ~OBSTACLES
+                record(layers, row, column, CROSSED | FLOOR_SEEN)
+            else:
+                record(
+                    layers,
+                    row,
+                    column,
+                    CROSSED | (0 if layers.whole[row, column] & DROP_SEEN else FLOOR_SEEN),
+                )

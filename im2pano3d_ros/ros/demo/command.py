@@ -1,0 +1,23 @@
+"""`im2pano3d demo`"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from im2pano3d_ros.ros.common.environment import load
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    parser.add_argument("--bag", type=Path, metavar="PATH", help="play this recording, not a simulated robot")
+    parser.add_argument("--params-file", type=Path, metavar="FILE", help="parameters for the node")
+    parser.add_argument("--out", type=Path, default=Path("out/demo"), metavar="DIR", help="default: out/demo")
+    parser.add_argument("--seed", type=int, default=0, help="which generated house (default: 0)")
+    parser.add_argument("--seconds", type=float, help="stop after so much (default: 12 s, or the whole bag)")
+    parser.add_argument(
+        "--speed", type=float, default=1.0, help="of the bag, relative to real time (default: 1)"
+    )
+    options = parser.parse_args(argv)
+    if not options.speed > 0 or not (options.seconds is None or options.seconds > 0):
+        parser.error("--speed and --seconds must be above 0")
+    print(f"Report: {load('ros.demo.run').run_demo(options).resolve()}")
+    return 0
