@@ -1,13 +1,57 @@
-"""How mapping's loops are compiled.
+"""How loops are compiled with numba, and cached so that the cache is never stale."""
 
-numba's cache does not notice a change to an `inline` function in another file: delete __pycache__ then.
-"""
-
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
+
+_ROOT = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from (im2pano3d_ros[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def jit(**options: Any) -> Any:
+    """`numba.njit`, cached on disk and without the GIL.
+
+    numba renews its cache only when a function's own file changes, although helpers and constants from other
+    files are compiled in. So the name under which it is cached includes a hash of all that its file imports.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
+        return njit(cache=True, nogil=True, **options)(function)
+
+    return decorate
+
+
+@cache
+def _fingerprint(source: Path) -> str:
+    found, waiting = set(), {source}
+    while waiting:
+        found |= waiting
+        waiting = {imported for path in waiting for imported in _read(path)[1]} - found
+    texts = [os.environ.get("NUMBA_BOUNDSCHECK", ""), *sorted(_read(path)[0] for path in found)]
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:8]
+
+
+@cache
+def _read(source: Path) -> tuple[str, list[Path]]:
+    """A file's text, and the files of this package that it imports."""
+    text = source.read_text(encoding="utf-8")
+    modules = [
+        name
+        for module, names in _IMPORT.findall(text)
+        for name in (module, *(f"{module}.{name}" for name in re.findall(r"\w+", names)))
+    ]
+    paths = (_ROOT / f"{module.replace('.', '/')}.py" for module in modules)
+    return text, [path for path in paths if path.is_file()]
+
 
 # Reference counting is off: it costs more than the arithmetic when arrays are passed to a helper for
 # each pixel. So compiled code allocates nothing, and its caller provides the output.
@@ -19,7 +63,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
 }
 
-kernel: Any = njit(**_OPTIONS, cache=True, nogil=True)
+kernel: Any = jit(**_OPTIONS)
 inline: Any = register_jitable(**_OPTIONS, forceinline=True)
 """For helpers. They get no entry point for Python, which would take longer to compile than they do."""
 

@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "ros": CORE | {"sensing", "display", "msg"},
     "ros/demo": CORE | {"sensing", "display", "msg", "ros", "sim", "offline"},
     "evaluation": CORE | {"sim", "offline"},
-    "evaluation/soak": CORE | {"sim", "ros", "msg", "evaluation"},
+    "evaluation/soak": CORE | {"sensing", "sim", "ros", "msg", "evaluation"},
     "train": CORE | {"sim", "offline", "display", "evaluation", "cli", "Config", "Extrapolator"},
     "top": CORE,
 }

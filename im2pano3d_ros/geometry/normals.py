@@ -1,12 +1,13 @@
 """Normals from a range image."""
 
 import numpy as np
-from numba import njit
+
+from im2pano3d_ros.compiled import jit
 
 Vector = tuple[float, float, float]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def normals_from_range(range_m: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """(H, W, 3) unit normals that face the viewpoint; 0 where there is no range."""
     rows, columns = range_m.shape
@@ -27,7 +28,7 @@ def normals_from_range(range_m: np.ndarray, rays: np.ndarray) -> np.ndarray:
     return normals
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@jit(fastmath=True, error_model="numpy", inline="always")
 def _tangent(range_m: np.ndarray, rays: np.ndarray, row: int, column: int, down: int, right: int) -> Vector:
     """The surface's direction across a pixel: between both neighbours, or towards the one on its side of an edge."""
     rows, columns = range_m.shape

@@ -2,10 +2,10 @@
 
 import math
 
-from numba import njit
+from im2pano3d_ros.compiled import jit
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def segment_distance(x: float, y: float, dx: float, dy: float) -> float:
     """From (x, y) to the segment that runs from the origin to (dx, dy)."""
     along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-12), 0.0), 1.0)

@@ -7,7 +7,8 @@ person would. Pixel centres are at half-integers. Every size has the proportions
 from functools import cache
 
 import numpy as np
-from numba import njit
+
+from im2pano3d_ros.compiled import jit
 
 HEIGHT, WIDTH = 256, 640
 
@@ -47,7 +48,7 @@ def rotation(yaw: float) -> np.ndarray:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], dtype=np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def project(x: float, y: float, z: float, height: int) -> tuple[float, float]:
     """The (row, column) that looks along a direction; round down for the pixel.
 

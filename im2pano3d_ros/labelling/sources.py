@@ -7,8 +7,8 @@ import numpy as np
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.labelling.segmenter import Segmenter
 from im2pano3d_ros.networks.segmentation.color import ColorLabeller
-from im2pano3d_ros.networks.segmentation.segmenter import Segmenter
 from im2pano3d_ros.settings.labelling import LabellingSettings
 
 

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, cell_of, crop, cut, laid_over
 from im2pano3d_ros.planning.results import Occupancy
 from im2pano3d_ros.planning.views.sightlines import STEP_M, Sightlines, profile_cells
@@ -44,7 +44,7 @@ def draw(profile: np.ndarray, center: np.ndarray, layout: Grid) -> tuple[np.ndar
     return drawn, cell_of(layout, center + layout.resolution / 2) - half
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _measured(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     probability, observed = np.empty(cells.size, np.float32), np.empty(cells.size, np.bool_)
     states = cells.ravel()

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.poses import optical_pose
 from im2pano3d_ros.mapping.local.canvas import Canvas
@@ -48,12 +48,12 @@ def render_panorama(
     return Canvas(np.asarray(center, float), 0.0, range_m, normals @ skybox.rotation(yaw), colors, labels)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@jit(fastmath=True, inline="always")
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@jit(fastmath=True, inline="always")
 def _apply(m: np.ndarray, x: float, y: float, z: float) -> Vector:
     return (
         m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],
@@ -62,7 +62,7 @@ def _apply(m: np.ndarray, x: float, y: float, z: float) -> Vector:
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _rasterise(
     triangles: np.ndarray, spheres: np.ndarray, m: np.ndarray, nearness: np.ndarray, face: np.ndarray
 ) -> None:
@@ -85,7 +85,7 @@ def _rasterise(
                 _fill(a, b, c, i, top, bottom, nearness, face)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@jit(fastmath=True, error_model="numpy", inline="always")
 def _row_span(a: Vector, b: Vector, c: Vector, rows: int, columns: int) -> tuple[int, int]:
     """The first and last row that a triangle may touch; none if the first is the greater."""
     if max(a[2], b[2], c[2]) <= 0 or max(a[0], b[0], c[0]) < 0:
@@ -101,7 +101,7 @@ def _row_span(a: Vector, b: Vector, c: Vector, rows: int, columns: int) -> tuple
     return max(math.ceil(top - 1e-3), 0), min(math.floor(bottom + 1e-3), rows - 1)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@jit(fastmath=True, error_model="numpy", inline="always")
 def _fill(
     a: Vector, b: Vector, c: Vector, index: int, top: int, bottom: int, nearness: np.ndarray, face: np.ndarray
 ) -> None:
@@ -132,7 +132,7 @@ def _fill(
                 face[row, column] = index
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _surfaces(
     triangles: np.ndarray, face_color: np.ndarray, face_class: np.ndarray, face: np.ndarray, eye: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -157,7 +157,7 @@ def _surfaces(
     return normals, colors, labels
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@jit(fastmath=True, error_model="numpy", inline="always")
 def _facing_normal(t: np.ndarray, eye: np.ndarray) -> Vector:
     x, y, z = _cross(
         (t[1, 0] - t[0, 0], t[1, 1] - t[0, 1], t[1, 2] - t[0, 2]),

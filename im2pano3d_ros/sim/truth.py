@@ -4,10 +4,10 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import binary_dilation, distance_transform_edt, label
 from scipy.spatial import cKDTree
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid, center_of, values_at
 from im2pano3d_ros.geometry.segments import segment_distance
@@ -86,7 +86,7 @@ class Truth:
         return regions == np.bincount(votes[votes > 0]).argmax()
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _rasterise(
     triangles: np.ndarray, origin: np.ndarray, shape: tuple[int, int], side: float, robot_height: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +112,7 @@ def _rasterise(
     return np.where(floor & ~blocked, np.int8(FREE), np.int8(OCCUPIED)), blocked
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _distance_m(triangles: np.ndarray, point: np.ndarray, robot_height: float, most_m: float) -> float:
     """In the plan, to the nearest part of any triangle that is in the robot's band."""
     x, y = point
@@ -126,7 +126,7 @@ def _distance_m(triangles: np.ndarray, point: np.ndarray, robot_height: float, m
     return most_m
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _clipped(corners: np.ndarray, z: float, side: int) -> np.ndarray:
     """The part of a convex polygon above `z`, or below it if `side` is -1."""
     kept, count = np.empty((len(corners) + 1, 3)), 0

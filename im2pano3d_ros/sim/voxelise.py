@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.completion.base import EMPTY
 from im2pano3d_ros.networks.completion.lattice import Lattice
 from im2pano3d_ros.sim.scene import Scene
@@ -26,7 +26,7 @@ def voxelise(scene: Scene, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
     return surface, _filled(surface, crossings, entered)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _draw(
     triangles: np.ndarray,
     classes: np.ndarray,
@@ -53,7 +53,7 @@ def _draw(
             _touch(t, label, normal, low, high, (0, 1, 2), surface.transpose(0, 1, 2))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _inside(t: np.ndarray, a: int, b: int, side: float, x: float, y: float, margin: float) -> bool:
     """Whether a square round (x, y) meets the triangle's shadow on the axes a and b."""
     for corner in range(3):
@@ -63,7 +63,7 @@ def _inside(t: np.ndarray, a: int, b: int, side: float, x: float, y: float, marg
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _touch(
     t: np.ndarray,
     label: int,
@@ -89,7 +89,7 @@ def _touch(
                         surface[i, j, k] = label
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _cross(
     t: np.ndarray,
     label: int,
@@ -114,7 +114,7 @@ def _cross(
                         entered[i, j, k] = label
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _filled(surface: np.ndarray, crossings: np.ndarray, entered: np.ndarray) -> np.ndarray:
     solid = surface.copy()
     for i, j in np.ndindex(solid.shape[:2]):

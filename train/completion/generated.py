@@ -20,7 +20,7 @@ from im2pano3d_train.data.blobs import blob_mask
 from im2pano3d_train.data.corruption import noisy_labels
 from im2pano3d_train.data.observing import observe
 from im2pano3d_train.data.room import Room
-from im2pano3d_train.data.visibility import Camera, seen_range
+from im2pano3d_train.data.visibility import PinholeView, seen_range
 
 BEYOND_M = 0.6
 _IMAGE_WIDTH = 128
@@ -29,7 +29,7 @@ _FURTHEST_M = 20.0
 
 def generated_example(
     room: Room,
-    cameras: list[Camera],
+    cameras: list[PinholeView],
     lattice: Lattice,
     rng: np.random.Generator,
     predictor: PanoramaPredictor | None,
@@ -61,14 +61,14 @@ def within_reach(lattice: Lattice, truth: Canvas) -> np.ndarray:
     return range_m < truth.range_m.take(pixel) + BEYOND_M
 
 
-def benchmark_lattice(center: np.ndarray, camera: Camera, side: int = SIDE) -> Lattice:
+def benchmark_lattice(center: np.ndarray, camera: PinholeView, side: int = SIDE) -> Lattice:
     """As in the benchmarks: along the walls, with its middle half its side ahead of the camera."""
     ahead = side * VOXEL_M / 2 * np.array([math.cos(camera.yaw), math.sin(camera.yaw)])
     return Lattice.around(center[:2] + ahead, 0.0, 0.0, side)
 
 
 def training_lattice(
-    center: np.ndarray, cameras: list[Camera], side: int, rng: np.random.Generator
+    center: np.ndarray, cameras: list[PinholeView], side: int, rng: np.random.Generator
 ) -> Lattice:
     """Anywhere from round the robot to ahead of it, and as badly turned and levelled as the node's may be."""
     camera = cameras[rng.integers(len(cameras))]
@@ -84,7 +84,7 @@ def training_lattice(
 
 
 def _sighting(
-    room: Room, camera: Camera, rng: np.random.Generator, noisy: bool, labels: str
+    room: Room, camera: PinholeView, rng: np.random.Generator, noisy: bool, labels: str
 ) -> tuple[np.ndarray, np.ndarray, DepthImage]:
     """The points and labels that one camera measures, and its image."""
     assert room.house is not None

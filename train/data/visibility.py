@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.poses import optical_pose
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.sim.render import render
@@ -64,7 +64,7 @@ def seen_range(room: Room, cameras: list[PinholeView]) -> np.ndarray:
     return np.where(seen, truth.range_m, np.where(shows_through, behind, np.float32(0)))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _mark(
     range_m: np.ndarray,
     normals: np.ndarray,
@@ -100,7 +100,7 @@ def _mark(
             seen[row, column] = True
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _scatter(
     depth: np.ndarray,
     pose: np.ndarray,

@@ -18,7 +18,7 @@ from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_ros.sim.world import load_world
 from im2pano3d_train.data.room import Room
-from im2pano3d_train.data.visibility import Camera, seen_range
+from im2pano3d_train.data.visibility import PinholeView, seen_range
 from im2pano3d_train.evaluation.methods import average_room
 from im2pano3d_train.evaluation.metrics import Guess, Tally
 from im2pano3d_train.evaluation.study import Table
@@ -76,7 +76,7 @@ def places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:
 def _inside(truth: Canvas, camera: DepthCamera, yaws: list[float]) -> np.ndarray:
     vertical = 2 * math.atan(camera.height / 2 / camera.intrinsics[1, 1])
     cameras = [
-        Camera(yaw, 0.0, (math.degrees(camera.horizontal_fov), math.degrees(vertical))) for yaw in yaws
+        PinholeView(yaw, 0.0, (math.degrees(camera.horizontal_fov), math.degrees(vertical))) for yaw in yaws
     ]
     return seen_range(Room(truth), cameras) > 0
 

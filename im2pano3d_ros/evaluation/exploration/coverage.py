@@ -1,8 +1,8 @@
 """When each piece of floor first came into the camera's line of sight."""
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.evaluation.exploration.rover import CAMERA
 from im2pano3d_ros.frame import Frame
 
@@ -23,7 +23,7 @@ class Coverage:
         return float(np.isfinite(self.seen_s).mean())
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _mark(
     floor: np.ndarray, m: np.ndarray, depth: np.ndarray, max_range: float, stamp: float, seen_s: np.ndarray
 ) -> None:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import binary_dilation, minimum_filter
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.evaluation.exploration.reach import Reach
 from im2pano3d_ros.geometry.grid import FREE, cell_of, center_of, crop, cut
 from im2pano3d_ros.geometry.segments import segment_distance
@@ -49,7 +49,7 @@ def straighten(path: np.ndarray, snapshot: Snapshot, config: PlanningSettings) -
     return path[_corners(path, center_of(near, np.argwhere(outline)[:, ::-1]), keep_m)]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _corners(path: np.ndarray, outline: np.ndarray, keep_m: np.ndarray) -> np.ndarray:
     for k, (x, y) in enumerate(outline):
         keep_m[k] = min(keep_m[k], np.sqrt(((path[:, 0] - x) ** 2 + (path[:, 1] - y) ** 2).min())) - 0.004
@@ -62,7 +62,7 @@ def _corners(path: np.ndarray, outline: np.ndarray, keep_m: np.ndarray) -> np.nd
     return np.array(corners)[1:]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _is_clear(start: np.ndarray, end: np.ndarray, outline: np.ndarray, keep_m: np.ndarray) -> bool:
     dx, dy = end[0] - start[0], end[1] - start[1]
     for k in range(len(outline)):

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, Grid, cell_of, center_of, crop, cut
 from im2pano3d_ros.geometry.poses import bearing, wrap
 from im2pano3d_ros.planning.roadmap.clearance import Clearance, gaps, passable_cells, way_out
@@ -112,7 +112,7 @@ class Reach:
         return center_of(self.grid, np.stack(np.divmod(index, self._width)[::-1], axis=-1))
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _flood(
     weights: np.ndarray, start: int, limit: int, lead_cost: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
@@ -150,7 +150,7 @@ def _flood(
     return cost, parent, lead, cut_short
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _one_per_square(cost: np.ndarray, clear: np.ndarray, side: int, shift_x: int, shift_y: int) -> np.ndarray:
     rows, columns = cost.shape
     chosen = []
@@ -168,7 +168,7 @@ def _one_per_square(cost: np.ndarray, clear: np.ndarray, side: int, shift_x: int
     return np.array(chosen, np.int64)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _walk_back(parent: np.ndarray, cells: np.ndarray, steps: int) -> np.ndarray:
     for _ in range(steps):
         cells = parent[cells].astype(np.int64)

@@ -4,9 +4,9 @@ import heapq
 import math
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import distance_transform_edt
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, cell_of, center_of
 
 INSCRIBED, LETHAL, NO_INFORMATION = 253, 254, 255
@@ -47,7 +47,7 @@ def cheapest_path(layout: Grid, cost: np.ndarray, start: np.ndarray, goal: np.nd
     return center_of(layout, np.column_stack(np.divmod(cells, width)[::-1]))
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _search(step: np.ndarray, width: int, first: int, last: int) -> np.ndarray:
     total, parent = np.full(len(step), np.inf), np.full(len(step), -1)
     total[first], heap = 0.0, [(0.0, first)]

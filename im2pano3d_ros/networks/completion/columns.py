@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional
 
 from im2pano3d_ros.classes import UNLABELLED, Label
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.completion.base import (
     CompletionNetwork,
     Evidence,
@@ -184,7 +184,7 @@ def _best_nearby(volume: Tensor) -> Tensor:
     return volume
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _describe(
     state: np.ndarray, given: np.ndarray, hints: np.ndarray, clear: np.ndarray, near: np.ndarray
 ) -> np.ndarray:

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
 from im2pano3d_ros.networks.panorama.result import Panorama
@@ -50,14 +50,14 @@ def _offsets(lattice: Lattice, center: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return (lattice.columns_xy() - center[:2]).astype(np.float32), (heights - center[2]).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _fan(x: float, y: float, height: int) -> tuple[int, float]:
     """The skybox's column for a column of voxels, and the rows that a metre of height spans in it."""
     row, column = project(x, y, 1.0, height)
     return int(column), min(height / 2 - row, 1e4)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _look_up(
     xy: np.ndarray, heights: np.ndarray, height: int, pixel: np.ndarray, range_m: np.ndarray
 ) -> None:
@@ -69,7 +69,7 @@ def _look_up(
             range_m[i, j, k] = math.sqrt(x * x + y * y + z * z)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _expect(
     xy: np.ndarray,
     heights: np.ndarray,

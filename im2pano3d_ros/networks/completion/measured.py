@@ -1,10 +1,9 @@
 """What the cameras saw of each voxel."""
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.compiled import f32, kernel
+from im2pano3d_ros.compiled import f32, jit, kernel
 from im2pano3d_ros.mapping.depth.view import transform
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
@@ -61,7 +60,7 @@ def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, state: np.ndarray) 
                 store(state[i, j], first, higher(shown, before))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@jit(fastmath=True)
 def _mark(
     points: np.ndarray, given: np.ndarray, m: np.ndarray, state: np.ndarray, labels: np.ndarray
 ) -> None:

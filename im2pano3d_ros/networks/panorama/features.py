@@ -1,9 +1,9 @@
 """The input of the `planes` network: for each block of 2 x 2 pixels, what was seen there and what is guessed."""
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import CLASS_NAMES
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.base import FARTHEST_M, GRAZING_COS
 from im2pano3d_ros.networks.panorama.continuation import GUESSES
 
@@ -13,7 +13,7 @@ _LABELS_AT = 4 * IMAGE_CHANNELS + _GUESS_CHANNELS * len(GUESSES) + 3
 CHANNELS = _LABELS_AT + len(CLASS_NAMES)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def describe(
     range_m: np.ndarray,
     normals: np.ndarray,

@@ -1,9 +1,9 @@
 """Turning a canvas to face its walls, so that a network meets every room the same way round."""
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.mapping.local.canvas import Canvas
@@ -34,7 +34,7 @@ def turned(canvas: Canvas, yaw: float, height: int) -> Canvas:
     return Canvas(canvas.center, canvas.floor_z, *images)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@jit(fastmath=True)
 def _facing_yaw(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray) -> float:
     # Walls at right angles agree on four times their angle.
     votes, seen = np.zeros(_YAW_BINS, np.complex128), 0j
@@ -56,7 +56,7 @@ def _facing_yaw(range_m: np.ndarray, normals: np.ndarray, rays: np.ndarray) -> f
     return walls + round((np.angle(seen) - walls) / (np.pi / 2)) * np.pi / 2
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _turned(
     range_m: np.ndarray,
     normals: np.ndarray,

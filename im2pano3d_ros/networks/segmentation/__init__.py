@@ -1,3 +1,3 @@
 """A colour image in, a class for each pixel out."""
 
-__all__ = ["backbone", "color", "head", "hub", "segmenter", "shapes"]
+__all__ = ["backbone", "color", "head", "hub", "shapes"]

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.panorama.result import Panorama
 
 REGION = np.dtype(
@@ -38,7 +38,7 @@ _THINNEST_M = 0.05
 _WALLS_WEIGHT = 0.05
 """A region with no upright faces of its own, such as a table's top, is taken to be square to the walls."""
 
-_kernel: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel: Any = jit(fastmath=True, error_model="numpy")
 
 
 def find_regions(panorama: Panorama) -> np.ndarray:
@@ -112,7 +112,7 @@ def _connect(
     return pixels, starts[: count + 1]
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@jit(fastmath=True, inline="always")
 def _touches(
     points: np.ndarray, normals: np.ndarray, center: np.ndarray, row: int, column: int, r: int, c: int
 ) -> bool:
@@ -201,13 +201,13 @@ def _fit_box(region: Any, points: np.ndarray, sample: np.ndarray, yaw: float) ->
         region.size[0], region.size[1], region.yaw = region.size[1], region.size[0], yaw + math.pi / 2
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _keep_least(least: np.ndarray, row: int, value: float) -> None:
     """Each row holds the smallest values so far, in rising order."""
     for k in range(least.shape[1]):
         least[row, k], value = min(least[row, k], value), max(least[row, k], value)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _turn(x: float, y: float, yaw: float) -> tuple[float, float]:
     return math.cos(yaw) * x - math.sin(yaw) * y, math.sin(yaw) * x + math.cos(yaw) * y

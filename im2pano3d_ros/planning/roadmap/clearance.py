@@ -7,8 +7,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid, cell_of, crop
 from im2pano3d_ros.settings.planning import PlanningSettings
 
@@ -56,7 +56,7 @@ def way_out(grid: Grid, position: np.ndarray, clearance: Clearance, squeeze: boo
     return _spread(allowed, steps) + here - half
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def gaps(blocked: np.ndarray, most: int) -> np.ndarray:
     """Each cell's gap, up to `most`. What lies outside counts as blocked."""
     (rows, columns), reach = blocked.shape, int(math.sqrt(most)) + 1
@@ -78,7 +78,7 @@ def gaps(blocked: np.ndarray, most: int) -> np.ndarray:
     return gap
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def passable_cells(gap: np.ndarray, trail: np.ndarray, clearance: Clearance) -> np.ndarray:
     """Those with the full clearance, and those beside a `trail` of (column, row) that have the bare radius.
 
@@ -94,7 +94,7 @@ def passable_cells(gap: np.ndarray, trail: np.ndarray, clearance: Clearance) -> 
     return passable
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _spread(allowed: np.ndarray, steps: int) -> np.ndarray:
     """The (column, row) that are joined to the middle cell, and no more than `steps` from it."""
     middle = len(allowed) // 2

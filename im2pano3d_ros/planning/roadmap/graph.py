@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, UNKNOWN, Grid, cell_of, center_of, cut
 from im2pano3d_ros.planning.roadmap.clearance import Clearance, gaps, passable_cells
 
@@ -101,7 +101,7 @@ class Roadmap:
         return _can_stop(self.graph.gap, floor_seen, int(cell[0]), int(cell[1]), self.clearance)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _can_stop(gap: np.ndarray, floor_seen: np.ndarray, x: int, y: int, clearance: Clearance) -> bool:
     """The berth is wider unless all the floor under the robot has been seen."""
     if not clearance.full <= gap[y, x] < clearance.wary:
@@ -114,7 +114,7 @@ def _can_stop(gap: np.ndarray, floor_seen: np.ndarray, x: int, y: int, clearance
     return True
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _stops(
     graph: Graph, nodes: np.ndarray, thin_from: int, floor_seen: np.ndarray, clearance: Clearance
 ) -> np.ndarray:
@@ -128,7 +128,7 @@ def _stops(
     return kept[:count]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _changed_box(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     x0, y0, x1, y1 = old.shape[1], old.shape[0], 0, 0
     for row in range(len(old)):
@@ -143,7 +143,7 @@ def _changed_box(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.array([[x0, y0], [x1, y1]])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _redraw(graph: Graph, low: np.ndarray, high: np.ndarray, full: int) -> None:
     """Between two squares, in which passable cells are marked `PIECES`."""
     side, stack = graph.side, np.empty((graph.side**2, 2), np.int64)
@@ -165,7 +165,7 @@ def _redraw(graph: Graph, low: np.ndarray, high: np.ndarray, full: int) -> None:
             _link(graph.pieces, graph.links[(y * graph.width + x) * PIECES :], x * side, y * side, side)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _fill(square: np.ndarray, gap: np.ndarray, stack: np.ndarray, piece: int, full: int) -> tuple[int, int]:
     """Number the cells that are joined to the first of `stack`. Returns the most central that has room."""
     side, count, best, least = len(square), 1, (0, 0), np.inf
@@ -184,7 +184,7 @@ def _fill(square: np.ndarray, gap: np.ndarray, stack: np.ndarray, piece: int, fu
     return best
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _link(pieces: np.ndarray, links: np.ndarray, left: int, bottom: int, side: int) -> None:
     """Follow the rim of one square, whose nodes are the first of `links`."""
     links[:PIECES] = 0

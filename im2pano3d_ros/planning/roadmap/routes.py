@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.poses import bearing, wrap
 from im2pano3d_ros.planning.roadmap.clearance import way_out
 from im2pano3d_ros.planning.roadmap.graph import PIECES, Graph, Roadmap
@@ -51,7 +51,7 @@ class Routes:
         return length_m / config.drive_speed + turn / config.turn_speed, arrive
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _search(
     graph: Graph, first: np.ndarray, first_cost: np.ndarray, limit: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
@@ -92,7 +92,7 @@ def _search(
     return cost, parent, order[:done], cut_short
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _insert(order: np.ndarray, start: int, end: int, node: int, cost: np.ndarray) -> None:
     while end > start and (cost[order[end - 1]], order[end - 1]) > (cost[node], node):
         order[end] = order[end - 1]
@@ -100,7 +100,7 @@ def _insert(order: np.ndarray, start: int, end: int, node: int, cost: np.ndarray
     order[end] = node
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _ends(cost: np.ndarray, parent: np.ndarray, nodes: np.ndarray, baseline: float) -> np.ndarray:
     """On the path to each of `nodes`, the node that is `baseline` from its start, and that from its end."""
     ends = np.empty((2, len(nodes)), np.int64)

@@ -7,8 +7,8 @@ sake, and yet it can close a corridor.
 import math
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import OCCUPIED
 from im2pano3d_ros.geometry.poses import bearing
 from im2pano3d_ros.geometry.segments import segment_distance
@@ -28,7 +28,7 @@ def peeks(roadmap: Roadmap, reached: np.ndarray, stops: np.ndarray) -> tuple[np.
     return nodes, bearing(graph.cells[targets[nodes]] - graph.cells[nodes])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _pair(graph: Graph, cells: np.ndarray, cut_off: np.ndarray, is_stop: np.ndarray, full: int) -> np.ndarray:
     targets, height = np.full(len(is_stop), -1, np.int32), len(is_stop) // PIECES // graph.width
     least, most = _SQUARES
@@ -43,7 +43,7 @@ def _pair(graph: Graph, cells: np.ndarray, cut_off: np.ndarray, is_stop: np.ndar
     return targets
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _is_open(graph: Graph, cells: np.ndarray, start: int, end: int, full: int) -> bool:
     """Whether the robot could drive straight from one node to the other, if all that is unknown were free."""
     x, y, radius = graph.cells[start, 0], graph.cells[start, 1], math.sqrt(full) - 1e-6

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import Grid, cut, laid_over
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.planning.views.sightlines import STEP_M, STEPS, Sightlines, profile_cells, shifted
@@ -92,7 +92,7 @@ def _move_since(anchors: Anchors, stamp: float) -> np.ndarray:
     return np.vstack([np.column_stack([*(axes - origin), origin]), [0, 0, 1]])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _appraise(cells: np.ndarray, row: int, column: int, prior: np.ndarray) -> None:
     log = 0.0
     for k in _CLEAR, _WALL, _OBSTACLE, _HIDDEN:
@@ -103,7 +103,7 @@ def _appraise(cells: np.ndarray, row: int, column: int, prior: np.ndarray) -> No
     prior[row, column, 1] = worth * (1 + _SOUGHT_WEIGHT * cells[row, column, _SOUGHT])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _appraised(cells: np.ndarray) -> np.ndarray:
     prior = np.empty((_SIDE, _SIDE, 2), np.float32)
     for row in range(_SIDE):
@@ -112,7 +112,7 @@ def _appraised(cells: np.ndarray) -> np.ndarray:
     return prior
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _draw(
     profiles: tuple[np.ndarray, ...],
     in_sight: np.ndarray,
@@ -133,7 +133,7 @@ def _draw(
                 _appraise(cells, row, column, prior)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _resampled(cells: np.ndarray, rotation: np.ndarray, offset: np.ndarray) -> np.ndarray:
     moved = np.zeros_like(cells)
     for row in range(_SIDE):

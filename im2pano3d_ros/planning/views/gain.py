@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, center_of, cut
 from im2pano3d_ros.geometry.poses import wrap
 from im2pano3d_ros.mapping.snapshot import Mount
@@ -167,7 +167,7 @@ def _ray_cells(count: int, range_cells: int) -> tuple[np.ndarray, np.ndarray, np
     return cells, middle.astype(np.float32), np.diff(edges).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
+@jit(error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
 def _cast(
     plan: np.ndarray,
     hidden_beyond_m: np.ndarray,

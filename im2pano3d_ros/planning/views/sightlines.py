@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.panorama.result import QUANTILE_HEIGHT, Panorama
 
@@ -111,7 +111,7 @@ def _heat(panorama: Panorama, label: int) -> np.ndarray:
     return (heat / max(heat.max(), _FAINTEST)) ** 2
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _column_extents(
     quantiles: np.ndarray, rays: np.ndarray, eye: float, robot_height: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +134,7 @@ def _column_extents(
     return np.minimum(nearest, farthest), farthest
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _survival(samples: np.ndarray) -> np.ndarray:
     """The share of each column's equally likely distances beyond each step, each blurred by a tenth of itself."""
     share = np.zeros((len(samples), STEPS), np.float32)
@@ -147,7 +147,7 @@ def _survival(samples: np.ndarray) -> np.ndarray:
     return share / np.float32(samples.shape[1])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _profile_cells(half: int, side: float) -> np.ndarray:
     places = np.full((2 * half, 2 * half), -1, np.int32)
     for row in range(2 * half):

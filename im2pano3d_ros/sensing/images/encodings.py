@@ -3,8 +3,8 @@
 import re
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.errors import FrameError
 
 _CHANNELS = {"mono": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4}
@@ -70,7 +70,7 @@ def _yuv_planes(pixels: np.ndarray, encoding: str) -> tuple[np.ndarray, np.ndarr
     return pixels[:height], chroma[..., u], chroma[..., 1 - u]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _yuv_to_rgb(y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """ITU-R BT.601 with limited range, as cv_bridge reads it."""
     height, width = y.shape

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.sensing.images.camera_model import CameraModel
 from im2pano3d_ros.sensing.limits import MAX_CAMERAS
 
@@ -13,7 +13,7 @@ HIDDEN_BEHIND = np.float32(1.12)
 """A point this many times as far as the nearest one on its line of sight is hidden."""
 
 # Each step is a loop over one row, in float32 and without branches, so that it vectorises.
-_kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+_kernel: Any = jit(error_model="numpy")
 _ZERO, _ONE, _TWO, _NAN = np.array([0, 1, 2, np.nan], np.float32)
 
 

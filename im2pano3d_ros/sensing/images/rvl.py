@@ -8,8 +8,8 @@ empty pixels, a count of filled ones, a zigzag difference for each of those, and
 import struct
 
 import numpy as np
-from numba import njit
 
+from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.limits import check_image_size
 
@@ -30,7 +30,7 @@ def decode_rvl(payload: bytes) -> np.ndarray:
     )
 
 
-@njit(cache=True, nogil=True, inline="always")
+@jit(inline="always")
 def _number(words: np.ndarray, cursor: int) -> tuple[int, int]:
     """The number at a nibble, and the next nibble. It is -1 if it runs off the end or past 30 bits."""
     value = shift = 0
@@ -44,7 +44,7 @@ def _number(words: np.ndarray, cursor: int) -> tuple[int, int]:
     return -1, cursor
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _fill(pixels: np.ndarray, words: np.ndarray) -> bool:
     cursor = done = value = 0
     while done < len(pixels):
