@@ -1,6 +1,7 @@
 """Drawn plans, and snapshots and panoramas of them, for testing planning without the mapper or the network."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -39,10 +40,11 @@ def snapshot(grid, position=(0, 0), yaw=0.0, stamp=0.0, mounts=None, canvas=None
         base_position=np.array(position, float),
         base_yaw=yaw,
         mounts=mounts or (mount(),),
-        draw_canvas=lambda: canvas,
-        draw_grid=lambda: grid,
-        draw_floor_seen=lambda: grid.cells == FREE,
-        draw_voids=lambda: np.zeros(grid.cells.shape, bool),
+        version=math.ceil(stamp),
+        local=SimpleNamespace(canvas=canvas),
+        building=SimpleNamespace(
+            grid=grid, floor_seen=grid.cells == FREE, voids=np.zeros(grid.cells.shape, bool)
+        ),
         **more,
     )
 

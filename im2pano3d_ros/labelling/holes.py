@@ -1,7 +1,8 @@
 """Labels where a depth camera reads nothing. Glass, screens and dark doors leave no surface to hold them."""
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
@@ -10,7 +11,8 @@ from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry import equirectangular, skybox
 from im2pano3d_ros.mapping.local.canvas import Canvas
-from im2pano3d_ros.mapping.snapshot import Snapshot
+from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
+from im2pano3d_ros.mapping.snapshot import LocalScene, Snapshot
 from im2pano3d_ros.networks.segmentation.shapes import nearest, world_points
 
 _GRID = 60, 80
@@ -39,7 +41,9 @@ class Holes:
             if not self._made or self._made[0] is not measured:
                 found, made = [each for each in self._found if len(each[1])], measured
                 if found:
-                    made = replace(measured, draw_canvas=lambda: _draw(measured, found))
+                    made = replace(
+                        measured, local=_WithHoles(measured.local, tuple(found), measured.map_from_world)
+                    )
                 self._made = measured, made
             return self._made[1]
 
@@ -71,10 +75,28 @@ def _find(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     return between[kept], labels[wanted][kept]
 
 
-def _draw(measured: Snapshot, found: list[tuple[np.ndarray, np.ndarray]]) -> Canvas:
-    canvas, (points, labels) = measured.draw_canvas(), map(np.concatenate, zip(*found, strict=True))
-    if measured.map_from_world is not None:
-        points = points @ measured.map_from_world[:3, :3].T + measured.map_from_world[:3, 3]
+@dataclass(frozen=True, eq=False)
+class _WithHoles:
+    measured: LocalScene
+    found: tuple[tuple[np.ndarray, np.ndarray], ...]
+    map_from_world: np.ndarray | None
+
+    @cached_property
+    def canvas(self) -> Canvas:
+        points, labels = map(np.concatenate, zip(*self.found, strict=True))
+        if self.map_from_world is not None:
+            points = points @ self.map_from_world[:3, :3].T + self.map_from_world[:3, 3]
+        return _draw(self.measured.canvas, points, labels)
+
+    @property
+    def space(self) -> MeasuredSpace:
+        return self.measured.space
+
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        return self.measured.canvas_from(center)
+
+
+def _draw(canvas: Canvas, points: np.ndarray, labels: np.ndarray) -> Canvas:
     shape = skybox.shape(skybox.HEIGHT // _CELL)
     rows, columns = equirectangular.skybox_pixels(points - canvas.center, shape)
     inside = (rows >= 0) & (rows < shape[0])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from threading import Lock
 
@@ -14,6 +15,7 @@ from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.geometry import equirectangular, skybox
 from im2pano3d_ros.labelling.sources import Labeller
 from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
 from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.mapping.validation import checked_bytes, checked_rigid, checked_stamp
@@ -78,7 +80,7 @@ class Surroundings:
                 self._made = (
                     surround,
                     measured,
-                    replace(under, stamp=stamp, draw_canvas=lambda: _draw(under, surround)),
+                    replace(under, stamp=stamp, local=_WithPanorama(under, surround)),
                 )
             return self._made[2]
 
@@ -91,9 +93,26 @@ class Surroundings:
         return replace(snapshot, epoch=surround.epoch)
 
 
+@dataclass(frozen=True, eq=False)
+class _WithPanorama:
+    under: Snapshot
+    surround: _Surround
+
+    @cached_property
+    def canvas(self) -> Canvas:
+        return _draw(self.under, self.surround)
+
+    @property
+    def space(self) -> MeasuredSpace:
+        return self.under.space
+
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        return self.under.local.canvas_from(center)
+
+
 def _draw(under: Snapshot, surround: _Surround) -> Canvas:
     frame = surround.frame
-    canvas, pose = under.draw_canvas_from(frame.pose[:3, 3]), _pose_in(under, frame)
+    canvas, pose = under.local.canvas_from(frame.pose[:3, 3]), _pose_in(under, frame)
     colors = equirectangular.along(frame.color, _rays(pose, skybox.HEIGHT))
     labels = equirectangular.skybox_along(
         surround.labels, _rays(pose @ np.linalg.inv(frame.pose), skybox.HEIGHT)

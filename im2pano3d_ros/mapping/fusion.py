@@ -28,6 +28,8 @@ _IDENTITY = np.eye(4)
 class Fusion:
     def __init__(self, settings: MappingSettings, epoch: int) -> None:
         self.epoch = epoch
+        self.version = 0
+        """Of the newest snapshot that has been taken."""
         self.rig, self.track, self.floor, self.corrections = Rig(), Track(), Floor(), Corrections()
         self.local, self.building = LocalMap(), Building(settings)
         self.waiting: MapMatcher | None = None
@@ -141,10 +143,10 @@ class Fusion:
             and self.waiting.agrees(view, context, map_from_world)
         ):
             _log.info("Depth agrees with the map in %s, which now counts as measured.", self.waiting.path)
-            self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
+            self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version + 1)
             self.building.underlay(self.waiting.saved, self.track.odometer_m)
             self.waiting, self._adopted = None, self.waiting
-        self.building.visit(position, settings.robot_radius, self.track.odometer_m, frame.stamp)
+        self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version + 1)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
         marking = Marking(*transforms, settings.robot_height, context.odometer_m, self.building.newest)
         self.building.fuse(view, ground, context, marking, self.floor, drops > 0)

@@ -1,10 +1,10 @@
 """The maps behind a lock: frames in, snapshots out."""
 
 import math
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from im2pano3d_ros.mapping.fusion import Fusion
 from im2pano3d_ros.mapping.grid import cells, overlay
 from im2pano3d_ros.mapping.grid.map_file import read_map, write_map
 from im2pano3d_ros.mapping.local.canvas import Canvas
+from im2pano3d_ros.mapping.local.local_map import FrozenLocalMap
 from im2pano3d_ros.mapping.local.surfels import relabel
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.mapping.validation import checked
@@ -36,17 +37,17 @@ class Mapper:
         self._lock = Lock()
         self._fusion = Fusion(settings, epoch=0)
         self._snapshot: Snapshot | None = None
-        self._drawings: dict[str, Any] | None = None
-        """A snapshot's functions of the local map. Snapshots share them while no frame brings news."""
+        self._local: FrozenLocalMap | None = None
+        """Snapshots share it until a frame shows something new."""
         self._slam_obstacles = np.zeros((0, 2), np.int32)
 
     def add(self, frame: Frame) -> None:
         frame = checked(frame)
         with self._lock:
             self._fusion.check(frame)
-            drawings, self._drawings, self._snapshot = self._drawings, None, None
+            local, self._local, self._snapshot = self._local, None, None
             if not self._fusion.fuse(frame, self.settings):
-                self._drawings = drawings
+                self._local = local
 
     def relabel(self, frame: Frame) -> None:
         """Late labels for a frame that was added a while ago. They change no shape, but people are removed."""
@@ -55,7 +56,7 @@ class Mapper:
             view = sample(frame, self.settings.max_range, SensorRange())
             with self._lock:
                 relabel(self._fusion.local.voxels, view, frame.labels)
-                self._drawings = self._snapshot = None
+                self._local = self._snapshot = None
 
     def floor_under(self, frame: Frame) -> float:
         """The floor's height in the world frame: as it is known, or else as this frame would first guess it."""
@@ -71,8 +72,8 @@ class Mapper:
     def canvas_from(self, center: np.ndarray) -> Canvas:
         """The local map as seen from any point, in the world frame."""
         with self._lock:
-            local, floor_z = self._fusion.local.freeze(np.eye(4)), self._fusion.floor.z
-        return local.canvas(np.array(center, float), floor_z)
+            local = self._fusion.local.freeze(np.eye(4), np.array(center, float), self._fusion.floor.z)
+        return local.canvas
 
     def set_slam_map(self, grid: Grid | None) -> None:
         resolution = self.settings.grid_resolution
@@ -84,7 +85,7 @@ class Mapper:
     def reset(self) -> None:
         with self._lock:
             self._fusion = Fusion(self.settings, self._fusion.epoch + 1)
-            self._drawings = self._snapshot = None
+            self._local = self._snapshot = None
 
     def save(self, path: Path) -> None:
         with self._lock:
@@ -110,32 +111,44 @@ class Mapper:
     def _freeze(self, base: np.ndarray) -> Snapshot:
         fusion = self._fusion
         layers, base = fusion.building.layers, fusion.output_from_world @ base
-        bits = layers.whole.copy()
-        if self._drawings is None:
-            local = fusion.local.freeze(fusion.output_from_world)
-            self._drawings = {
-                "draw_canvas": cache(partial(local.canvas, fusion.track.viewpoint(), fusion.floor.z)),
-                "draw_canvas_from": partial(local.canvas, floor_z=fusion.floor.z),
-                "draw_space": cache(local.space),
-            }
+        if self._local is None:
+            self._local = fusion.local.freeze(
+                fusion.output_from_world, fusion.track.viewpoint(), fusion.floor.z
+            )
+        fusion.version += 1
         return Snapshot(
             stamp=fusion.track.stamp,
             base_position=base[:2, 3],
             base_yaw=yaw_of(base),
             mounts=fusion.rig.mounts(self.settings.max_range),
-            **self._drawings,
-            draw_grid=partial(
-                _grid, bits, (layers.column, layers.row), layers.resolution, self._slam_obstacles
+            version=fusion.version,
+            local=self._local,
+            building=FrozenBuilding(
+                layers.whole.copy(), (layers.column, layers.row), layers.resolution, self._slam_obstacles
             ),
-            draw_floor_seen=lambda: (bits & cells.FLOOR_SEEN) != 0,
-            draw_voids=partial(cells.voids, bits),
             map_from_world=fusion.corrections.map_from_world,
             anchors=fusion.building.anchors,
             epoch=fusion.epoch,
         )
 
 
-def _grid(bits: np.ndarray, first_cell: tuple[int, int], resolution: float, obstacles: np.ndarray) -> Grid:
-    values = cells.occupancy(bits)
-    overlay.overlay(values, first_cell, obstacles)
-    return Grid(values, np.array(first_cell) * resolution, resolution)
+@dataclass(frozen=True, eq=False)
+class FrozenBuilding:
+    bits: np.ndarray
+    first_cell: tuple[int, int]
+    resolution: float
+    slam_obstacles: np.ndarray
+
+    @cached_property
+    def grid(self) -> Grid:
+        values = cells.occupancy(self.bits)
+        overlay.overlay(values, self.first_cell, self.slam_obstacles)
+        return Grid(values, np.array(self.first_cell) * self.resolution, self.resolution)
+
+    @cached_property
+    def floor_seen(self) -> np.ndarray:
+        return (self.bits & cells.FLOOR_SEEN) != 0
+
+    @cached_property
+    def voids(self) -> np.ndarray:
+        return cells.voids(self.bits)

@@ -1,8 +1,7 @@
 """What fusion hands to the rest of the pipeline. Nothing in a snapshot changes after it is taken."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -29,70 +28,94 @@ class Mount:
 class Anchors:
     """How far loop closures have since moved each stretch of the robot's path."""
 
-    stamps: np.ndarray = field(default_factory=lambda: np.full(1, -np.inf))
-    """(N,) when each stretch began, in rising order."""
+    versions: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+    """(N,) the first `Snapshot.version` of each stretch, in rising order."""
     now_from_then: np.ndarray = field(default_factory=lambda: np.eye(4)[None])
     """(N, 4, 4)"""
 
-    def relocate(self, points: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-        """Where (M, 2) points, each noted in the output frame at its stamp, lie in it now."""
-        moves = self.now_from_then[np.maximum(np.searchsorted(self.stamps, stamps, side="right") - 1, 0)]
+    def motion_since(self, versions: np.ndarray | int) -> np.ndarray:
+        """(..., 4, 4) how the place where the robot was at each version has since been moved."""
+        return self.now_from_then[np.maximum(np.searchsorted(self.versions, versions, side="right") - 1, 0)]
+
+    def relocate(self, points: np.ndarray, versions: np.ndarray) -> np.ndarray:
+        """Where (M, 2) points, each noted in the snapshot of its version, lie in the output frame now."""
+        moves = self.motion_since(versions)
         return np.einsum("mij,mj->mi", moves[:, :2, :2], points) + moves[:, :2, 3]
 
 
-def _no_local_map(center: np.ndarray) -> Canvas:
-    raise ValueError("this snapshot was made without a local map")
+class LocalScene(Protocol):
+    """A read-only copy of the surfaces round the robot. Its views are drawn by the thread that first reads them."""
+
+    @property
+    def canvas(self) -> Canvas: ...
+
+    @property
+    def space(self) -> MeasuredSpace: ...
+
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        """As `canvas`, from another viewpoint, which is given in the world frame."""
+
+
+class BuildingLayers(Protocol):
+    """A read-only copy of the building's grid. `Snapshot` describes the layers."""
+
+    @property
+    def grid(self) -> Grid: ...
+
+    @property
+    def floor_seen(self) -> np.ndarray: ...
+
+    @property
+    def voids(self) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Snapshot:
-    """The state of the maps, all in the output frame: `map` if there is one, else the world's.
-
-    The properties are built from frozen copies by the thread that first reads them. While the robot is parked
-    and sees nothing new, snapshots share their `draw_space`, and so their `space` and `canvas`.
-    """
+    """The state of the maps, all in the output frame: `map` if there is one, else the world's."""
 
     stamp: float
     """Of the newest frame."""
+    version: int
+    """Rises with every change to the maps, even where the clock steps back. Use it with `anchors`."""
+    epoch: int = 0
+    """Changes when the map is reset, and what was remembered about it no longer holds."""
     base_position: np.ndarray
     """(x, y)"""
     base_yaw: float
     mounts: tuple[Mount, ...]
-    draw_canvas: Callable[[], Canvas]
-    draw_grid: Callable[[], Grid]
-    draw_floor_seen: Callable[[], np.ndarray]
-    draw_voids: Callable[[], np.ndarray]
-    draw_canvas_from: Callable[[np.ndarray], Canvas] = _no_local_map
-    """As `canvas`, from another viewpoint, which is given in the world frame."""
-    draw_space: Callable[[], MeasuredSpace] = lambda: MeasuredSpace(
-        np.zeros((0, 3), np.float32), np.zeros(0, np.uint8), ()
-    )
+    local: LocalScene
+    """Snapshots share it while the robot is parked and sees nothing new."""
+    building: BuildingLayers
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
-    epoch: int = 0
-    """Changes when the map is reset, and what was remembered about it no longer holds."""
 
-    @cached_property
+    @property
+    def frame(self) -> str:
+        """The output frame: "map" or "world"."""
+        return "world" if self.map_from_world is None else "map"
+
+    @property
     def canvas(self) -> Canvas:
-        return self.draw_canvas()
+        """The measured part of the panorama."""
+        return self.local.canvas
 
-    @cached_property
+    @property
     def space(self) -> MeasuredSpace:
         """The local map in three dimensions."""
-        return self.draw_space()
+        return self.local.space
 
-    @cached_property
+    @property
     def grid(self) -> Grid:
         """The whole building: UNKNOWN, FREE or OCCUPIED."""
-        return self.draw_grid()
+        return self.building.grid
 
-    @cached_property
+    @property
     def floor_seen(self) -> np.ndarray:
         """bool, laid out as `grid.cells`: the floor itself has been in a camera's sight, or under the robot."""
-        return self.draw_floor_seen()
+        return self.building.floor_seen
 
-    @cached_property
+    @property
     def voids(self) -> np.ndarray:
         """bool, laid out as `grid.cells`: a ray found nothing in range where the floor should be."""
-        return self.draw_voids()
+        return self.building.voids

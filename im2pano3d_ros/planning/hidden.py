@@ -42,6 +42,6 @@ def floor_odds(volume: Volume, robot_height: float) -> Grid:
 def is_current(volume: Volume, snapshot: Snapshot) -> bool:
     """Whether the robot is still near its middle, and no loop closure has moved the map from under it."""
     corners = volume.origin[:2] + np.outer([0, 1], volume.occupied.shape[:2]) * volume.resolution
-    moved = snapshot.anchors.relocate(corners, np.full(2, volume.stamp)) - corners
+    moved = snapshot.anchors.relocate(corners, np.full(2, volume.version)) - corners
     is_near = math.dist(corners.mean(axis=0), snapshot.base_position) < _FARTHEST_M
     return is_near and np.abs(moved).max() < _MOST_MOVED_M

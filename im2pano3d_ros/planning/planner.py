@@ -36,7 +36,7 @@ class Planner:
         label = CLASS_NAMES.index(config.seek_class) if config.seek_class else None
         sightlines = Sightlines.of(panorama, snapshot.canvas.floor_z, config.robot_height, label)
         odds = floor_odds(volume, config.robot_height) if volume and is_current(volume, snapshot) else None
-        self._expectation.add(sightlines, snapshot.stamp, snapshot.anchors, odds)
+        self._expectation.add(sightlines, snapshot.version, snapshot.anchors, odds)
         view, reason = self._chooser.choose(snapshot, config, self._expectation.prior)
         return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines, odds), view, reason)
 

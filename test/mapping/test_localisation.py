@@ -45,7 +45,7 @@ def ring():
 def test_a_loop_closure_bends_the_path_back_and_leaves_one_wall(ring):
     odometry = Odometry(np.eye(4), loop_m=math.inf)
     last = drive_lap(ring, odometry)
-    drifted, stamp = ring.mapper.snapshot().base_position, ring.stamp
+    drifted, version = ring.mapper.snapshot().base_position, ring.mapper.snapshot().version
     assert ring_error(ring.obstacles()).max() > 0.5
     odometry.close_loop()
     ring.stamp += 0.5
@@ -54,7 +54,7 @@ def test_a_loop_closure_bends_the_path_back_and_leaves_one_wall(ring):
     assert ring_error(ring.obstacles()).max() < 0.4
     across = ring.obstacles()[within(ring.obstacles(), (1.5, -2), (3, 0)), 1]
     assert np.ptp(across) < 0.06
-    moved = ring.mapper.snapshot().anchors.relocate(np.array([(0, 0), drifted]), np.array([0.5, stamp]))
+    moved = ring.mapper.snapshot().anchors.relocate(np.array([(0, 0), drifted]), np.array([1, version]))
     assert np.abs(moved).max() < 0.05
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 import math
 
 import numpy as np
@@ -161,7 +160,7 @@ def test_a_view_keeps_a_wider_berth_where_the_floor_was_never_seen():
     grid = plan(*room(-3, -0.35, 3, 0.35), (UNKNOWN, 3, -0.35, 3.1, 0.35))
     state = snapshot(grid, (-2, 0), mounts=SHORT)
     assert ViewChooser().choose(state, CONFIG)[0].position[0] > 1.6
-    state = dataclasses.replace(state, draw_floor_seen=lambda: cell_centers(grid)[..., 0] < 1.6)
+    state.building.floor_seen = cell_centers(grid)[..., 0] < 1.6
     view, _ = ViewChooser().choose(state, CONFIG)
     assert view is None or view.position[0] < 1.6
 

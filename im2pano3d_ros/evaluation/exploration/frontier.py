@@ -60,7 +60,7 @@ class NearestFrontier:
             return None
         there = math.dist(view.position, snapshot.base_position) < 0.1
         if there and abs(wrap(view.yaw - snapshot.base_yaw)) < 0.1:
-            self._blacklist.add(target, snapshot.stamp)
+            self._blacklist.add(target, snapshot)
         elif there or reach.can_stop_at(view.position):
             self._goal = view, target
         return self._goal[0] if self._goal else None

@@ -42,10 +42,10 @@ class Building:
         self._written: tuple[Corner, Corner] | None = None
         """The corners of what the open submap holds, or None if none is open."""
 
-    def visit(self, position: np.ndarray, radius: float, odometer_m: float, stamp: float) -> None:
+    def visit(self, position: np.ndarray, radius: float, odometer_m: float, version: int) -> None:
         """The robot is at `position`. Call this before `fuse`."""
         if self._written is None or odometer_m - self.submaps[-1].start_m > SUBMAP_M:
-            self._open(position, odometer_m, stamp)
+            self._open(position, odometer_m, version)
         self.submaps[-1].end_m = odometer_m
         (x, y, _), reach = position.tolist(), radius + CELL_M
         self._prepare((x - reach, y - reach), (x + reach, y + reach))
@@ -99,7 +99,7 @@ class Building:
         corners += [submap.bounds for submap in moved]
         moves = self.anchors.now_from_then.copy()
         moves[-len(motions) :] = motions @ moves[-len(motions) :]
-        self.anchors = Anchors(self.anchors.stamps, moves)
+        self.anchors = Anchors(self.anchors.versions, moves)
 
         witnesses = self.obstacles.withdraw(self.newest + 1 - len(motions), self.layers)
         _move_witnesses(witnesses, motions[witnesses["submap"] - self.newest - 1])
@@ -116,7 +116,7 @@ class Building:
         for submap in (settled, *self.submaps):
             submap.move(motion)
         _move_witnesses(witnesses, motion[None])
-        self.anchors = Anchors(self.anchors.stamps, motion @ self.anchors.now_from_then)
+        self.anchors = Anchors(self.anchors.versions, motion @ self.anchors.now_from_then)
         self.layers = growth.empty_layers(old.resolution)
         self._rebuild(settled, witnesses)
 
@@ -146,17 +146,15 @@ class Building:
         written[:] = 0
         self._written = None
 
-    def _open(self, position: np.ndarray, odometer_m: float, stamp: float) -> None:
+    def _open(self, position: np.ndarray, odometer_m: float, version: int) -> None:
         self.close()
         if len(self.submaps) == MOVABLE_SUBMAPS:
             self.submaps.popleft().draw(self.layers, self.layers.settled)
         self.submaps.append(Submap(position, odometer_m))
         self.newest += 1
         self._written = (position[:2].tolist(),) * 2
-        stamps, moves = self.anchors.stamps[-_ANCHORS:], self.anchors.now_from_then[-_ANCHORS:]
-        self.anchors = Anchors(
-            np.append(stamps, max(stamp, stamps[-1])), np.concatenate([moves, [np.eye(4)]])
-        )
+        versions, moves = self.anchors.versions[-_ANCHORS:], self.anchors.now_from_then[-_ANCHORS:]
+        self.anchors = Anchors(np.append(versions, version), np.concatenate([moves, [np.eye(4)]]))
 
     def _prepare(self, low: Corner, high: Corner) -> None:
         """Make ready to write between two corners."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _NO_LABELS = read_only(np.zeros((0, 0)), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class Frozen:
+class FrozenLocalMap:
     """A copy of the local map, which any thread may read."""
 
     records: np.ndarray
@@ -32,10 +33,18 @@ class Frozen:
     """Surfels last seen before this time or odometer reading are forgotten."""
     images: tuple[DepthImage, ...]
     output_from_world: np.ndarray
+    viewpoint: np.ndarray
+    """(3,) the centre of `canvas`, in the world frame."""
+    floor_z: float
 
-    def canvas(self, center: np.ndarray, floor_z: float) -> Canvas:
-        return draw(self.records, self.since, center, floor_z, self.output_from_world)
+    @cached_property
+    def canvas(self) -> Canvas:
+        return self.canvas_from(self.viewpoint)
 
+    def canvas_from(self, center: np.ndarray) -> Canvas:
+        return draw(self.records, self.since, center, self.floor_z, self.output_from_world)
+
+    @cached_property
     def space(self) -> MeasuredSpace:
         records, (since_s, since_m) = self.records, self.since
         current = (records["weight"] > 0) & (records["seen_s"] >= since_s) & (records["seen_m"] >= since_m)
@@ -71,11 +80,10 @@ class LocalMap:
         voxels.clear(self.voxels)
         self.depth_history.clear()
 
-    def freeze(self, output_from_world: np.ndarray) -> "Frozen":
+    def freeze(self, output_from_world: np.ndarray, viewpoint: np.ndarray, floor_z: float) -> FrozenLocalMap:
         since = self._since_s, self._since_m
-        return Frozen(
-            voxels.copy_records(self.voxels), since, self.depth_history.since(*since), output_from_world
-        )
+        records, images = voxels.copy_records(self.voxels), self.depth_history.since(*since)
+        return FrozenLocalMap(records, since, images, output_from_world, viewpoint, floor_z)
 
     def _tidy(self) -> None:
         """Reclaim the room of what is gone, and if that is not enough, of what is oldest."""

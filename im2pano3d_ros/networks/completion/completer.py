@@ -49,6 +49,7 @@ class Completer:
             resolution=VOXEL_M,
             floor_z=canvas.floor_z,
             stamp=snapshot.stamp,
+            version=snapshot.version,
         )
 
     def estimate(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:

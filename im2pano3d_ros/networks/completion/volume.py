@@ -24,6 +24,8 @@ class Volume:
     """The floor's height, which is in the lowest layer."""
     stamp: float
     """Of the newest frame in it."""
+    version: int = 0
+    """Of the snapshot that it was made from."""
 
     def centers(self, chosen: np.ndarray) -> np.ndarray:
         """(N, 3) the middles of the voxels in a mask, in the order of `labels[chosen]`."""

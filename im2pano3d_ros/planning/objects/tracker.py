@@ -23,7 +23,7 @@ _GRACE_S = 20.0
 _MOST_TRACKS = 300
 
 _NOTE = np.dtype(
-    [("id", "i8"), ("box_stamp", "f8"), ("met_stamp", "f8"), ("range_m", "f8"), ("lasting", "?")]
+    [("id", "i8"), ("box_version", "i8"), ("met_stamp", "f8"), ("range_m", "f8"), ("lasting", "?")]
 )
 
 
@@ -67,7 +67,7 @@ class ObjectTracker:
     def _located(self, snapshot: Snapshot) -> np.ndarray:
         boxes = self._boxes.copy()
         boxes["center"][:, :2], boxes["yaw"] = relocate_poses(
-            snapshot.anchors, boxes["center"][:, :2], boxes["yaw"], self._notes["box_stamp"]
+            snapshot.anchors, boxes["center"][:, :2], boxes["yaw"], self._notes["box_version"]
         )
         boxes["center"][:, 2] += snapshot.canvas.floor_z
         return boxes
@@ -75,7 +75,7 @@ class ObjectTracker:
     def _note(self, tracks: np.ndarray, regions: np.ndarray, snapshot: Snapshot) -> None:
         self._boxes[tracks] = regions
         self._boxes["center"][tracks, 2] -= snapshot.canvas.floor_z
-        self._notes["box_stamp"][tracks] = snapshot.stamp
+        self._notes["box_version"][tracks] = snapshot.version
         self._notes["range_m"][tracks] = np.linalg.norm(regions["center"] - snapshot.canvas.center, axis=1)
         self._notes["lasting"][tracks] = (
             (regions["seen_m2"] >= 0.5 * regions["area_m2"])

@@ -29,6 +29,7 @@ class Goal:
     """When the pose was noted."""
     least_seconds: float
     progress_stamp: float
+    version: int
 
 
 class Attempts:

@@ -1,6 +1,5 @@
 """The choice of the next view: the most gain for each second of driving and turning."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,12 +39,12 @@ class ViewChooser:
         self._attempts = Attempts()
         self._trail = Trail()
         self._goal: Goal | None = None
-        self._stamp = -math.inf
+        self._rejections: list[np.ndarray] = []
         self._survey: Survey | None = None
         self._standing: _Answer | None = None
 
     def reject(self, position: np.ndarray) -> None:
-        self._attempts.rejected.add(position, self._stamp)
+        self._rejections.append(position)
         self._standing = None
 
     def reconsider(self) -> None:
@@ -56,7 +55,8 @@ class ViewChooser:
         self, snapshot: Snapshot, config: PlanningSettings, prior: GainPrior = NO_OUTLOOK
     ) -> tuple[NextView | None, str]:
         """The next view, or why there is none. Without `prior`, only the observed grid is used."""
-        self._stamp = snapshot.stamp
+        while self._rejections:
+            self._attempts.rejected.add(self._rejections.pop(), snapshot)
         self._attempts.expire(snapshot.stamp)
         survey, blind_spots = self._update_survey(snapshot, config), self._attempts.blind_spots
         self._review_goal(snapshot, config, survey)
@@ -72,13 +72,13 @@ class ViewChooser:
         ranking = ranker.rank(squeeze=False)
         if not (ranking.scores.any() or ranking.can_move):
             ranking = ranker.rank(squeeze=True)
-        view, reason = self._decide(ranking, snapshot.stamp)
+        view, reason = self._decide(ranking, snapshot)
         self._standing = _Answer(view, reason, snapshot.stamp, config) if ranking.is_wide else None
         return view, reason
 
-    def _decide(self, ranking: Ranking, stamp: float) -> tuple[NextView | None, str]:
+    def _decide(self, ranking: Ranking, snapshot: Snapshot) -> tuple[NextView | None, str]:
         if ranking.scores.any():
-            return self._offer(ranking, stamp), ""
+            return self._offer(ranking, snapshot), ""
         self._goal = None
         return None, STALLED if ranking.waiting else COMPLETE if ranking.can_move else NO_ROOM
 
@@ -93,33 +93,36 @@ class ViewChooser:
         goal, attempts = self._goal, self._attempts
         if goal is None:
             return
-        pose = goal.position[None], np.array([goal.yaw]), np.array([goal.stamp])
+        pose = goal.position[None], np.array([goal.yaw]), np.array([goal.version])
         (goal.position,), (goal.yaw,) = relocate_poses(snapshot.anchors, *pose)
         # As of the last ranking, which is when progress was last measured.
         stalled = goal.stamp - goal.progress_stamp > config.view_patience
+        goal.version = snapshot.version
         goal.stamp, here, yaw = snapshot.stamp, snapshot.base_position, snapshot.base_yaw
         if is_at(goal.position, goal.yaw, here, yaw):
             cells, distances_m = survey.visibility.still_unknown(here, yaw, survey.cameras)
-            attempts.blind_spots.add(cells, snapshot.stamp, distances_m)
-            attempts.looks.add(goal.position, snapshot.stamp, goal.yaw)
-            attempts.looks.add(here, snapshot.stamp, yaw)
+            attempts.blind_spots.add(cells, snapshot, distances_m)
+            attempts.looks.add(goal.position, snapshot, goal.yaw)
+            attempts.looks.add(here, snapshot, yaw)
             if goal.peeking:
-                attempts.peeks.add(goal.position, snapshot.stamp)
+                attempts.peeks.add(goal.position, snapshot)
             self._goal = None
         elif stalled:
-            attempts.stalled.add(goal.position, snapshot.stamp)
+            attempts.stalled.add(goal.position, snapshot)
             self._goal = None
 
-    def _offer(self, ranking: Ranking, stamp: float) -> NextView:
+    def _offer(self, ranking: Ranking, snapshot: Snapshot) -> NextView:
         views, scores, goal = ranking.views, ranking.scores, self._goal
         best = np.unravel_index(scores.argmax(), scores.shape)
         if goal and ranking.holds_goal and _HYSTERESIS * scores[-1, yaw_index(goal.yaw)] >= scores[best]:
             best = np.intp(-1), np.intp(yaw_index(goal.yaw))
             if views.seconds[best] < goal.least_seconds - 0.5:
-                goal.least_seconds, goal.progress_stamp = views.seconds[best], stamp
+                goal.least_seconds, goal.progress_stamp = views.seconds[best], snapshot.stamp
         else:
             pose = views.places[best[0]], YAWS[best[1]]
-            goal = self._goal = Goal(*pose, ranking.peeking, stamp, views.seconds[best], stamp)
+            goal = self._goal = Goal(
+                *pose, ranking.peeking, snapshot.stamp, views.seconds[best], snapshot.stamp, snapshot.version
+            )
         alternatives = _alternatives(ranking, goal.position)
         return NextView(goal.position.copy(), float(goal.yaw), float(views.gains[best]), alternatives)
 

@@ -41,7 +41,7 @@ class Expectation:
         """The strongest evidence yet of the first three kinds, and the latest of the rest."""
         self._outlook = _appraised(self._cells)
         self._low = np.zeros(2, np.int64)
-        self._stamp = -math.inf
+        self._version = 0
         self._now_from_cells = np.eye(3)
 
     @property
@@ -49,9 +49,9 @@ class Expectation:
         """It holds until the next call of another method."""
         return GainPrior(self._outlook, self._low * STEP_M, STEP_M)
 
-    def add(self, lines: Sightlines, stamp: float, anchors: Anchors, hidden: Grid | None = None) -> None:
+    def add(self, lines: Sightlines, version: int, anchors: Anchors, hidden: Grid | None = None) -> None:
         """`hidden` is from `hidden.floor_odds`."""
-        self._move_with_map(lines.center, stamp, anchors)
+        self._move_with_map(lines.center, version, anchors)
         low = np.round(lines.center / STEP_M).astype(np.int64) - STEPS
         if (low < self._low).any() or (low + 2 * STEPS > self._low + _SIDE).any():
             shift = low + STEPS - _SIDE // 2 - self._low
@@ -73,9 +73,12 @@ class Expectation:
     def _replace(self, cells: np.ndarray, low: np.ndarray) -> None:
         self._cells, self._outlook, self._low = cells, _appraised(cells), low
 
-    def _move_with_map(self, center: np.ndarray, stamp: float, anchors: Anchors) -> None:
+    def _move_with_map(self, center: np.ndarray, version: int, anchors: Anchors) -> None:
         """Follow the robot's own stretch of the map when a localiser corrects it."""
-        self._now_from_cells, self._stamp = _move_since(anchors, self._stamp) @ self._now_from_cells, stamp
+        self._now_from_cells, self._version = (
+            _move_since(anchors, self._version) @ self._now_from_cells,
+            version,
+        )
         cells_from_now = np.linalg.inv(self._now_from_cells)
         rotation, shift = cells_from_now[:2, :2], cells_from_now[:2, 2]
         turned_m = STEPS * STEP_M * abs(rotation - np.eye(2)).max()
@@ -87,8 +90,8 @@ class Expectation:
         self._now_from_cells = np.eye(3)
 
 
-def _move_since(anchors: Anchors, stamp: float) -> np.ndarray:
-    origin, *axes = anchors.relocate(np.array([[0.0, 0], [1, 0], [0, 1]]), np.full(3, stamp))
+def _move_since(anchors: Anchors, version: int) -> np.ndarray:
+    origin, *axes = anchors.relocate(np.array([[0.0, 0], [1, 0], [0, 1]]), np.full(3, version))
     return np.vstack([np.column_stack([*(axes - origin), origin]), [0, 0, 1]])
 
 
