@@ -1,0 +1,3 @@
+"""The floor-plan network: a snapshot, a panorama and a volume go in, and a `FloorPlan` comes out."""
+
+__all__: list[str] = []
