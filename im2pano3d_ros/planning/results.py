@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
+
 
 @dataclass(frozen=True, eq=False)
 class Occupancy:
@@ -16,6 +18,21 @@ class Occupancy:
     origin: np.ndarray
     """(x, y) of the low corner of cell [0, 0]."""
     resolution: float
+
+    def to_grid(self) -> Grid:
+        """Percentages, as in nav_msgs/OccupancyGrid. 0 and 100 are kept for what was measured."""
+        percent = np.rint(self.probability * OCCUPIED)
+        percent = np.where(self.observed, percent, percent.clip(FREE + 1, OCCUPIED - 1))
+        return Grid(np.nan_to_num(percent, nan=UNKNOWN).astype(np.int8), self.origin, self.resolution)
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Of the robot's base."""
+
+    position: np.ndarray
+    """(x, y)"""
+    yaw: float
 
 
 @dataclass(frozen=True, eq=False)

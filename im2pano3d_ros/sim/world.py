@@ -21,6 +21,7 @@ CONFIG = Config(robot_radius=0.2, robot_height=1.0, max_range=4.0, drive_speed=0
 
 _CEILING_M = 2.6
 _FREE_GREY, _WALL_GREY = 250, 190
+_FULL_SCALES = 1, 255, 65535, np.inf
 _STAIRWELL_CELLS, _GLASS_CELLS = (40, 20), (1, 40)
 
 
@@ -129,6 +130,10 @@ def _read_plan(path: Path) -> np.ndarray:
             if image.width * image.height * SIDE_M**2 > MAX_AREA_M2:
                 raise InputError(f"{path} covers over {MAX_AREA_M2} square metres at {SIDE_M} m a pixel")
             grey, alpha = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA")), -1, 0)
+            if image.mode.startswith("I") or image.mode == "F":
+                # Pillow clips deeper images to 8 bits, which would turn every grey white.
+                values = np.asarray(image, float)
+                grey = np.rint(values * 255 / next(m for m in _FULL_SCALES if values.max() <= m))
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path} is neither a world's .npz nor an image of a floor plan: {error}") from error
     white = (grey >= _FREE_GREY) & (alpha > 0)

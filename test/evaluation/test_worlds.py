@@ -62,6 +62,14 @@ def test_a_floor_plan_is_read_the_right_way_up_however_it_was_saved(tmp_path, mo
     assert len(load_world(f"{path}@2:4").truth.reachable_floor) / 100 == pytest.approx(6, rel=0.1)
 
 
+@pytest.mark.parametrize("suffix", ["png", "pgm", "tiff"])
+def test_the_grey_of_a_16_bit_plan_is_not_floor(tmp_path, suffix):
+    pixels = np.full((60, 120), 254 * 257, np.uint16)
+    pixels[:, 80:] = 205 * 257
+    Image.fromarray(pixels).save(path := tmp_path / f"plan.{suffix}")
+    assert len(load_world(str(path)).truth.reachable_floor) / 100 == pytest.approx(12, rel=0.1)
+
+
 def test_what_is_no_world_is_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("not a plan")
     Image.new("L", (40, 40)).save(tmp_path / "black.png")
