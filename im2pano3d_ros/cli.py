@@ -6,7 +6,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 
-from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.errors import InputError, missing_package
+
+Commands = Mapping[str, tuple[str, str]]
+"""For each name, a module with `main(parser, argv) -> int`, and a summary."""
 
 COMMANDS = {
     "node": ("im2pano3d_ros.ros.node.command", "run the ROS 2 node"),
@@ -15,45 +18,44 @@ COMMANDS = {
         "run the node on a simulated robot or a bag, and write a report",
     ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
-    "panorama": (
-        "im2pano3d_ros.offline.panorama_command",
-        "predict from a 360-degree photograph, with or without depth",
-    ),
-    "explore": (
-        "im2pano3d_ros.evaluation.exploration.command",
-        "explore a simulated building in closed loop",
-    ),
+    "panorama": ("im2pano3d_ros.offline.panorama_command", "predict from a 360-degree photograph"),
+    "compile": ("im2pano3d_ros.warm_up", "compile now, so that the first start is quick"),
+}
+DEVELOPERS_COMMANDS = {
+    "explore": ("im2pano3d_ros.evaluation.exploration.command", "time a simulated robot's errands"),
     "study": (
         "im2pano3d_ros.evaluation.studies.command",
         "measure the predicted occupancy or the costmap mask",
     ),
-    "bench": (
-        "im2pano3d_ros.evaluation.bench.command",
-        "time fusion, prediction and the rest beside their peers",
-    ),
+    "bench": ("im2pano3d_ros.evaluation.bench.command", "time fusion and prediction beside their peers"),
     "soak": (
         "im2pano3d_ros.evaluation.soak.command",
         "measure the node's rates, latency and memory over time",
     ),
-    "endurance": (
-        "im2pano3d_ros.evaluation.endurance_command",
-        "measure time and memory over a simulated working day",
-    ),
+    "endurance": ("im2pano3d_ros.evaluation.endurance_command", "measure a simulated working day"),
 }
 
 
-def dispatch(program: str, commands: Mapping[str, tuple[str, str]], argv: Sequence[str] | None) -> int:
-    """Run one of `commands`, each a module with `main(parser, argv) -> int` and a summary.
-
-    Only the chosen module is imported, so `--help` is quick and one command's needs do not bind another.
-    """
+def dispatch(
+    program: str, commands: Commands, argv: Sequence[str] | None, for_developers: Commands | None = None
+) -> int:
+    """Run a command. Only its own module is imported, so `--help` is quick and its needs bind no other."""
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog=program)
-    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (_, summary) in commands.items():
-        subparsers.add_parser(name, help=summary)
+    groups, every = (
+        {"commands": commands, "for developers": for_developers},
+        {**commands, **(for_developers or {})},
+    )
+    listing = "\n\n".join(
+        "\n".join([f"{title}:", *(f"  {name:<11}{summary}" for name, (_, summary) in group.items())])
+        for title, group in groups.items()
+        if group
+    )
+    parser = argparse.ArgumentParser(
+        program, description=listing, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("command", choices=every, metavar="COMMAND", help="see COMMAND --help")
     command = parser.parse_args(argv[:1]).command
-    module, summary = commands[command]
+    module, summary = every[command]
     parser = argparse.ArgumentParser(
         prog=f"{program} {command}", description=f"{summary[0].upper()}{summary[1:]}."
     )
@@ -63,9 +65,12 @@ def dispatch(program: str, commands: Mapping[str, tuple[str, str]], argv: Sequen
     except (InputError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        print(f"{parser.prog}: {missing_package(error)}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return dispatch("im2pano3d", COMMANDS, argv)
+    return dispatch("im2pano3d", COMMANDS, argv, DEVELOPERS_COMMANDS)

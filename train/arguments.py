@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.runtime.checkpoint import NETWORKS, bundled
+from im2pano3d_ros.networks.runtime.checkpoint import NETWORKS, bundled, network_type
 from im2pano3d_ros.settings.formats.yaml_file import Loader, load_mapping
 from im2pano3d_train.config import DataSettings, Experiment, LossSettings, RunSettings
 
@@ -28,7 +28,7 @@ def add_experiment_arguments(parser: argparse.ArgumentParser) -> None:
 
 def settings_help() -> str:
     """Every setting of a run, with its default."""
-    sections = {f"network.name={name}": network.settings_type for name, network in NETWORKS.items()}
+    sections = {f"network.name={name}": network_type(name).settings_type for name in NETWORKS}
     sections |= {"data": DataSettings, "loss": LossSettings, "run": RunSettings}
     lines = []
     for title, section in sections.items():

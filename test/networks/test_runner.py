@@ -123,3 +123,49 @@ def test_what_a_graph_cannot_hold_is_noticed(finish):
     assert_capturable(Small(), image=picture())
     with pytest.raises((AssertionError, RuntimeError)):
         assert_capturable(Small(finish=finish), image=picture())
+
+
+@pytest.fixture
+def faulty_gpu(monkeypatch):
+    """A stand-in that computes on the CPU, and fails at whichever steps are put in `failing`."""
+    state = SimpleNamespace(failing=set(), tried=[])
+
+    def attempt(step):
+        state.tried.append(step)
+        if step in state.failing:
+            raise RuntimeError("CUDA error: no kernel image is available\nand more")
+
+    def gpu_module(module, function, device):
+        def call(inputs, capture):
+            attempt("graph" if capture else "eager")
+            return [each.numpy() for each in module(**inputs)]
+
+        attempt("move")
+        return call
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(gpu, "GpuModule", gpu_module)
+    return state
+
+
+@pytest.mark.parametrize(
+    ("failing", "tried", "words"),
+    [
+        ("graph", "move graph eager eager", "runs with no CUDA graph: CUDA error"),
+        ("graph eager", "move graph eager", "runs on cpu in float32: torch"),
+        ("move", "move", "failed on cuda:0 (CUDA error: no kernel image is available)"),
+    ],
+)
+def test_with_auto_a_gpu_that_fails_is_given_up_once(faulty_gpu, caplog, failing, tried, words):
+    faulty_gpu.failing, module = set(failing.split()), Small()
+    run = Runner("test", module, Config(half_precision=False))
+    for seed in range(2):
+        assert abs(run(image=picture(seed))[0] - expected(module, picture(seed))).max() < 5e-3
+    assert faulty_gpu.tried == tried.split() and words in caplog.text
+
+
+def test_a_gpu_that_was_asked_for_and_fails_is_named(faulty_gpu):
+    faulty_gpu.failing = {"graph", "eager"}
+    with pytest.raises(InputError, match=r"no kernel image.*auto or cpu"):
+        Runner("test", Small(), Config(device="cuda", half_precision=False))(image=picture())

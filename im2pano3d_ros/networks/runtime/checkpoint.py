@@ -1,30 +1,34 @@
 """Weights files: safetensors whose metadata says which network they fit, and where they came from."""
 
+import hashlib
 import json
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor, uint8
 
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network
-from im2pano3d_ros.networks.completion.columns import ColumnsNetwork
-from im2pano3d_ros.networks.panorama.planes import PlanesNetwork
-from im2pano3d_ros.networks.reference.im2pano3d import PaperNetwork
-from im2pano3d_ros.networks.reference.sketch import SketchNetwork
 from im2pano3d_ros.networks.runtime.device import thread_limit
-from im2pano3d_ros.networks.segmentation.head import ColorHead
 
 FORMAT_VERSION = 1
 N = TypeVar("N", bound=Network)
-NETWORKS: dict[str, type[Network]] = {
-    network.name: network
-    for network in (PlanesNetwork, PaperNetwork, ColumnsNetwork, SketchNetwork, ColorHead)
+NETWORKS = {
+    "planes": "panorama.planes.PlanesNetwork",
+    "paper": "reference.im2pano3d.PaperNetwork",
+    "columns": "completion.columns.ColumnsNetwork",
+    "sketch": "reference.sketch.SketchNetwork",
+    "color": "segmentation.head.ColorHead",
 }
+"""Where each network's class is, so that loading one imports no other."""
+WEIGHTS_NAME = "weights.safetensors"
+"""In a training run's folder."""
 
 
 def bundled(job: str) -> Path:
@@ -34,7 +38,14 @@ def bundled(job: str) -> Path:
 def network_type(name: str) -> type[Network]:
     if str(name) not in NETWORKS:
         raise InputError(f"there is no network '{name}'; choose from {', '.join(NETWORKS)}")
-    return NETWORKS[name]
+    module, _, kind = NETWORKS[name].rpartition(".")
+    return getattr(import_module(f"im2pano3d_ros.networks.{module}"), kind)
+
+
+def weights_path(path: str | Path) -> Path:
+    """The file that a user means by a file or by a run's folder."""
+    path = Path(path).expanduser()
+    return path / WEIGHTS_NAME if path.is_dir() else path
 
 
 def save_network(network: Network, path: Path, origin: dict[str, Any], half: bool = False) -> None:
@@ -47,13 +58,22 @@ def save_network(network: Network, path: Path, origin: dict[str, Any], half: boo
         "settings": asdict(network.settings),
         "classes": CLASS_NAMES,
         "origin": origin,
+        "sha256": checksum(tensors),
     }
     write_atomically(path, save(tensors, {"im2pano3d": json.dumps(description)}))
 
 
+def checksum(tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(uint8).numpy().data)
+    return digest.hexdigest()
+
+
 def describe_weights(path: str | Path) -> dict[str, Any]:
     """The metadata that `save_network` wrote."""
-    if not Path(path).is_file():
+    path = weights_path(path)
+    if not path.is_file():
         raise InputError(f"there is no weights file at {path}")
     try:
         with safe_open(path, "pt") as file:
@@ -77,7 +97,7 @@ def load_for(kind: type[N], path: str | Path) -> N:
 @thread_limit(1)
 def load_network(path: str | Path) -> Network:
     """A network in evaluation mode, on the CPU."""
-    path = Path(path).expanduser()
+    path = weights_path(path)
     description = describe_weights(path)
     try:
         if tuple(description["classes"]) != CLASS_NAMES:
@@ -88,6 +108,9 @@ def load_network(path: str | Path) -> Network:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise InputError("some weights are not finite")
+        # Files from release 0.2.0 have no checksum.
+        if "sha256" in description and description["sha256"] != checksum(tensors):
+            raise InputError("it is damaged, for its weights do not match its checksum; copy it again")
         network.load_state_dict(tensors)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} cannot be used: {' '.join(str(error).split())[:200]}") from error

@@ -1,16 +1,16 @@
 """Which device a network runs on, in what precision, and on how many of the CPU's threads."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 from llvmlite.binding import get_host_cpu_features
+from threadpoolctl import ThreadpoolController
 
 from im2pano3d_ros.errors import InputError
 
 # `torch.set_num_threads` would change the whole program. OpenMP's own setting is the calling thread's alone.
-_set_own_threads = getattr(ctypes.CDLL(torch._C.__file__), "omp_set_num_threads", lambda count: None)
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 def choose_device(name: str) -> tuple[torch.device, str]:
@@ -23,8 +23,9 @@ def choose_device(name: str) -> tuple[torch.device, str]:
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     lack = f"sees {count} GPUs" if torch.backends.cuda.is_built() else "was built without CUDA"
     if int(index or 0) < count:
-        device = torch.device("cuda", int(index) if index else torch.cuda.current_device())
-        return device, f"'device' is {name}, and that is {torch.cuda.get_device_name(device)}"
+        return torch.device(
+            "cuda", int(index or 0)
+        ), f"'device' is {name}, and torch {torch.__version__} {lack}"
     if name == "auto":
         return torch.device("cpu"), f"'device' is auto, and torch {torch.__version__} {lack}"
     raise InputError(f"'device' is {name}, but torch {torch.__version__} {lack}")
@@ -42,7 +43,6 @@ def fastest_precision(device: torch.device) -> torch.dtype:
         torch.backends.cpu.get_cpu_capability() == "AVX512"
         and get_host_cpu_features().get("avx512bf16")
         and torch.backends.mkldnn.is_available()
-        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
     return torch.bfloat16 if is_native else torch.float32
 
@@ -50,9 +50,5 @@ def fastest_precision(device: torch.device) -> torch.dtype:
 @contextmanager
 def thread_limit(most: int) -> Iterator[None]:
     """Hold the torch work of this thread to `most` threads, or to the program's own limit if that is lower."""
-    before = torch.get_num_threads()
-    _set_own_threads(min(most, before))
-    try:
+    with _OPENMP.limit(limits=min(most, torch.get_num_threads())):
         yield
-    finally:
-        _set_own_threads(before)

@@ -6,11 +6,33 @@ from threading import RLock
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 LOCK = RLock()
 """Held for all our work on a GPU. A capture starts by waiting for the whole device, which would break another."""
 _WARM_UPS = 3
+_MOST_SHAPES = 16
+
+
+class GpuModule:
+    """Moves `module` to a GPU, and calls `function`, which uses it, on a stream of its own."""
+
+    def __init__(
+        self, module: nn.Module, function: Callable[..., list[Tensor]], device: torch.device
+    ) -> None:
+        self._function, self._stream = function, torch.cuda.Stream(device)
+        self._calls: dict[tuple, GpuCall] = {}
+        with LOCK, torch.cuda.stream(self._stream):
+            module.to(device)
+
+    def __call__(self, inputs: dict[str, Tensor], capture: bool) -> list[np.ndarray]:
+        """Call while holding `LOCK`. With `capture`, each size of input gets a CUDA graph."""
+        key = capture, *((name, each.shape, each.dtype) for name, each in inputs.items())
+        if key not in self._calls:
+            if len(self._calls) == _MOST_SHAPES:
+                del self._calls[next(iter(self._calls))]
+            self._calls[key] = GpuCall(self._function, inputs, self._stream, capture)
+        return self._calls[key](inputs)
 
 
 class GpuCall:

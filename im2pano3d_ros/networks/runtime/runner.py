@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.base import Network
 from im2pano3d_ros.networks.layers import WrapConv
 from im2pano3d_ros.networks.runtime import gpu
@@ -19,7 +20,6 @@ from im2pano3d_ros.settings.network import NetworkSettings
 
 _log = logging.getLogger(__name__)
 _CONVOLUTIONS = nn.Conv2d, nn.Conv3d, nn.ConvTranspose2d, nn.ConvTranspose3d
-_MOST_SHAPES = 16
 
 
 class Runner:
@@ -32,12 +32,12 @@ class Runner:
     """
 
     def __init__(self, name: str, module: nn.Module, settings: NetworkSettings, capture: bool = True) -> None:
-        self.device, reason = choose_device(settings.device)
-        self._name, self._original, self._capture, self._threads = name, module, capture, settings.threads
-        self._stream = torch.cuda.Stream(self.device) if self.device.type == "cuda" else None
-        self._prepare(fastest_precision(self.device) if settings.half_precision else torch.float32)
-        precision = str(self.precision).removeprefix("torch.")
-        _log.info("The %s runs on %s in %s: %s.", name, self.device, precision, reason)
+        self._name, self._original, self._settings, self._capture = name, module, settings, capture
+        device, reason = choose_device(settings.device)
+        try:
+            self._prepare(device, reason)
+        except RuntimeError as error:
+            self._leave_gpu(device, error)
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         """Inputs and outputs have the module's own shapes. Outputs are contiguous, and floats are float32."""
@@ -46,37 +46,62 @@ class Runner:
         }
         may_overflow = self.precision == torch.float16
         # Not `inference_mode`: a capture inside it leaves torch's generator unable to join later captures.
-        with torch.no_grad(), thread_limit(self._threads):
-            if self._stream is None:
-                outputs = [each.numpy() for each in self._forward(**tensors)]
-            else:
-                outputs = self._on_gpu(tensors, self._stream)
+        with torch.no_grad(), thread_limit(self._settings.threads):
+            outputs = self._try_gpu(tensors) or [each.numpy() for each in self._forward(**tensors)]
         if all(np.isfinite(each).all() for each in outputs):
             return outputs
         if not may_overflow:
             raise RuntimeError(f"the {self._name}'s output is not finite")
-        _log.warning("The %s overflowed in float16, so it runs in float32 from now on.", self._name)
         with gpu.LOCK:
-            self._prepare(torch.float32)
+            self._prepare(self.device, "it overflowed in float16", logging.WARNING, torch.float32)
         return self(**inputs)
 
-    def _prepare(self, precision: torch.dtype) -> None:
+    def _prepare(
+        self,
+        device: torch.device,
+        reason: str,
+        level: int = logging.INFO,
+        precision: torch.dtype | None = None,
+    ) -> None:
+        precision = precision or (
+            fastest_precision(device) if self._settings.half_precision else torch.float32
+        )
         with torch.no_grad(), thread_limit(1):
             module = _for_inference(self._original, precision)
-        if self._stream is not None:
-            with gpu.LOCK, torch.cuda.stream(self._stream):
-                module.to(self.device)
-        self._forward, self.precision = partial(_forward, module, self.device, precision), precision
-        self._calls: dict[tuple, gpu.GpuCall] = {}
+        self._forward = partial(_forward, module, device, precision)
+        self._gpu = gpu.GpuModule(module, self._forward, device) if device.type == "cuda" else None
+        self.device, self.precision = device, precision
+        arithmetic = str(precision).removeprefix("torch.")
+        _log.log(level, "The %s runs on %s in %s: %s.", self._name, device, arithmetic, reason)
 
-    def _on_gpu(self, inputs: dict[str, Tensor], stream: torch.cuda.Stream) -> list[np.ndarray]:
-        shapes = tuple((name, each.shape, each.dtype) for name, each in inputs.items())
-        with gpu.LOCK:
-            if shapes not in self._calls:
-                if len(self._calls) == _MOST_SHAPES:
-                    del self._calls[next(iter(self._calls))]
-                self._calls[shapes] = gpu.GpuCall(self._forward, inputs, stream, self._capture)
-            return self._calls[shapes](inputs)
+    def _try_gpu(self, inputs: dict[str, Tensor]) -> list[np.ndarray] | None:
+        """None where the CPU must do it. What has failed once, a graph or the GPU itself, is not tried again."""
+        while self.device.type == "cuda":
+            with gpu.LOCK:
+                try:
+                    return self._gpu and self._gpu(inputs, self._capture)
+                except RuntimeError as error:
+                    if self._capture:
+                        self._capture = False
+                        _log.warning("The %s runs with no CUDA graph: %s", self._name, _first_line(error))
+                    else:
+                        self._leave_gpu(self.device, error)
+        return None
+
+    def _leave_gpu(self, device: torch.device, error: RuntimeError) -> None:
+        """torch sees GPUs that it has no kernels for, or whose memory is full. Only using one tells."""
+        if device.type != "cuda":
+            raise error
+        reason = f"torch {torch.__version__} failed on {device} ({_first_line(error)})"
+        if self._settings.device != "auto":
+            raise InputError(
+                f"'device' is {self._settings.device}, but {reason}; set it to auto or cpu"
+            ) from error
+        self._prepare(torch.device("cpu"), reason, logging.WARNING)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 class Estimator(nn.Module):
@@ -104,7 +129,11 @@ def _for_inference(original: nn.Module, precision: torch.dtype) -> nn.Module:
     """A copy with batch norm folded into its convolutions, and its matrices already in `precision`."""
     module = deepcopy(original).eval().requires_grad_(False)
     for chain in [each for each in module.modules() if isinstance(each, nn.Sequential | WrapConv)]:
-        for (name, layer), (norm_name, norm) in pairwise(list(chain._modules.items())):
+        # Not `named_children`, which skips a layer that is used twice.
+        layers = [
+            each for each in chain.named_modules(remove_duplicate=False) if each[0] and "." not in each[0]
+        ]
+        for (name, layer), (norm_name, norm) in pairwise(layers):
             if isinstance(layer, _CONVOLUTIONS) and isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d):
                 setattr(chain, name, fuse_conv_bn_eval(layer, norm, layer.transposed))
                 setattr(chain, norm_name, nn.Identity())
