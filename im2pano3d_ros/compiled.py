@@ -1,7 +1,6 @@
 """How loops are compiled with numba, and cached so that the cache is never stale."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,10 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numba.extending import register_jitable
 
 _ROOT = Path(__file__).parents[1]
+_CHECKS_BOUNDS = bool(config.BOUNDSCHECK)  # type: ignore[attr-defined]
 _IMPORT = re.compile(r"^from (im2pano3d_ros[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -36,7 +36,7 @@ def _fingerprint(source: Path) -> str:
     while waiting:
         found |= waiting
         waiting = {imported for path in waiting for imported in _read(path)[1]} - found
-    texts = [os.environ.get("NUMBA_BOUNDSCHECK", ""), *sorted(_read(path)[0] for path in found)]
+    texts = [str(_CHECKS_BOUNDS), *sorted(_read(path)[0] for path in found)]
     return hashlib.sha256("".join(texts).encode()).hexdigest()[:8]
 
 
@@ -53,18 +53,17 @@ def _read(source: Path) -> tuple[str, list[Path]]:
     return text, [path for path in paths if path.is_file()]
 
 
-# Reference counting is off: it costs more than the arithmetic when arrays are passed to a helper for
-# each pixel. So compiled code allocates nothing, and its caller provides the output.
 # The fastmath flags leave out those that assume there is no NaN or infinity.
-_OPTIONS: dict[str, Any] = {
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "arcp", "nsz", "reassoc"},
-    "_nrt": False,
-}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz", "reassoc"}}
+if not _CHECKS_BOUNDS:
+    # The one private option that we use, and the reason for the ceiling on numba's version. Counting references
+    # to the arrays that a helper is given for each pixel makes fusion three times slower. Without it, a kernel
+    # can allocate nothing, so its caller provides the output. NUMBA_BOUNDSCHECK=1 compiles the plain twin.
+    _OPTIONS["_nrt"] = False
 
-kernel: Any = jit(**_OPTIONS)
-inline: Any = register_jitable(**_OPTIONS, forceinline=True)
+kernel: Any = jit(**_OPTIONS, no_cfunc_wrapper=True)
+"""For the per-pixel loops that Python calls."""
+inline: Any = register_jitable(**_OPTIONS, no_cfunc_wrapper=True, forceinline=True)
 """For helpers. They get no entry point for Python, which would take longer to compile than they do."""
 
 # Casts, which a type checker sees as Python's own. A bare literal would widen the arithmetic to 64 bits,

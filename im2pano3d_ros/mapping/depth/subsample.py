@@ -6,8 +6,6 @@ import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth.view import PAD
-from im2pano3d_ros.mapping.simd import LANES, Lanes, filled, higher, load, lower, prefetch, store, where
-from im2pano3d_ros.mapping.validation import read_only
 
 FOCAL = 70
 """The focal length, in samples, to aim for. The canvas has 80."""
@@ -29,35 +27,33 @@ def stride_for(shape: tuple[int, ...], intrinsics: np.ndarray) -> int:
 def subsample(depth: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
     """Padded images of each block's depth (0 for none), and of the inverse of its nearest pixel."""
     typical, nearest = np.zeros((2, *(side // stride + 2 * PAD for side in depth.shape)), np.float32)
-    if depth.shape[1] < LANES:
-        depth = read_only(np.pad(depth, ((0, 0), (0, LANES))), np.float32)
-    _subsample(depth, stride, *np.empty((2, 4, depth.shape[1] + LANES), np.float32), typical, nearest)
+    columns, scratch = np.empty((4, depth.shape[1]), np.float32), np.empty(2 * stride, np.float32)
+    _subsample(depth, stride, columns, scratch, typical, nearest)
     return typical, nearest
 
 
 @inline
-def _is_reading(depth: Lanes) -> Lanes:
+def is_reading(depth: float) -> bool:
+    """Whether a pixel says anything. +Inf does: nothing is in range."""
     return (depth > _NEAREST_M) & (abs(depth - _SATURATED_M) > f32(1e-4))
 
 
 @inline
 def _summarise_columns(depth: np.ndarray, top: int, stride: int, columns: np.ndarray) -> None:
     """The lowest, highest, total and count of the readings in each column of `stride` rows."""
-    width = depth.shape[1]
-    for first in range(0, width, LANES):
-        left = min(first, width - LANES)
-        low, high, total, count = filled(NOTHING_M), filled(0), filled(0), filled(0)
-        for row in range(top, top + stride):
-            prefetch(depth, (row + stride) * width + left)
-            reading = load(depth, row * width + left)
-            valid, capped = _is_reading(reading), lower(reading, NOTHING_M)
-            or_zero = where(valid, capped, 0)
-            low, high = lower(where(valid, capped, NOTHING_M), low), higher(or_zero, high)
-            total, count = total + or_zero, count + where(valid, 1, 0)
-        store(columns[0], left, low)
-        store(columns[1], left, high)
-        store(columns[2], left, total)
-        store(columns[3], left, count)
+    low, high, total, count = columns[0], columns[1], columns[2], columns[3]
+    for u in range(depth.shape[1]):
+        low[u], high[u], total[u], count[u] = NOTHING_M, f32(0), f32(0), f32(0)
+    for row in range(top, top + stride):
+        readings = depth[row]
+        for u in range(depth.shape[1]):
+            valid = is_reading(readings[u])
+            capped = readings[u] if readings[u] < NOTHING_M else NOTHING_M
+            or_far, or_zero = (capped if valid else NOTHING_M), (capped if valid else f32(0))
+            low[u] = or_far if or_far < low[u] else low[u]
+            high[u] = or_zero if or_zero > high[u] else high[u]
+            total[u] += or_zero
+            count[u] += f32(1) if valid else f32(0)
 
 
 @inline
@@ -72,23 +68,21 @@ def _summarise_block(columns: np.ndarray, left: int, stride: int) -> tuple[float
 
 
 @inline
-def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, scratch: np.ndarray) -> float:
+def _diagonals_median(depth: np.ndarray, top: int, left: int, stride: int, values: np.ndarray) -> float:
     """The middle of a slope, or the larger side of an edge. Values are ranked by counting, which never branches."""
-    values, ranks, count = scratch[:2].reshape(-1), scratch[2:].reshape(-1), 0
+    count = 0
     for step in range(2 * stride):
         row = step >> 1
         value = depth[index(top + row), index(left + (row if step & 1 else stride - 1 - row))]
         values[index(count)] = value if value < NOTHING_M else NOTHING_M
-        count += _is_reading(value)
-    for first in range(0, count, LANES):
-        some, below = load(values, first), filled(0)
-        for other in range(count):
-            below = below + where(values[other] < some, 1, 0)
-        store(ranks, first, below)
+        count += is_reading(value)
     near = far = f32(0)
     for at in range(count):
-        near = max(near, values[at] * f32(ranks[at] <= f32((count - 1) >> 1)))
-        far = max(far, values[at] * f32(ranks[at] <= f32(count >> 1)))
+        rank = 0
+        for other in range(count):
+            rank += values[other] < values[at]
+        near = max(near, values[at] * f32(rank <= (count - 1) >> 1))
+        far = max(far, values[at] * f32(rank <= count >> 1))
     return (near + far) * f32(0.5) if far < f32(1.05) * near else near
 
 

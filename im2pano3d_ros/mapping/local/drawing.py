@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.compiled import f32, i64, index, inline, kernel
+from im2pano3d_ros.compiled import f32, i32, i64, index, inline, kernel
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.skybox import HEIGHT, WIDTH
 from im2pano3d_ros.mapping.depth.view import rotate, transform
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.surfels import is_current
-from im2pano3d_ros.mapping.simd import LANES, higher, load, lower, steps, store, where
 
 _FOCAL = f32(WIDTH / 8)
 _MIDDLE_ROW = f32(HEIGHT / 2 - 0.5)
@@ -26,7 +25,9 @@ _BACK_FACE_DELAY_M = f32(0.12)
 """The back of a surface hides only what is this far behind it, and so never its own front."""
 _NOTHING, _BACK_FACE = -1, -2
 _WIDEST_CRACK = 2
-_PITCH = HEIGHT + LANES
+_BATCH = 8
+"""Rows are drawn in multiples of this, so that the compiler's vectorised loop does them all."""
+_PITCH = HEIGHT + _BATCH
 _SIZE = WIDTH * _PITCH
 
 
@@ -34,11 +35,9 @@ class _Raster(NamedTuple):
     level_from_world: np.ndarray
     turn: np.ndarray
     columns: np.ndarray
-    """(4, 3 * WIDTH) each column's x and y for a metre of depth, and their inverses, three times round."""
-    spans: np.ndarray
-    """Room for `_cut`."""
-    buffers: np.ndarray
-    """(3, WIDTH, _PITCH) the depth by which each pixel's surfel was ranked, its true depth, and its number."""
+    """(WIDTH, 4) each column's x and y for a metre of depth, and their inverses."""
+    pixels: np.ndarray
+    """Three images of WIDTH x _PITCH, flattened: each pixel's depth for ranking, true depth and surfel."""
 
 
 def draw(
@@ -56,13 +55,12 @@ def draw(
     level_from_world[:3, 3] = -level_from_world[:3, :3] @ center
     ahead = (skybox.rays()[0] / skybox.forwardness()[0, :, None] @ turn)[:, :2]
     ahead = np.where(np.abs(ahead) < 1e-6, 1e-6, ahead)
-    columns = np.tile(np.vstack([ahead.T, 1 / ahead.T]), 3).astype(np.float32, order="C")
+    columns = np.hstack([ahead, 1 / ahead]).astype(np.float32)
 
-    buffers = np.empty((3, WIDTH, HEIGHT + LANES), np.float32)
-    order, depth, owner = buffers
+    pixels = np.empty(3 * _SIZE, np.float32)
+    order, depth, owner = pixels.reshape(3, WIDTH, _PITCH)
     order[:], owner[:] = np.inf, _NOTHING
-    spans = np.empty((5, LANES), np.float32)
-    _rasterise(surfels, *map(np.float32, since), _Raster(level_from_world, turn, columns, spans, buffers))
+    _rasterise(surfels, *map(np.float32, since), _Raster(level_from_world, turn, columns, pixels))
     _close_cracks(depth, owner)
 
     viewpoint = output_from_world[:3, :3] @ center + output_from_world[:3, 3]
@@ -76,6 +74,8 @@ def draw(
     )
     images = canvas.range_m, canvas.normals, canvas.colors, canvas.labels
     _shade(surfels, depth, owner, output_from_world.astype(np.float32), skybox.rays(), *images)
+    for array in canvas.center, *images:
+        array.flags.writeable = False
     return canvas
 
 
@@ -100,35 +100,26 @@ def _column_span(x: float, y: float, half_x: float, half_y: float, turn: np.ndar
 
 
 @inline
-def _cut(
-    box: tuple[float, ...], nx: float, ny: float, columns: np.ndarray, first: int, spans: np.ndarray
-) -> None:
-    """For the next few columns: the depths at which each enters and leaves a box, its rows, and its facing."""
-    x0, y0, z0, x1, y1, z1 = box
-    per_x, per_y = load(columns[2], first), load(columns[3], first)
-    ax, bx, ay, by = x0 * per_x, x1 * per_x, y0 * per_y, y1 * per_y
-    enter = higher(higher(lower(ax, bx), lower(ay, by)) - f32(0.001), _NEAREST_M)
-    leave = lower(higher(ax, bx), higher(ay, by)) + f32(0.001)
-    near, far = _FOCAL / enter, _FOCAL / leave
-    top = lower(higher(_MIDDLE_ROW - higher(z1 * near, z1 * far), 0), HEIGHT)
-    bottom = lower(_MIDDLE_ROW - lower(z0 * near, z0 * far), HEIGHT - 1)
-    store(spans[0], 0, enter)
-    store(spans[1], 0, leave)
-    store(spans[2], 0, top)
-    store(spans[3], 0, where(enter > leave, -1, bottom))
-    store(spans[4], 0, nx * load(columns[0], first) + ny * load(columns[1], first))
+def _lower(a: float, b: float) -> float:
+    """Quicker than `min`, which takes care over NaN."""
+    return a if a < b else b
+
+
+@inline
+def _higher(a: float, b: float) -> float:
+    return a if a > b else b
 
 
 @inline
 def _splat(surfel: Any, number: int, raster: _Raster) -> None:
-    level_from_world, turn, columns, spans, buffers = raster
+    level_from_world, turn, columns, pixels = raster
     half, zero = f32(0.5), f32(0)
     x, y, z = transform(level_from_world, surfel.x, surfel.y, surfel.z)
     nx, ny, nz = rotate(level_from_world, surfel.nx, surfel.ny, surfel.nz)
     x0, y0, z0 = surfel.x0 - surfel.x + x, surfel.y0 - surfel.y + y, surfel.z0 - surfel.z + z
     x1, y1, z1 = surfel.x1 - surfel.x + x, surfel.y1 - surfel.y + y, surfel.z1 - surfel.z + z
     # A level plane has a box of no height, which rounding would make every ray miss.
-    box = x0, y0, z0 - f32(0.001), x1, y1, z1 + f32(0.001)
+    z0, z1 = z0 - f32(0.001), z1 + f32(0.001)
     offset, size = nx * x + ny * y + nz * z, max(abs(x), abs(y))
     from_behind = offset > f32(0.1) * size
     delay, mark = (_BACK_FACE_DELAY_M, _BACK_FACE) if from_behind else (zero, number)
@@ -137,27 +128,33 @@ def _splat(surfel: Any, number: int, raster: _Raster) -> None:
 
     first, end = _column_span((x0 + x1) * half, (y0 + y1) * half, (x1 - x0) * half, (y1 - y0) * half, turn)
     for unwrapped in range(first, end):
-        lane = index((unwrapped - first) & (LANES - 1))
-        if lane == 0:
-            _cut(box, nx, ny, columns, unwrapped, spans)
-        enter, leave, top, bottom = spans[0, lane], spans[1, lane], np.ceil(spans[2, lane]), spans[3, lane]
-        at = (unwrapped if unwrapped < WIDTH else unwrapped - WIDTH) * _PITCH + i64(top)
-        while True:
-            rows = top + steps()
-            facing = spans[4, lane] + nz / _FOCAL * (_MIDDLE_ROW - rows)
-            per_facing = 1 / facing
-            in_box = lower(higher(offset * per_facing, enter), leave)
+        column = index(unwrapped if unwrapped < WIDTH else unwrapped - WIDTH)
+        # The depths at which the column's fan enters and leaves the box, and the rows that the box covers there.
+        per_x, per_y = columns[column, 2], columns[column, 3]
+        ax, bx, ay, by = x0 * per_x, x1 * per_x, y0 * per_y, y1 * per_y
+        enter = _higher(_higher(_lower(ax, bx), _lower(ay, by)) - f32(0.001), _NEAREST_M)
+        leave = _lower(_higher(ax, bx), _higher(ay, by)) + f32(0.001)
+        if enter > leave:
+            continue
+        near, far = _FOCAL / enter, _FOCAL / leave
+        top = _lower(_higher(_MIDDLE_ROW - _higher(z1 * near, z1 * far), zero), f32(HEIGHT))
+        bottom = _lower(_MIDDLE_ROW - _lower(z0 * near, z0 * far), f32(HEIGHT - 1))
+        level_facing = nx * columns[column, 0] + ny * columns[column, 1]
+        top = np.ceil(top)
+        start = i64(column) * _PITCH + i64(top)
+        for step in range(i32(bottom - top + f32(_BATCH)) & -_BATCH):
+            at, row = index(start + step), top + f32(i32(step))
+            facing = level_facing + nz / _FOCAL * (_MIDDLE_ROW - row)
+            per_facing = f32(1) / facing
+            in_box = _lower(_higher(offset * per_facing, enter), leave)
             missed_by = abs(offset - in_box * facing)
             # Of overlapping surfels on one plane, that which holds the point comes first.
-            place = in_box + delay + lower(f32(1.5) * missed_by * abs(per_facing), f32(0.2))
-            place = where(rows > bottom, np.inf, place)
-            wins = (missed_by < slack) & (place < load(buffers, at))
-            store(buffers, at, where(wins, place, load(buffers, at)))
-            store(buffers, at + _SIZE, where(wins, in_box, load(buffers, at + _SIZE)))
-            store(buffers, at + 2 * _SIZE, where(wins, mark, load(buffers, at + 2 * _SIZE)))
-            top, at = top + f32(LANES), at + LANES
-            if not top <= bottom:
-                break
+            place = in_box + delay + _lower(f32(1.5) * missed_by * abs(per_facing), f32(0.2))
+            order, depth, owner = pixels[at], pixels[at + index(_SIZE)], pixels[at + index(2 * _SIZE)]
+            wins = (missed_by < slack) & (place < order) & (row <= bottom)
+            pixels[at] = place if wins else order
+            pixels[at + index(_SIZE)] = in_box if wins else depth
+            pixels[at + index(2 * _SIZE)] = f32(mark) if wins else owner
 
 
 @kernel

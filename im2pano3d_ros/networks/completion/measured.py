@@ -3,12 +3,12 @@
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.compiled import f32, jit, kernel
+from im2pano3d_ros.compiled import f32, index, jit, kernel
+from im2pano3d_ros.mapping.depth.subsample import is_reading
 from im2pano3d_ros.mapping.depth.view import transform
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
-from im2pano3d_ros.mapping.simd import LANES, bits, floor, gather, higher, load, steps, store, where
-from im2pano3d_ros.networks.completion.lattice import LAYERS, Lattice
+from im2pano3d_ros.networks.completion.lattice import Lattice
 
 UNSEEN, HIDDEN, FREE, SURFACE = range(4)
 """A voxel's state. UNSEEN is outside every view, and HIDDEN is behind something."""
@@ -21,11 +21,11 @@ _FROM_PIXEL_CORNERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 def measure(lattice: Lattice, space: MeasuredSpace, canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's state, and the label given for its surface (else 255)."""
     world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world.astype(np.float32)
-    carved = np.zeros((*lattice.shape[:2], LAYERS + -LAYERS % LANES), np.float32)
+    state, labels = np.full(lattice.shape, UNSEEN, np.uint8), np.full(lattice.shape, UNLABELLED, np.uint8)
+    pixels = np.empty(lattice.shape[2], np.int32)
     for image in space.images:
         matrix = _FROM_PIXEL_CORNERS.dot(image.image_from_world).dot(world_from_index).astype(np.float32)
-        _carve(np.ascontiguousarray(image.depth), matrix, f32(image.reach_m), carved)
-    state, labels = carved[..., :LAYERS].astype(np.uint8), np.full(lattice.shape, UNLABELLED, np.uint8)
+        _carve(np.ascontiguousarray(image.depth), matrix, f32(image.reach_m), pixels, state)
     # The canvas fills the gaps between the points of surfaces that were seen at a slant.
     seen = np.flatnonzero(canvas.range_m)
     drawn = canvas.rays.reshape(-1, 3).take(seen, 0) * canvas.range_m.take(seen)[:, None]
@@ -35,7 +35,7 @@ def measure(lattice: Lattice, space: MeasuredSpace, canvas: Canvas) -> tuple[np.
 
 
 @kernel
-def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, state: np.ndarray) -> None:
+def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, pixels: np.ndarray, state: np.ndarray) -> None:
     """Raise each voxel's state to what one image shows. The image is where 0 < u < columns z and 0 < v < rows z."""
     (rows, columns), readings, top = depth.shape, depth.reshape(-1), f32(state.shape[2] - 1)
     for i in range(state.shape[0]):
@@ -44,20 +44,23 @@ def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, state: np.ndarray) 
             u1, _, z1 = transform(m, f32(i), f32(j), top)
             if max(u0, u1) < 0 or min(u0 - columns * z0, u1 - columns * z1) > 0 or min(z0, z1) > reach_m:
                 continue
-            for first in range(0, state.shape[2], LANES):
-                k, before = first + steps(), load(state[i, j], first)
-                unsure = (before < FREE) & (k < LAYERS)
-                if not bits(unsure):
+            # Two loops, so that the first is vectorised.
+            for k in range(len(pixels)):
+                z = z0 + f32(k) * m[2, 2]
+                u, v = (u0 + f32(k) * m[0, 2]) / z, (v0 + f32(k) * m[1, 2]) / z
+                inside = (z > 0) & (u > 0) & (v > 0) & (u < f32(columns)) & (v < f32(rows))
+                pixels[k] = np.floor(v) * f32(columns) + np.floor(u) if inside else f32(-1)
+            column = state[i, j]
+            for k in range(len(pixels)):
+                if pixels[k] < 0 or column[k] == FREE:
                     continue
-                z = z0 + k * m[2, 2]
-                u, v = (u0 + k * m[0, 2]) / z, (v0 + k * m[1, 2]) / z
-                inside = unsure & (z > 0) & (u > 0) & (v > 0) & (u < columns) & (v < rows)
-                if not bits(inside):
+                reading = readings[index(pixels[k])]
+                if not is_reading(reading):
                     continue
-                reading = gather(readings, where(inside, floor(v) * columns + floor(u), 0))
-                shown = where(inside & (reading > 0) & (reading < reach_m), HIDDEN, UNSEEN)
-                shown = where(inside & (z + _CLEAR_M < reading) & (z + _CLEAR_M < reach_m), FREE, shown)
-                store(state[i, j], first, higher(shown, before))
+                if z0 + f32(k) * m[2, 2] + f32(_CLEAR_M) < min(reading, reach_m):
+                    column[k] = FREE
+                elif reading < reach_m:
+                    column[k] = HIDDEN
 
 
 @jit(fastmath=True)

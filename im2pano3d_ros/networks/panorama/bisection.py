@@ -2,21 +2,23 @@
 
 import numpy as np
 
-from im2pano3d_ros.compiled import f32, inline, kernel
-from im2pano3d_ros.mapping.simd import LANES, Lanes, filled, higher, load, lower, store, where
+from im2pano3d_ros.compiled import f32, inline, jit
+
+_BATCH = 256
+"""Pixels that are searched together. The innermost loops run over them, so that they are vectorised."""
 
 
 @inline
-def _beyond(log_range: np.ndarray, sharpness: np.ndarray, at: int, guess: Lanes) -> Lanes:
-    """The logistic function, to 1e-5. The exponential is the 32nd power of a short series."""
-    x = higher(lower((guess - load(log_range, at)) * load(sharpness, at), 16), -16) * f32(1 / 32)
-    power = 1 + x * (1 + x * (f32(1 / 2) + x * (f32(1 / 6) + x * f32(1 / 24))))
+def _logistic_tail(x: float) -> float:
+    """1 / (1 + exp(x)), to 1e-5. The exponential is the 32nd power of a short series, which vectorises."""
+    x = max(min(x, f32(16)), f32(-16)) * f32(1 / 32)
+    power = f32(1) + x * (f32(1) + x * (f32(1 / 2) + x * (f32(1 / 6) + x * f32(1 / 24))))
     for _ in range(5):
         power = power * power
-    return 1 / (1 + power)
+    return f32(1) / (f32(1) + power)
 
 
-@kernel
+@jit(fastmath=True, error_model="numpy")
 def bisect(
     log_range: np.ndarray,
     sharpness: np.ndarray,
@@ -26,16 +28,23 @@ def bisect(
     strides: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """From (K, N) mixtures to (L, N) log ranges, where N is a multiple of LANES."""
-    planes, pixels = log_range.shape
-    for first in range(0, pixels, LANES):
+    """From (K, N) mixtures to (L, N) log ranges. The first of the K is the floor or ceiling."""
+    passes = np.empty(_BATCH, np.float32)
+    for first in range(0, log_range.shape[1], _BATCH):
+        end = first + _BATCH
         for level in range(len(levels)):
-            guess = filled(middle)
+            guess, wanted = out[level, first:end], f32(1 - levels[level])
+            guess.fill(middle)
             for stride in strides:
-                passes = load(weights, first)
-                for plane in range(1, planes):
-                    at = plane * pixels + first
-                    passes = passes + load(weights, at) * _beyond(log_range, sharpness, at, guess)
-                survival = passes * _beyond(log_range, sharpness, first, guess)
-                guess = guess + where(survival > 1 - levels[level], stride, -stride)
-            store(out, level * pixels + first, guess)
+                weight = weights[0, first:end]
+                for at in range(len(guess)):
+                    passes[at] = weight[at]
+                for plane in range(1, len(weights)):
+                    place, slope = log_range[plane, first:end], sharpness[plane, first:end]
+                    weight = weights[plane, first:end]
+                    for at in range(len(guess)):
+                        passes[at] += weight[at] * _logistic_tail((guess[at] - place[at]) * slope[at])
+                place, slope = log_range[0, first:end], sharpness[0, first:end]
+                for at in range(len(guess)):
+                    survival = passes[at] * _logistic_tail((guess[at] - place[at]) * slope[at])
+                    guess[at] += f32(stride) if survival > wanted else -f32(stride)

@@ -9,7 +9,6 @@ from im2pano3d_ros.compiled import f32, index, kernel
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.mapping.local.canvas import Canvas
-from im2pano3d_ros.mapping.simd import LANES, load, store
 from im2pano3d_ros.networks.base import FARTHEST_M, GRAZING_COS, NEAREST_M
 from im2pano3d_ros.networks.panorama.result import GIVEN_LABEL_WEIGHT, QUANTILE_HEIGHT, Panorama
 
@@ -156,8 +155,8 @@ def _classes(
             estimated, out, known = classes[index(source[at])], probabilities[at], given[at] < _CLASSES
             label = index(given[at]) if known else index(likeliest[index(source[at])])
             share = f32(GIVEN_LABEL_WEIGHT) if known else f32(0)
-            for first in 0, _CLASSES - LANES:
-                store(out, first, load(estimated, first) * (f32(1) - share))
+            for each in range(_CLASSES):
+                out[each] = estimated[each] * (f32(1) - share)
             out[label] = top = estimated[label] * (f32(1) - share) + share
             labels[at], label_error[at] = label, max(f32(1) - top, f32(0))
 
