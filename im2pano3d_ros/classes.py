@@ -25,6 +25,8 @@ PERSON = 254
 """In an image of labels: no part of the room, but still an obstacle."""
 UNLABELLED = 255
 CLASS_NAMES = tuple(label.name.lower() for label in Label)
+DISPLAY_NAMES = tuple({"furn": "furniture", "objs": "object"}.get(name, name) for name in CLASS_NAMES)
+"""For whatever people read. `CLASS_NAMES` are the paper's, and are kept in files and messages."""
 ROOM_TYPES = ("living room", "kitchen", "bedroom", "dining room", "bathroom", "hallway", "office", "garage")
 
 CLASS_COLORS = np.array(
@@ -37,7 +39,7 @@ CLASS_COLORS = np.array(
         (240, 130, 180),
         (140, 80, 190),
         (40, 100, 200),
-        (40, 40, 50),
+        (110, 110, 25),
         (150, 90, 50),
         (245, 130, 40),
         (20, 135, 110),

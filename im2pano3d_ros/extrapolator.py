@@ -1,10 +1,10 @@
 """The pipeline: frames in, a whole room out."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,92 +12,121 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.geometry.grid import Grid
-from im2pano3d_ros.labelling.intake import Intake
+from im2pano3d_ros.labelling.class_maps import class_table
+from im2pano3d_ros.labelling.sources import load_labeller
+from im2pano3d_ros.labelling.step import Labelling
 from im2pano3d_ros.labelling.surround import Surroundings
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.mapping.snapshot import Snapshot
+from im2pano3d_ros.memory import MapMemory, Memories, read_only
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
-from im2pano3d_ros.networks.panorama.result import Panorama
-from im2pano3d_ros.planning.objects.tracker import ObjectTracker
-from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.prediction import Prediction
 
 
-class _Predicted(NamedTuple):
-    """A prediction, and what it was made from."""
-
-    snapshot: Snapshot
-    panorama: Panorama
-    volume: Volume | None
-    prediction: Prediction
-
-
 class Extrapolator:
-    """Fuses RGB-D frames, and predicts the part of the room that they do not show.
+    """Fuses RGB-D frames, and predicts the part of the building that they do not show.
 
-    Any method may be called from any thread, and `add`, `predict` and `complete` do not hold each other up.
+    `add` takes a frame into the maps, `snapshot` copies them, and `predict` and `complete` work from that copy.
+    Any method may be called from any thread, and those four do not hold each other up. Results are read-only.
     """
 
     def __init__(self, config: Config | None = None) -> None:
-        self.config = config or Config()
-        self._mapper = Mapper(self.config)
-        self._intake = Intake(self.config, self._mapper)
-        self._surroundings = Surroundings(self.config, self._intake.labeller, self._intake.table)
-        self._predictor = PanoramaPredictor(self.config)
-        self._completer = Completer(self.config)
-        self._planner = Planner(self.config)
-        self._planner_epoch = 0
-        self._objects = ObjectTracker()
-        self._rejected: deque[Sequence[float]] = deque(maxlen=64)
-        self._predicting, self._completing = Lock(), Lock()
-        self._completed: tuple[Snapshot, Volume] | None = None
-        self._predicted: _Predicted | None = None
+        self.config = config = config or Config()
+        self._class_table = class_table(config.class_map) if config.class_map else None
+        self._labeller = load_labeller(config)
+        # Two, since `complete` may still be at the canvas before the one that `predict` has.
+        self._panorama = lru_cache(maxsize=2)(PanoramaPredictor(config))
+        self._completer = Completer(config)
+        self._start_maps()
 
-    def add(self, frame: Frame | PanoramaFrame, label_later: Callable[[Frame], object] | None = None) -> None:
+    def _start_maps(self) -> None:
+        self._mapper = Mapper(self.config)
+        self._labelling = self._new_labelling()
+        self._surroundings = Surroundings(self.config, self._labeller, self._class_table)
+        self._memories = Memories(self.config)
+        self._resetting = Lock()
+
+    def _new_labelling(self) -> Labelling:
+        return Labelling(
+            self._labeller, self._class_table, self.config.labeller_rate, self._mapper.floor_under
+        )
+
+    def add(
+        self, frame: Frame | PanoramaFrame, label_later: Callable[[Frame], object] | None = None
+    ) -> Frame | None:
         """Fuse one frame. One that cannot be used raises `FrameError`, and leaves the maps as they were.
 
         A keyframe is labelled first. With `label_later`, it is fused at once and passed there, for `label`.
+        Returns a `Frame` as it was fused, with its labels and its people marked.
         """
         if isinstance(frame, PanoramaFrame):
             self._surroundings.add(frame)
-        else:
-            self._intake.add(frame, label_later)
-
-    def label(self, keyframe: Frame) -> None:
-        """Label the surfaces that a keyframe from `label_later` shows, and remove its people. It adds none."""
-        self._intake.label(keyframe)
+            return None
+        labelling = self._labelling
+        labelled = labelling.label(frame, defer=label_later is not None)
+        self._mapper.add(labelled.frame)
+        if labelled.people is not None:
+            # Earlier frames may have shown them before any label had named them.
+            self._mapper.relabel(labelled.people_alone)
+        labelling.remember(labelled)
+        if label_later and labelled.is_keyframe:
+            label_later(labelled.frame)
+        return labelled.frame
 
     def snapshot(self) -> Snapshot | None:
         """What has been measured, or None before the first frame. It is the same object until that changes."""
-        return self._surroundings.over(self._intake.snapshot())
+        with self._resetting:
+            measured = self._mapper.snapshot()
+            snapshot = self._surroundings.over(measured and self._labelling.holes.over(measured))
+            if snapshot:
+                self._memories.follow(snapshot)
+        return snapshot
 
     def predict(self, snapshot: Snapshot | None = None) -> Prediction:
-        """The whole room, as of `snapshot` or else as of now."""
+        """The room and the building, as of `snapshot` or else as of now."""
         snapshot = snapshot or self._newest()
-        with self._predicting:
-            is_current = self._update_planner(snapshot.epoch)
-            latest, volume = self._predicted_from(snapshot), self._newest_volume(snapshot.epoch)
-            if latest and latest.volume is volume and is_current:
-                return latest.prediction
+        memory = self._memories.of(snapshot)
+        inputs = snapshot, memory.volume.result, self.config
+        return memory.prediction.get(lambda: self._predict(*inputs, memory), *inputs, memory.rejections)
 
-            panorama = self._panorama(snapshot)
-            plan = self._planner.plan(snapshot, panorama, volume)
-            objects = latest.prediction.objects if latest else self._objects.update(snapshot, panorama)
-            prediction = Prediction(**vars(panorama), **vars(plan), objects=objects, stamp=snapshot.stamp)
-
-            self._predicted = _Predicted(snapshot, panorama, volume, prediction)
-            return prediction
+    def _predict(
+        self, snapshot: Snapshot, volume: Volume | None, config: Config, memory: MapMemory
+    ) -> Prediction:
+        panorama = self._panorama(snapshot.canvas)
+        objects = memory.objects.get(lambda: memory.tracker.update(snapshot, panorama), snapshot)
+        memory.planner.config = config
+        while memory.rejected_views:
+            memory.planner.reject(memory.rejected_views.pop(0).tolist())
+        plan = memory.planner.plan(snapshot, panorama, volume)
+        return read_only(
+            Prediction(
+                **vars(panorama),
+                **vars(plan),
+                objects=objects,
+                stamp=snapshot.stamp,
+                floor_z=snapshot.canvas.floor_z,
+            )
+        )
 
     def complete(self, snapshot: Snapshot | None = None) -> Volume:
         """The space round the robot, hidden parts included. Later predictions' occupancy and views use it."""
         snapshot = snapshot or self._newest()
-        with self._completing:
-            if not self._completed or self._completed[0].canvas is not snapshot.canvas:
-                self._completed = snapshot, self._completer(snapshot, self._panorama(snapshot))
-            return self._completed[1]
+        canvas, latest = snapshot.canvas, self._memories.of(snapshot).volume
+        return latest.get(lambda: read_only(self._completer(snapshot, self._panorama(canvas))), canvas)
+
+    def label(self, keyframe: Frame) -> None:
+        """Label the surfaces that a keyframe from `label_later` shows, and remove its people. It adds none.
+
+        A keyframe from before a reset is ignored.
+        """
+        labelled = self._labelling.label_keyframe(keyframe)
+        with self._resetting:
+            if keyframe in self._labelling.deferred:
+                self._mapper.relabel(labelled.frame)
+                self._labelling.remember(labelled)
 
     def canvas_from(self, center: np.ndarray) -> Canvas:
         """What has lately been measured, as seen from any point. Both are in the world frame, never the map's."""
@@ -109,7 +138,15 @@ class Extrapolator:
 
     def reject_view(self, position: Sequence[float]) -> None:
         """Stop proposing views near (x, y), because the robot could not get there."""
-        self._rejected.append(position)
+        try:
+            point = np.array(position, float).reshape(2)
+        except (TypeError, ValueError):
+            point = np.full(2, np.nan)
+        if not np.isfinite(point).all():
+            raise InputError(f"a rejected view's position must be a finite (x, y), not {position!r}")
+        memory = self._memories.current
+        memory.rejected_views.append(point)
+        memory.rejections += 1
 
     def configure(self, **changes: object) -> None:
         """Change settings that are declared `live`, and keep the maps."""
@@ -120,9 +157,17 @@ class Extrapolator:
 
     def reset(self) -> None:
         """Forget everything that the cameras have seen."""
-        self._mapper.reset()
-        self._intake.reset()
-        self._surroundings.reset()
+        with self._resetting:
+            self._mapper.reset()
+            self._surroundings.reset()
+            self._memories.reset()
+            self._labelling = self._new_labelling()
+
+    def with_empty_maps(self) -> "Extrapolator":
+        """Another extrapolator, which has this one's settings and shares its networks."""
+        other = copy(self)
+        other._start_maps()
+        return other
 
     def save(self, path: str | Path) -> None:
         """Write the building's observed grid. The file is replaced whole, or not at all."""
@@ -136,25 +181,3 @@ class Extrapolator:
         if (snapshot := self.snapshot()) is None:
             raise InputError("there is nothing to predict from: add a frame first")
         return snapshot
-
-    def _predicted_from(self, snapshot: Snapshot) -> _Predicted | None:
-        latest = self._predicted
-        return latest if latest and latest.snapshot is snapshot else None
-
-    def _panorama(self, snapshot: Snapshot) -> Panorama:
-        latest = self._predicted_from(snapshot)
-        return latest.panorama if latest else self._predictor(snapshot.canvas)
-
-    def _newest_volume(self, epoch: int) -> Volume | None:
-        completed = self._completed
-        return completed[1] if completed and completed[0].epoch == epoch else None
-
-    def _update_planner(self, epoch: int) -> bool:
-        """Tell the planner what has happened since it last ran. Returns whether its last plan still holds."""
-        unchanged = self._planner.config is self.config and not self._rejected
-        if epoch != self._planner_epoch:
-            self._planner, self._planner_epoch = Planner(self.config), epoch
-        self._planner.config = self.config
-        while self._rejected:
-            self._planner.reject(self._rejected.popleft())
-        return unchanged

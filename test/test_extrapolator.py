@@ -10,6 +10,7 @@ from im2pano3d_ros import Config, Extrapolator, InputError
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, values_at
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.sim.render import render_panorama
+from im2pano3d_ros.warm_up import warm_up
 
 
 @pytest.fixture
@@ -105,3 +106,45 @@ def test_a_saved_map_comes_back(robot, tmp_path):
     robot.mapper.reset()
     robot.mapper.load(str(tmp_path / "home.map"))
     assert robot.look().cell(-2, 0) == FREE
+
+
+def test_results_cannot_be_written_to(robot):
+    prediction, volume = robot.look().mapper.predict(), robot.mapper.complete()
+    shown = (
+        prediction.points,
+        prediction.occupancy.probability,
+        prediction.next_view.position,
+        volume.occupied,
+    )
+    for array in *shown, robot.canvas.range_m:
+        with pytest.raises(ValueError, match="read-only"):
+            array[...] = 0
+
+
+def test_a_snapshot_from_before_a_reset_leaves_the_new_map_alone(robot):
+    old = robot.look().mapper.snapshot()
+    robot.mapper.reset()
+    new = robot.look(yaw=math.pi).mapper.predict()
+    robot.mapper.complete(old)
+    assert robot.mapper.predict(old).stamp == old.stamp
+    assert robot.mapper.predict() is new
+
+
+def test_a_view_that_is_rejected_before_the_first_frame_stays_rejected(robot):
+    first = robot.turn().mapper.predict().next_view.position
+    robot.mapper.reset()
+    robot.mapper.reject_view(first)
+    robot.stamp = 0.0
+    assert math.dist(robot.turn().mapper.predict().next_view.position, first) > 0.3
+
+
+@pytest.mark.parametrize("position", [(1, 2, 3), (math.nan, 0), "here", None])
+def test_a_bad_rejection_is_refused_at_once(robot, position):
+    with pytest.raises(InputError, match="finite"):
+        robot.mapper.reject_view(position)
+
+
+def test_a_warm_up_leaves_no_trace(robot):
+    before = robot.look().mapper.predict()
+    warm_up(robot.mapper)
+    assert robot.mapper.predict() is before

@@ -12,7 +12,17 @@ ROOT = Path(__file__).parents[1]
 SOURCES = sorted([*(ROOT / "im2pano3d_ros").rglob("*.py"), *(ROOT / "train").rglob("*.py")])
 
 SHARED = {"classes", "compiled", "errors", "files", "frame", "geometry", "settings"}
-CORE = {"config", "extrapolator", "prediction", "labelling", "mapping", "networks", "planning"}
+CORE = {
+    "config",
+    "extrapolator",
+    "memory",
+    "warm_up",
+    "prediction",
+    "labelling",
+    "mapping",
+    "networks",
+    "planning",
+}
 MAY_IMPORT = {
     "geometry": set(),
     "settings": {"config"},

@@ -17,20 +17,9 @@ def along(image: np.ndarray, rays: np.ndarray | None = None) -> np.ndarray:
     return image[np.minimum(rows.astype(int), len(image) - 1), columns.astype(int) % image.shape[1]]
 
 
-def skybox_pixels(rays: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """`skybox.project` for arrays, rounded down. The row is outside the image for a steep ray."""
-    ahead = np.abs(rays[..., :2]).max(axis=-1).clip(1e-6)
-    azimuth = np.pi / 4 - np.arctan2(rays[..., 1], rays[..., 0])
-    face, within = np.divmod(azimuth % (2 * np.pi), np.pi / 2)
-    focal = shape[1] / 8
-    rows = shape[0] / 2 - focal * rays[..., 2] / ahead
-    columns = focal * (2 * face + 1 + np.tan(within - np.pi / 4))
-    return np.floor(rows).astype(int), columns.astype(int) % shape[1]
-
-
 def skybox_along(image: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """The nearest pixel to each ray. Those too steep for a skybox get its top or bottom row."""
-    rows, columns = skybox_pixels(rays, image.shape)
+    rows, columns = skybox.pixels(rays, len(image))
     return image[rows.clip(0, len(image) - 1), columns]
 
 

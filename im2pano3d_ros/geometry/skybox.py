@@ -61,3 +61,18 @@ def project(x: float, y: float, z: float, height: int) -> tuple[float, float]:
         face, ahead, right = (3, y, x) if y > 0 else (1, -y, -x)
     scale = focal / max(ahead, 1e-9)
     return height / 2 - z * scale, min((2 * face + 1) * focal + right * scale, 8 * focal - 1e-3)
+
+
+def pixels(directions: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The whole (rows, columns) that `project` gives for (..., 3) directions of any length."""
+    rows, columns = _pixels(np.array(directions, float).reshape(-1, 3), height)
+    return rows.reshape(directions.shape[:-1]), columns.reshape(directions.shape[:-1])
+
+
+@jit()
+def _pixels(directions: np.ndarray, height: int) -> np.ndarray:
+    found = np.empty((2, len(directions)), np.int64)
+    for at, (x, y, z) in enumerate(directions):
+        row, column = project(x, y, z, height)
+        found[0, at], found[1, at] = np.floor(row), column
+    return found

@@ -9,7 +9,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.geometry import equirectangular, skybox
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
 from im2pano3d_ros.mapping.snapshot import LocalScene, Snapshot
@@ -98,7 +98,7 @@ class _WithHoles:
 
 def _draw(canvas: Canvas, points: np.ndarray, labels: np.ndarray) -> Canvas:
     shape = skybox.shape(skybox.HEIGHT // _CELL)
-    rows, columns = equirectangular.skybox_pixels(points - canvas.center, shape)
+    rows, columns = skybox.pixels(points - canvas.center, shape[0])
     inside = (rows >= 0) & (rows < shape[0])
     coarse = np.full(shape, UNLABELLED, np.uint8)
     coarse[rows[inside], columns[inside]] = labels[inside]

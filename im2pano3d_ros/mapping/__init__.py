@@ -1,3 +1,3 @@
 """From Frames to snapshots: the local map, the floor, the canvas and the building's grid."""
 
-__all__ = ["depth", "local", "mapper", "simd", "snapshot", "validation"]
+__all__ = ["depth", "local", "mapper", "snapshot", "validation"]

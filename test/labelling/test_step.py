@@ -1,13 +1,13 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from mapping_rooms import RED, Robot, boxes, room, within
 
-from im2pano3d_ros import Config, FrameError
+from im2pano3d_ros import Config, Extrapolator, FrameError
 from im2pano3d_ros.classes import PERSON, UNLABELLED, Label
 from im2pano3d_ros.geometry.grid import OCCUPIED
-from im2pano3d_ros.labelling.intake import Intake
 from im2pano3d_ros.sim.render import render_panorama
 
 
@@ -24,15 +24,16 @@ class Walk(Robot):
 
     def __init__(self, scene, labelled=True, **settings):
         super().__init__(scene)
-        self.intake, self.labelled = Intake(Config(**settings), self.mapper), []
-        self.intake.labeller = self._label if labelled else None
+        self.labelled = []
+        with patch("im2pano3d_ros.extrapolator.load_labeller", lambda _: self._label if labelled else None):
+            self.mapper = Extrapolator(Config(**settings))
 
     def _label(self, frame, floor_z):
         self.labelled.append(frame.stamp)
         return np.where(is_red(frame), PERSON, Label.WALL).astype(np.uint8)
 
     def see(self, *where, later=None, **changes):
-        self.intake.add(self.frame(*where, **{"labels": None} | changes), later)
+        self.mapper.add(self.frame(*where, **{"labels": None} | changes), later)
 
     def has_person(self):
         assert RED[0] > 4 * RED[1]
@@ -98,7 +99,7 @@ def test_late_labels_never_delay_fusion_nor_bring_back_what_has_gone():
     walk.see(later=waiting.append)
     assert walk.has_person()
     assert not walk.labelled
-    walk.intake.label(waiting[0])
+    walk.mapper.label(waiting[0])
     assert not walk.has_person()
     assert (walk.canvas.labels[walk.canvas.observed] == Label.WALL).mean() > 0.95
     walk.stamp += 1
@@ -106,14 +107,14 @@ def test_late_labels_never_delay_fusion_nor_bring_back_what_has_gone():
     assert len(waiting) == 2
     assert not walk.has_person()
     walk.mapper.reset()
-    walk.intake.label(waiting[1])
+    walk.mapper.label(waiting[1])
     assert walk.mapper.snapshot() is None
 
 
 def test_a_refused_frame_does_not_use_up_a_keyframe():
     walk = Walk(room())
     with pytest.raises(FrameError):
-        walk.intake.add(replace(walk.frame(labels=None), pose=np.zeros((4, 4))), None)
+        walk.mapper.add(replace(walk.frame(labels=None), pose=np.zeros((4, 4))), None)
     walk.see()
     assert len(walk.labelled) == 1
 
@@ -121,13 +122,24 @@ def test_a_refused_frame_does_not_use_up_a_keyframe():
 def test_a_door_that_gives_no_depth_keeps_its_label_from_elsewhere_but_stays_unobserved():
     walk = Walk(room() + boxes(((2.99, -0.4, 0), (3.0, 0.4, 2)), label=Label.DOOR), labelled=False)
     frame = walk.frame()
-    walk.intake.add(
+    walk.mapper.add(
         replace(frame, depth=np.where(frame.labels == Label.DOOR, np.float32(0), frame.depth)), None
     )
     for _ in range(12):
         walk.see(1.0, 0.8, np.pi)
-    assert walk.intake.snapshot() is walk.intake.snapshot()
-    canvas = walk.intake.snapshot().canvas
+    assert walk.mapper.snapshot() is walk.mapper.snapshot()
+    canvas = walk.mapper.snapshot().canvas
     true, found = render_panorama(walk.scene, canvas.center).labels == Label.DOOR, canvas.labels == Label.DOOR
     assert (true & found).sum() > 0.75 * (true | found).sum()
     assert not canvas.observed[found].any()
+
+
+def test_a_keyframe_from_before_a_reset_changes_nothing():
+    walk, keyframes = Walk(room()), []
+    walk.see(later=keyframes.append)
+    walk.mapper.reset()
+    walk.see(later=keyframes.append)
+    walk.mapper.label(keyframes[0])
+    assert (walk.canvas.labels == UNLABELLED).all()
+    walk.mapper.label(keyframes[1])
+    assert (walk.canvas.labels == Label.WALL).any()
