@@ -107,7 +107,6 @@ class Extrapolator:
                 **vars(plan),
                 objects=objects,
                 stamp=snapshot.stamp,
-                floor_z=snapshot.canvas.floor_z,
             )
         )
 
