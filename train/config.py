@@ -21,7 +21,9 @@ SOURCES = (
     "photographs",
 )
 _ROBOT_VIEWS = (
-    ("half",) * 6 + ("one_frame",) * 3 + ("pan",) * 4 + ("motion",) * 4 + ("random", *COLOR_ALL_ROUND)
+    ("half",) * 7
+    + ("one_frame", "pan", "motion", "hand_held") * 3
+    + ("all_round", "random", *COLOR_ALL_ROUND)
 )
 
 
@@ -50,13 +52,16 @@ class DataSettings(Settings):
         (0.2, 1.8), "Lowest and highest camera in generated rooms, in metres.", item=float, limits=(0.1, 1.95)
     )
     noisy_share: float = setting(
-        0.5, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
+        0.7, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
     )
     label_shares: tuple[float, ...] = setting(
         (0.5, 0.22, 0.28),
         "Shares of examples whose input labels are absent, right and noisy.",
         item=float,
         limits=(0, 1),
+    )
+    library: str = setting(
+        "", "Panoramas: furniture from `im2pano3d-train pack`, for generated rooms. Empty means solids alone."
     )
     furniture: str = setting(
         "", "`color`: a folder of Sweet Home 3D libraries (.sh3f), to furnish the renders."
@@ -103,6 +108,7 @@ class LossSettings(Settings):
         "Weight in `classes` of all but ceiling, floor and wall, which are most of a room.",
         limits=(0.1, 100),
     )
+    seen: float = setting(3.0, "`planes`: weight in `classes` of the pixels that were seen.", limits=(0, 100))
     room_type: float = setting(0.2, "Cross-entropy of the room type.", limits=(0, 1e3))
     pixels: float = setting(
         0.4, "`paper`: L1 on the scaled plane distance, depth or colour.", limits=(0, 1e3)

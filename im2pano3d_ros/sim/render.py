@@ -13,6 +13,8 @@ from im2pano3d_ros.sim.scene import CHUNK, Scene
 
 Vector = tuple[float, float, float]
 _LIGHT = (0.35, 0.2, 0.91)
+_MOST_TESTED_PIXELS = 1000
+"""Testing whether a larger chunk is hidden would cost more than drawing it."""
 
 
 def render(
@@ -74,7 +76,7 @@ def _rasterise(
         outside = False
         for s in range(4):
             outside |= sides[s, 0] * x + sides[s, 1] * y + sides[s, 2] * z + sides[s, 3] < -radius
-        if outside:
+        if outside or _is_hidden(m, x, y, z, radius, nearness):
             continue
         for i in range(chunk * CHUNK, min((chunk + 1) * CHUNK, len(triangles))):
             a = _apply(m, triangles[i, 0, 0], triangles[i, 0, 1], triangles[i, 0, 2])
@@ -83,6 +85,28 @@ def _rasterise(
             top, bottom = _row_span(a, b, c, rows, columns)
             if top <= bottom:
                 _fill(a, b, c, i, top, bottom, nearness, face)
+
+
+@jit(fastmath=True, error_model="numpy")
+def _is_hidden(m: np.ndarray, x: float, y: float, z: float, radius: float, nearness: np.ndarray) -> bool:
+    """Whether something nearer has been drawn on every pixel that a sphere may cover, as in the next room."""
+    u, v, ahead = _apply(m, x, y, z)
+    if ahead < 1.5 * radius + 0.01:
+        return False
+    u, v, nearest = u / ahead, v / ahead, 1 / (ahead - radius)
+    across = up = 0.0
+    for k in range(3):
+        across += (m[0, k] - u * m[2, k]) ** 2
+        up += (m[1, k] - v * m[2, k]) ** 2
+    across, up = math.sqrt(across) * radius * nearest + 0.01, math.sqrt(up) * radius * nearest + 0.01
+    if across * up > _MOST_TESTED_PIXELS / 4:
+        return False
+    rows, columns = nearness.shape
+    for row in range(max(math.ceil(v - up), 0), min(math.floor(v + up) + 1, rows)):
+        for column in range(max(math.ceil(u - across), 0), min(math.floor(u + across) + 1, columns)):
+            if nearness[row, column] <= nearest:
+                return False
+    return True
 
 
 @jit(fastmath=True, error_model="numpy", inline="always")

@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,8 +60,9 @@ class Scene:
 class SceneBuilder:
     """Collects solids, in the world frame or in frames nested with `at`."""
 
-    def __init__(self) -> None:
-        self._solids: dict[str, list[tuple[float, ...]]] = {shape: [] for shape in SHAPES}
+    def __init__(self, shapes: Mapping[str, np.ndarray] = SHAPES) -> None:
+        self._shapes = shapes
+        self._solids: dict[str, list[tuple[float, ...]]] = {shape: [] for shape in shapes}
         self._frame = (0.0, 0.0, 0.0, 0.0)
 
     @contextmanager
@@ -84,7 +85,7 @@ class SceneBuilder:
         yaw: float = 0.0,
         tilt: float = 0.0,
     ) -> None:
-        """Stand one of `SHAPES` with the middle of its underside on `base`; `tilt` turns it about its own x."""
+        """Stand one of the shapes with the middle of its underside on `base`; `tilt` turns it about its own x."""
         position = self._to_world(*base)
         self._solids[shape].append((*position, *size, self._frame[3] + yaw, tilt, label, *color))
 
@@ -94,7 +95,7 @@ class SceneBuilder:
 
     def build(self) -> Scene:
         parts = [
-            _instances(SHAPES[shape], np.array(rows, np.float32))
+            _instances(self._shapes[shape], np.array(rows, np.float32))
             for shape, rows in self._solids.items()
             if rows
         ]

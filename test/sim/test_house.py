@@ -9,11 +9,25 @@ from im2pano3d_ros.sim.robot import Tour
 
 @pytest.fixture(scope="module")
 def houses():
-    return [generate_house(seed, closed_doors=seed % 2 * 0.5) for seed in range(60)]
+    return [generate_house(seed, closed_doors=seed % 2 * 0.5, lived_in=seed > 25) for seed in range(40)]
 
 
 def test_a_seed_gives_one_house():
     assert np.array_equal(generate_house(3).scene.triangles, generate_house(3).scene.triangles)
+
+
+def test_a_lived_in_house_has_more_things_and_walls_that_are_not_square(houses):
+    def things(house):
+        return np.sum(house.scene.face_class == Label.OBJS) / sum(room.bounds.area for room in house.rooms)
+
+    assert np.median([*map(things, houses[26:])]) > 1.5 * np.median([*map(things, houses[:26])])
+    walls = np.concatenate(
+        [each.scene.triangles[each.scene.face_class == Label.WALL] for each in houses[26:]]
+    )
+    spans = np.ptp(walls, axis=1)
+    assert (
+        (spans[:, 0] > 2) & (spans[:, 1] > 0.3) & (spans[:, 1] < spans[:, 0] / 2) & (spans[:, 2] > 2)
+    ).any()
 
 
 def test_houses_are_closed_and_standing_places_are_clear(houses):

@@ -5,6 +5,7 @@ from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.render import render, render_panorama
 from im2pano3d_ros.sim.scene import Scene, SceneBuilder
 
@@ -35,6 +36,17 @@ def test_depth_agrees_with_ray_casting_even_for_triangles_behind_the_camera(seed
     expected = cast(triangles, pose[:3, 3], pixels @ np.linalg.inv(camera.intrinsics).T @ pose[:3, :3].T)
     depth, _ = render(scene, pose, camera.intrinsics, (30, 40))
     assert np.isclose(depth.ravel(), expected, rtol=1e-3).mean() > 0.995
+
+
+def test_skipping_hidden_chunks_changes_no_pixel():
+    house, camera = generate_house(1, "office", lived_in=True), DepthCamera(80, 60)
+    scene = house.scene
+    # In shuffled order every chunk spans the building, so none can be skipped.
+    order = np.random.default_rng(0).permutation(len(scene.triangles))
+    shuffled = Scene(scene.triangles[order], scene.face_class[order], scene.face_color[order])
+    for yaw, xy in enumerate(house.standing_places(np.random.default_rng(0), 8)):
+        view = optical_pose((*xy, 1.2), yaw, -0.2), camera.intrinsics, (60, 80)
+        assert np.array_equal(render(scene, *view)[0], render(shuffled, *view)[0])
 
 
 @pytest.mark.parametrize("yaw", [0, 0.7])

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 from scipy import ndimage
-from torch.utils.data import default_collate
+from torch.utils.data import DataLoader, default_collate
 
 from im2pano3d_ros import InputError
 from im2pano3d_ros.classes import UNLABELLED, Label
@@ -117,6 +117,22 @@ def test_completion_learns_resumes_exactly_and_is_scored_drawn_and_exported(tmp_
     assert np.asarray(Image.open(tmp_path / "volumes.png")).std() > 10
     run("export", tmp_path / "whole", tmp_path / "mine.safetensors")
     assert load_file(tmp_path / "mine.safetensors").keys() == whole.keys()
+
+
+class Counted(VolumeTensors):
+    made = torch.zeros(1).share_memory_()
+
+    def _encoded(self, number):
+        self.made += 1
+        return {"inputs": {}, "classes": np.arange(4).reshape(2, 2) + number}
+
+
+def test_workers_make_a_repeated_example_once():
+    examples = Counted(DataSettings(repeats=3), ColumnsNetwork(ColumnsSettings(channels=8)), "t")
+    loader = DataLoader(examples, 1, sampler=[5, 133, 261], num_workers=2, multiprocessing_context="fork")
+    repeats = [tuple(batch["classes"].ravel().tolist()) for batch in loader]
+    assert examples.made == 1
+    assert len(set(repeats)) == 3 and {tuple(sorted(each)) for each in repeats} == {(5, 6, 7, 8)}
 
 
 def test_sscnets_real_frame_lines_up_with_its_volume(shared_data):

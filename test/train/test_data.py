@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from canvases import box_canvas, box_scene
 
-from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.render import render_panorama
@@ -36,7 +36,7 @@ def test_nothing_of_the_hidden_part_leaks_into_the_input(view):
     examples = Examples(DataSettings(views=[view]), 32, "leaks")
     for seen in (examples[index].observed for index in range(8)):
         hidden = ~seen.observed
-        assert np.isfinite(seen.range_m).all() and hidden.any()
+        assert np.isfinite(seen.range_m).all() and (hidden.any() or view == "all_round")
         assert not seen.normals[hidden].any()
         assert (
             seen.colors[hidden].any()
@@ -52,6 +52,17 @@ def test_labels_come_right_noisy_or_absent():
         seen = observe(room, VIEWS["half"], np.random.default_rng(1), noisy=False, labels=mode).observed
         right[mode] = (seen.labels == room.truth.labels)[seen.observed].mean()
     assert right["right"] == 1 and 0.3 < right["noisy"] < 0.99 and right["absent"] == 0
+
+
+def test_holes_fall_on_every_class_and_noise_stays_small():
+    examples, lost, near = Examples(DataSettings(views=["all_round"], noisy_share=1), 32, "holes"), [], []
+    for example in (examples[index] for index in range(48)):
+        seen, truth = example.observed, example.truth
+        lost.append(truth.labels[8:24][~seen.observed[8:24]])
+        near.append(np.median(abs(seen.range_m / truth.range_m - 1)[seen.observed]))
+    counts = np.bincount(np.concatenate(lost), minlength=13)
+    assert counts.all() and counts[Label.WINDOW] < 0.3 * counts.sum()
+    assert 0 < min(near) < max(near) < 0.04
 
 
 def test_an_example_depends_only_on_its_series_and_index():

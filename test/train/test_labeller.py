@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 from im2pano3d_ros import Config, InputError
 from im2pano3d_ros.classes import Label
 from im2pano3d_train.cli import main
-from im2pano3d_train.labeller import furniture, points, views
+from im2pano3d_train.labeller import points, views
 from im2pano3d_train.labeller.photographs import Photographs, cropped
 
 OBJ = "v 0 0 0\nv 1 0 0\nv 1 2 0\nv 0 2 1\nusemtl red\nf 1/1 2/2 3/3 4/4\n"
-CATALOGUE = "name#1=Corner sofa\nmodel#1=/a/a.obj\nwidth#1=200\ndepth#1=90\nheight#1=80\nname#2=Hot dog\n"
+CATALOGUE = "name#1=Corner sofa\nmodel#1=/a/a.obj\nwidth#1=200\ndepth#1=90\nheight#1=80\n"
 
 
 @pytest.fixture
@@ -41,16 +41,7 @@ def test_a_photograph_with_no_labels_is_named(folder):
         Photographs(folder, "")
 
 
-def test_furniture_stands_on_the_floor_at_its_catalogue_size(folder):
-    pieces = furniture.read_libraries(folder)
-    scenes = furniture.furnish(pieces, (0, 0, 6, 5), np.array([3, 2.5, 1]), np.random.default_rng(0))
-    assert set(pieces) == {Label.SOFA}
-    assert scenes
-    for scene in scenes:
-        assert np.allclose([scene.triangles[..., 2].min(), scene.triangles[..., 2].max()], [0, 0.8])
-        assert (abs(scene.triangles[..., :2] - (3, 2.5)) < (3.3, 2.8)).all()
-
-
+@pytest.mark.slow
 def test_a_head_trains_resumes_and_labels(folder, monkeypatch):
     transformers = pytest.importorskip("transformers")
     monkeypatch.setattr(views, "_RENDERS", 3)

@@ -1,6 +1,13 @@
 """Completion examples as tensors. Example `i` depends only on the seed and `i`."""
 
+import fcntl
+import pickle
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +32,27 @@ _WINDOW = 128
 _WITHOUT_PANORAMA = 0.05
 
 
+class _SharedCache:
+    """The latest examples, in temporary files, since a repeat seldom falls to the worker that made the first."""
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="im2pano3d-volumes-"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def get(self, number: int, make: Callable[[int], dict[str, Any]]) -> dict[str, Any]:
+        # Two windows, so that workers that are ahead do not replace what others have yet to repeat.
+        with (self._folder / str(number % (2 * _WINDOW))).open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            if file.peek(1) and pickle.load(file) == number:
+                return pickle.load(file)
+            made = make(number)
+            file.truncate(0)
+            pickle.dump(number, file)
+            pickle.dump(made, file)
+            return made
+
+
 class VolumeTensors(Dataset):
     def __init__(self, settings: DataSettings, network: CompletionNetwork, series: str) -> None:
         self.settings, self.series = settings, series
@@ -34,17 +62,19 @@ class VolumeTensors(Dataset):
         self._rigs = [view for view in settings.views if view in RIGS]
         if not self._rigs:
             raise InputError(f"completion needs depth cameras: give data.views one of {', '.join(RIGS)}")
-        self._made: dict[int, tuple[int, dict[str, Any]]] = {}
+        self._cache = _SharedCache() if settings.repeats > 1 else None
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         """Each example comes `data.repeats` times, turned and mirrored, since it costs more to make than to learn."""
+        if self._cache is None:
+            return self._encoded(index)
         (block, repeat), slot = divmod(index // _WINDOW, self.settings.repeats), index % _WINDOW
         number = block * _WINDOW + slot
-        if self._made.get(slot, (None,))[0] != number:
-            self._made[slot] = number, encoded(self.example(number), self.network)
-        symmetry = (number + 3 * repeat) % 8 if self.settings.repeats > 1 else 0
-        made = self._made[slot][1]
+        made, symmetry = self._cache.get(number, self._encoded), (number + 3 * repeat) % 8
         return _symmetric(made, symmetry) | {"inputs": _symmetric(made["inputs"], symmetry)}
+
+    def _encoded(self, number: int) -> dict[str, Any]:
+        return encoded(self.example(number), self.network)
 
     def example(self, number: int) -> VolumeExample:
         rng, settings, color = seeded(self.series, number), self.settings, self.network.reads_color

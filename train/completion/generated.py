@@ -13,7 +13,7 @@ from im2pano3d_ros.networks.completion.expected import look_up
 from im2pano3d_ros.networks.completion.lattice import SIDE, VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.measured import HIDDEN, SURFACE
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
-from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.voxelise import voxelise
 from im2pano3d_train.completion.truth import VolumeExample, is_matter
 from im2pano3d_train.data.blobs import blob_mask
@@ -91,7 +91,7 @@ def _sighting(
     (across, up), (near, far) = camera.slopes, camera.range_m
     size = _IMAGE_WIDTH, round(_IMAGE_WIDTH * up / across)
     sensor = DepthCamera(*size, math.radians(camera.fov_degrees[0]), far, noisy * rng.uniform(0, 1.5))
-    pose = optical_pose(room.truth.center + camera.offset, camera.yaw, camera.pitch)
+    pose = camera.pose(room.truth.center)
     frame = sensor.capture(room.house.scene, pose, rng.random(), color=False, labels=labels != "absent")
     frame.depth[frame.depth < near] = 0
     if noisy:

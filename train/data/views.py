@@ -87,6 +87,22 @@ def _motion(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     return cameras
 
 
+def _hand_held(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+    """A narrow camera that someone waves about: mostly tipped down, and never quite upright."""
+    yaw, wide, far = _any_yaw(rng), rng.uniform(55, 75), rng.choice([3.5, 4.5, 6, 10])
+    turn, usual_pitch = rng.normal(0, 0.4), rng.uniform(-0.65, 0)
+    return [
+        PinholeView(
+            yaw + i * turn + rng.normal(0, 0.2),
+            usual_pitch + rng.normal(0, 0.25),
+            (wide, 0.75 * wide),
+            (0.35, far),
+            roll=rng.normal(0, 0.12),
+        )
+        for i in range(rng.choice([1, 2, 4, 8, 14]))
+    ]
+
+
 def _photograph(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     """A Kinect, tipped down and aimed as a person would aim it: at furniture that is a step or more away."""
     truth = room.truth
@@ -105,6 +121,7 @@ RIGS: dict[str, Rig] = {
     "one_frame": _rig(1, 0, 0, (87, 58)),
     "pan": _pan,
     "motion": _motion,
+    "hand_held": _hand_held,
     "photograph": _photograph,
     "middle1": _rig(1, 0, 0, _MATTERPORT_DEGREES),
     "middle3": _rig(3, math.tau / 3, 0, _MATTERPORT_DEGREES),
@@ -114,6 +131,7 @@ RIGS: dict[str, Rig] = {
 }
 VIEWS: dict[str, View] = {name: _through(rig) for name, rig in RIGS.items()} | {
     "random": _random,
+    "all_round": sector(360),
     "rgbpano": _through(_rig(0, 0, 0, _MATTERPORT_DEGREES)),
     "rgbpano+1": _through(RIGS["middle1"]),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.geometry.poses import optical_pose
+from im2pano3d_ros.geometry.poses import level_pose, optical_pose
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.sim.render import render
 from im2pano3d_train.data.room import Room
@@ -22,6 +22,12 @@ class PinholeView:
     range_m: tuple[float, float] = (0.0, math.inf)
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """From the panorama's centre."""
+    roll: float = 0.0
+
+    def pose(self, center: np.ndarray | float = 0.0) -> np.ndarray:
+        """World from optical frame, for a panorama's centre at `center`."""
+        pose = optical_pose(np.add(center, self.offset), self.yaw, self.pitch)
+        return pose @ level_pose(np.zeros(3), self.roll)
 
     @property
     def slopes(self) -> tuple[float, float]:
@@ -38,15 +44,14 @@ def seen_range(room: Room, cameras: list[PinholeView]) -> np.ndarray:
     truth, seen = room.truth, np.zeros(room.truth.range_m.shape, bool)
     behind = np.full(seen.shape, np.inf, np.float32)
     for camera in cameras:
-        pose, depth = optical_pose(camera.offset, camera.yaw, camera.pitch), np.empty((0, 0), np.float32)
+        pose, depth = camera.pose(), np.empty((0, 0), np.float32)
         (across, up), (near, far) = camera.slopes, map(float, camera.range_m)
         if any(camera.offset) and room.house is not None:
             rows, columns = _SHADOW_MAP
             intrinsics = np.array(
                 [[columns / 2 / across, 0, (columns - 1) / 2], [0, rows / 2 / up, (rows - 1) / 2], [0, 0, 1]]
             )
-            from_world = optical_pose(truth.center + camera.offset, camera.yaw, camera.pitch)
-            depth = render(room.house.scene, from_world, intrinsics, _SHADOW_MAP)[0]
+            depth = render(room.house.scene, camera.pose(truth.center), intrinsics, _SHADOW_MAP)[0]
             _scatter(depth, pose, across, up, near, far, behind)
         _mark(
             truth.range_m,

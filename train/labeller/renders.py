@@ -15,7 +15,8 @@ from im2pano3d_ros.networks.segmentation.shapes import world_points
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.house import House, generate_house
 from im2pano3d_ros.sim.scene import Scene
-from im2pano3d_train.labeller.furniture import Piece, furnish
+from im2pano3d_train.data.readers.sweet_home import CatalogueEntry
+from im2pano3d_train.labeller.furniture import furnish
 
 _VIEWS_PER_HOUSE = 4
 _TRIES = 4
@@ -30,7 +31,7 @@ def rendered_view(
     rng: np.random.Generator,
     size: tuple[int, int],
     camera_m: tuple[float, ...],
-    pieces: dict[int, list[Piece]],
+    pieces: dict[int, list[CatalogueEntry]],
 ) -> tuple[Frame, bool]:
     """A labelled frame with a real camera's errors in depth and pose, and whether it is flat-coloured."""
     house, is_flat = _house(f"{series}/{index // _VIEWS_PER_HOUSE}"), rng.random() < _FLAT_SHARE
@@ -57,7 +58,10 @@ def _house(seed: str) -> House:
 
 
 def _staged(
-    house: House, pieces: dict[int, list[Piece]], camera_m: tuple[float, ...], rng: np.random.Generator
+    house: House,
+    pieces: dict[int, list[CatalogueEntry]],
+    camera_m: tuple[float, ...],
+    rng: np.random.Generator,
 ) -> tuple[Scene, np.ndarray]:
     """The house and a camera's pose in it. With `pieces`, they replace its furniture and the camera faces one."""
     low, high = camera_m

@@ -16,17 +16,14 @@ def error_loss(log_error: Tensor, miss_m: Tensor, weights: Tensor) -> Tensor:
     return weighted_mean((miss_m.detach() + 0.005) * (-log_error).exp() + log_error, weights)
 
 
-def class_loss(logits: Tensor, labels: Tensor, things: float = 1.0) -> Tensor:
-    """`things` weighs the classes other than ceiling, floor and wall."""
+def class_loss(logits: Tensor, labels: Tensor, things: float = 1.0, pixels: Tensor | None = None) -> Tensor:
+    """`things` weighs the classes other than ceiling, floor and wall, and `pixels` each pixel."""
     weights = logits.new_full((logits.shape[1],), things)
     weights[: Label.WALL + 1] = 1
-    return _cross_entropy(logits, labels, UNLABELLED, weights)
+    each = functional.cross_entropy(logits, labels.long(), weights, ignore_index=UNLABELLED, reduction="none")
+    return (each if pixels is None else each * pixels).sum() / (labels != UNLABELLED).sum().clamp(min=1)
 
 
 def room_loss(logits: Tensor, room_types: Tensor) -> Tensor:
-    return _cross_entropy(logits, room_types, UNKNOWN_ROOM)
-
-
-def _cross_entropy(logits: Tensor, targets: Tensor, unknown: int, weights: Tensor | None = None) -> Tensor:
-    total = functional.cross_entropy(logits, targets.long(), weights, ignore_index=unknown, reduction="sum")
-    return total / (targets != unknown).sum().clamp(min=1)
+    total = functional.cross_entropy(logits, room_types.long(), ignore_index=UNKNOWN_ROOM, reduction="sum")
+    return total / (room_types != UNKNOWN_ROOM).sum().clamp(min=1)

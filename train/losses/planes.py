@@ -57,11 +57,12 @@ def _losses(
         distance = miss_m.abs() + pull * (survival - survival.detach())
         bend = 1 - (mixture.normals[:, -1] * pixel(batch["normals"])).sum(1)
         logits = output.class_logits.unflatten(1, (-1, 4))
+        emphasis = torch.where(block(batch["observed"].byte()) > 0, weights.seen, 1.0)
         return {
             "likelihood": weights.likelihood * weighted_mean(-density.log(), counts),
             "points": weights.points * weighted_mean(distance, counts),
             "normals": weights.normals * weighted_mean(bend * (densities[:, -1] / density).detach(), counts),
             "error": weights.error * error_loss(output.log_error, miss_m.abs(), counts),
-            "classes": weights.classes * class_loss(logits, block(batch["labels"]), weights.things),
+            "classes": weights.classes * class_loss(logits, block(batch["labels"]), weights.things, emphasis),
             "room_type": weights.room_type * room_loss(output.room_logits, batch["room_type"]),
         }

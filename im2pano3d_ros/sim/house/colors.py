@@ -7,6 +7,7 @@ from im2pano3d_ros.sim.scene import Color
 
 WHITE: Color = (238, 238, 234)
 DARK: Color = (35, 35, 40)
+GLASS: Color = (175, 210, 235)
 LEAF: Color = (60, 120, 55)
 
 

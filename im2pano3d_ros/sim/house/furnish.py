@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
-from im2pano3d_ros.classes import Label
-from im2pano3d_ros.sim.house import colors, furniture, groups, objects
-from im2pano3d_ros.sim.house.space import Piece, Space
-from im2pano3d_ros.sim.scene import SceneBuilder
+from im2pano3d_ros.sim.house import structure
+from im2pano3d_ros.sim.house.builder import HouseBuilder
+from im2pano3d_ros.sim.house.pieces import furniture, groups, objects
+from im2pano3d_ros.sim.house.space import Piece, Space, about
+from im2pano3d_ros.sim.house.untidy import add_belongings
 
 Span = tuple[float, float]
 
@@ -101,28 +102,26 @@ _EXTRAS = {
 def furnish(space: Space, fullness: float) -> None:
     """Fill a room. `fullness` scales all but its main furniture."""
     rng, use, (width, depth) = space.rng, space.room.use, space.inside.size
-    _structure(space)
+    structure.add_blocks(space)
     if use in _MAIN and rng.random() < 0.96:
         _MAIN[use](space)
     wall_scale = fullness * (width + depth) / 7.8
     for name, count in (
         _EXTRAS[use] | {"object": _EXTRAS[use].get("object", 0.3 if use == "hallway" else 0.9)}
     ).items():
-        for _ in range(_about(rng, count * wall_scale)):
+        for _ in range(about(rng, count * wall_scale)):
             _by_the_wall(space, name)
-    for _ in range(_about(rng, 1.8 * wall_scale)):
+    for _ in range(about(rng, 1.8 * wall_scale)):
         piece, widths, depths, _ = rng.choices(_ON_THE_WALL, [entry[3] for entry in _ON_THE_WALL])[0]
         space.on_wall(piece, rng.uniform(*widths), rng.uniform(*depths))
-    for _ in range(_about(rng, fullness * width * depth / 30 * (use != "hallway"))):
+    for _ in range(about(rng, fullness * width * depth / 30 * (use != "hallway"))):
         piece, widths, depths, _ = _BY_THE_WALL[
             rng.choice(["object", "object", "chair", "armchair", "table", "plant"])
         ]
         space.in_open(piece, rng.uniform(*widths), rng.uniform(*depths), askew=0.7)
-    _overhead(space)
-
-
-def _about(rng: Random, mean: float) -> int:
-    return int(mean * rng.uniform(0.6, 1.4) + rng.random())
+    structure.add_overhead(space)
+    if space.builder.mess:
+        add_belongings(space)
 
 
 def _by_the_wall(space: Space, name: str) -> bool:
@@ -135,87 +134,10 @@ def _by_the_wall(space: Space, name: str) -> bool:
     )
 
 
-def _structure(space: Space) -> None:
-    """Chimney breasts, ducts, built-in cupboards, cut corners and columns."""
-    rng, (width, depth), top = space.rng, space.inside.size, space.ceiling_z
-
-    def block(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
-        b.solid("box", (0, 0, 0), (width, depth, top), Label.WALL, colors.paint(rng))
-
-    def duct(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
-        with b.at(0, -0.045):
-            block(b, rng, width, depth + 0.09)
-
-    for _ in range(_about(rng, (width + depth) / 16)):
-        size = rng.choice([(0.3, 0.3), (0.6, 0.35), (1.3, 0.35), (1.6, 0.7), (width / 3, depth / 3)])
-        space.against_wall(duct, *(side * rng.uniform(0.7, 1.3) for side in size), tall=True, access=0.9)
-    if min(width, depth) > 3 and rng.random() < 0.1:
-        _cut_corner(space, rng.uniform(0.7, min(width, depth) / 2.5))
-    if width * depth > 45 and rng.random() < 0.55:
-        for _ in range(_about(rng, width * depth / 55)):
-            thin = rng.random() < 0.5
-            size = (rng.uniform(1.2, 4), 0.14) if thin else (rng.uniform(0.25, 0.7),) * 2
-            space.in_open(
-                furniture.partition if thin and rng.random() < 0.4 else block, *size, margin=1.0, askew=0.05
-            )
-
-
-def _cut_corner(space: Space, side_m: float) -> None:
-    rng, inside = space.rng, space.inside
-    dx, dy = rng.choice([-1, 1]), rng.choice([-1, 1])
-
-    def diagonal(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
-        size = (width * math.sqrt(2), 0.04, space.ceiling_z)
-        b.solid("box", (0, 0, 0), size, Label.WALL, colors.paint(rng), -dx * dy * math.pi / 4)
-
-    space.place(
-        diagonal, inside[1 + dx] - dx * side_m / 2, inside[2 + dy] - dy * side_m / 2, 0, side_m, side_m, 0
-    )
-
-
-def _overhead(space: Space) -> None:
-    """Lights, beams and sloping ceilings, all above head height."""
-    b, rng, (width, depth), top = space.builder, space.rng, space.inside.size, space.ceiling_z
-    with b.at((space.inside.x0 + space.inside.x1) / 2, (space.inside.y0 + space.inside.y1) / 2):
-        shape, drop = (
-            rng.choice(["cylinder", "cone", "ball", "box"]),
-            rng.choice([0.06, 0.12, min(0.7, top - 2.05)]),
-        )
-        across, along = max(1, int(width / 3.2)), max(1, int(depth / 3.2))
-        for i in range(across * along * (rng.random() < 0.65)):
-            at = (
-                width * ((i % across + 0.5) / across - 0.5),
-                depth * ((i // across + 0.5) / along - 0.5),
-                top - drop,
-            )
-            b.solid(
-                shape, at, (1.2 if shape == "box" else 0.4, 0.4, min(drop, 0.22)), Label.OBJS, colors.WHITE
-            )
-        turns = rng.randrange(4)
-        width, depth = (depth, width) if turns % 2 else (width, depth)
-        style, headroom = rng.random(), top - 2.1
-        with b.at(0, 0, yaw=turns * math.pi / 2):
-            if style < 0.1:
-                beams, drop = max(1, int(depth / rng.uniform(1, 4))), min(rng.uniform(0.12, 0.45), headroom)
-                for i in range(beams):
-                    at = (0, depth * ((i + 0.5) / beams - 0.5), top - drop)
-                    b.solid("box", at, (width, 0.25, drop), Label.WALL, colors.WHITE)
-            elif style < 0.18:
-                run, drop = rng.uniform(0.3, 1.0), min(rng.uniform(0.2, 0.5), headroom)
-                b.solid(
-                    "box", (0, (depth - run) / 2, top - drop), (width, run, drop), Label.CEILING, colors.WHITE
-                )
-            elif style < 0.23:
-                run = depth * rng.uniform(0.3, 1)
-                at, size = (
-                    (0, (run - depth) / 2, top - headroom / 2),
-                    (width, math.hypot(run, headroom), 0.02),
-                )
-                b.solid("box", at, size, Label.CEILING, colors.WHITE, tilt=math.atan2(headroom, run))
-
-
 def _living_room(space: Space) -> None:
     rng, area = space.rng, space.inside.area
+    if space.builder.untidy(rng, 0.2):
+        space.against_wall(furniture.corner_sofa, rng.uniform(2.1, 3.2), rng.uniform(1.45, 2.2))
     if area > 24 and rng.random() < 0.45:
         space.in_open(groups.sofa_corner, rng.uniform(2.2, 3.6), rng.uniform(1.8, 2.5))
         _by_the_wall(space, "tv")
@@ -224,6 +146,8 @@ def _living_room(space: Space) -> None:
     else:
         _by_the_wall(space, "sofa")
         _by_the_wall(space, "tv")
+    if space.builder.untidy(rng, 0.4):
+        _by_the_wall(space, "sofa")
     if area > 20 and rng.random() < 0.6:
         _dining_room(space)
 
@@ -242,7 +166,7 @@ def _bedroom(space: Space) -> None:
             space.against_wall(_bed_sideways, length, 0.95)
 
 
-def _bed_sideways(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def _bed_sideways(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     with b.at(0, 0, yaw=rng.choice([-1, 1]) * math.pi / 2):
         furniture.bed(b, rng, depth, width)
 
@@ -299,6 +223,8 @@ def _open_office(space: Space) -> None:
     piece, depth = rng.choice(
         [(groups.desk_island, 2.4), (groups.desk_island, 2.4), (groups.workplace, 1.15)]
     )
+    if space.builder.untidy(rng, 0.25):
+        piece, depth = groups.dining_set, rng.uniform(1.4, 1.9)
     _rows(space, piece, rng.uniform(1.4, 3.2), depth)
     _dining_room(space)
 
@@ -307,13 +233,13 @@ def _shop(space: Space) -> None:
     rng = space.rng
     racks = partial(furniture.shelves, height=rng.uniform(0.9, 2.1))
     _rows(space, racks, rng.uniform(1.2, 4.5), rng.uniform(0.66, 1.1))
-    for _ in range(_about(rng, space.inside.area / 35)):
+    for _ in range(about(rng, space.inside.area / 35)):
         piece = rng.choice([groups.counter, furniture.table, furniture.shelves, groups.dining_set])
         space.in_open(piece, rng.uniform(1, 2.6), 1.5 if piece is groups.dining_set else 0.8, margin=0.8)
 
 
 def _lounge(space: Space) -> None:
-    for _ in range(_about(space.rng, space.inside.area / 22)):
+    for _ in range(about(space.rng, space.inside.area / 22)):
         space.rng.choice([_living_room, _dining_room, _dining_room])(space)
 
 

@@ -5,12 +5,15 @@ from random import Random
 
 import numpy as np
 
+from im2pano3d_ros.sim.house.builder import HouseBuilder
 from im2pano3d_ros.sim.house.furnish import furnish
+from im2pano3d_ros.sim.house.library import Library
 from im2pano3d_ros.sim.house.plan import BUILDING_KINDS, PlannedRoom, draw_plan
 from im2pano3d_ros.sim.house.shell import Shell
-from im2pano3d_ros.sim.scene import Scene, SceneBuilder
+from im2pano3d_ros.sim.scene import Scene
 
 _CEILING_M = {"home": (2.3, 3.3, 2.45), "office": (2.45, 3.8, 2.7), "hall": (2.6, 4.8, 3.0)}
+_LIVED_IN_SCALES = (0.85, 0.92, 1, 1, 1, 1.1, 1.35)
 _CROWDING = {"bedroom": 2.0, "bathroom": 1.5, "office": 1.5, "open office": 1.5}
 
 
@@ -51,12 +54,23 @@ class House:
         return next(inside, None)
 
 
-def generate_house(seed: int | str, kind: str | None = None, closed_doors: float = 0.0) -> House:
-    """Build a home, office or hall (by default, any). `closed_doors` is the chance that an inner door is shut."""
+def generate_house(
+    seed: int | str,
+    kind: str | None = None,
+    closed_doors: float = 0.0,
+    *,
+    lived_in: bool = False,
+    library: Library | None = None,
+) -> House:
+    """Build a home, office or hall (by default, any). `closed_doors` is the chance that an inner door is shut.
+
+    One that is `lived_in` is fuller and untidy, varies more in size, and has walls that are not square. A robot
+    may find its way blocked there. With a `library`, most furniture is its meshes, which need not be closed.
+    """
     rng = Random(seed)
     kind = kind or rng.choices(list(BUILDING_KINDS), list(BUILDING_KINDS.values()))[0]
-    rooms, borders = draw_plan(rng, kind)
-    builder = SceneBuilder()
+    rooms, borders = draw_plan(rng, kind, rng.choice(_LIVED_IN_SCALES) if lived_in else 1.0)
+    builder = HouseBuilder(library, mess=rng.uniform(0.2, 1.7) if lived_in else 0.0)
     shell = Shell(builder, rng, rooms, ceiling_z=rng.triangular(*_CEILING_M[kind]))
     for border in borders:
         shell.add(border, closed_doors)

@@ -66,10 +66,12 @@ class Border:
     """wall, door, arch or open."""
 
 
-def draw_plan(rng: Random, kind: str) -> tuple[list[PlannedRoom], list[Border]]:
+def draw_plan(rng: Random, kind: str, scale: float = 1.0) -> tuple[list[PlannedRoom], list[Border]]:
     """Rooms that can all be reached from each other, and every border once."""
     while True:
         rooms = {"home": _home, "office": _office, "hall": _hall}[kind](rng)
+        for room in rooms:
+            room.bounds = Rect(*(scale * side for side in room.bounds))
         inner = [border for pair in combinations(rooms, 2) if (border := _shared_border(*pair))]
         if _connect(rng, rooms, inner, openness=rng.uniform(0.1, 0.9)):
             return rooms, inner + [border for room in rooms for border in _outside_borders(room, inner)]

@@ -6,11 +6,10 @@ from random import Random
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.sim.house import colors
+from im2pano3d_ros.sim.house.builder import HouseBuilder
 from im2pano3d_ros.sim.house.plan import Border, PlannedRoom, Rect
 from im2pano3d_ros.sim.house.space import Space, WallFace
-from im2pano3d_ros.sim.scene import Color, SceneBuilder
 
-_GLASS: Color = (175, 210, 235)
 _DOOR_APPROACH_M = 0.9
 
 
@@ -27,7 +26,7 @@ class Shell:
     """Builds the rooms, and leaves each one's `Space` ready to furnish."""
 
     def __init__(
-        self, builder: SceneBuilder, rng: Random, rooms: list[PlannedRoom], ceiling_z: float
+        self, builder: HouseBuilder, rng: Random, rooms: list[PlannedRoom], ceiling_z: float
     ) -> None:
         self._builder, self._rng, self._top = builder, rng, ceiling_z
         self._half = rng.uniform(0.045, 0.1)
@@ -91,6 +90,8 @@ class Shell:
             len(border.rooms) == 2
             or length < 1.4
             or rng.random() > (0.35 if use in ("hallway", "bathroom") else 0.72)
+            # A flat has neighbours behind some of its outer walls.
+            or (self._builder.mess and rng.random() < 0.4)
         ):
             return []
         count = max(1, int(length / rng.uniform(2.2, 5)))
@@ -155,14 +156,18 @@ class Shell:
                 (0, recess, bottom - 0.01),
                 (width + 0.02, 0.01, top - bottom + 0.02),
                 Label.WINDOW,
-                _GLASS,
+                colors.GLASS,
             )
             bars = max(1, round(width / 0.8))
             for i in range(bars + 1):
                 at = (width * (i / bars - 0.5), recess, bottom)
                 b.solid("box", at, (0.09, 0.07, top - bottom), Label.WINDOW, colors.WHITE)
             b.solid("box", (0, 0, bottom - 0.03), (width + 0.06, 0.1, 0.04), Label.WINDOW, colors.WHITE)
-            if rng.random() < 0.3:
+            if b.untidy(rng, 0.25):
+                self._drawn_curtain(
+                    width + rng.uniform(0, 0.7), rng.choice([0.03, bottom, (bottom + top) / 2]), top
+                )
+            elif rng.random() < 0.3:
                 self._curtains(width + 0.4, rng.choice([0.03, max(bottom - 0.1, 0.03)]), top + 0.1)
             elif bottom > 0.7 and rng.random() < 0.3:
                 b.solid("box", (0, 0.07, 0.12), (width * 0.8, 0.1, bottom - 0.25), Label.FURN, colors.WHITE)
@@ -175,6 +180,18 @@ class Shell:
                 self._builder.solid(
                     "box", at, (0.19, 0.02, top - bottom), Label.WINDOW, color, 0.5 * (-1) ** fold
                 )
+
+    def _drawn_curtain(self, width: float, bottom: float, top: float) -> None:
+        """A curtain or blind that covers the whole window."""
+        b, rng = self._builder, self._rng
+        color, folds = colors.cloth(rng), max(2, round(width / rng.uniform(0.1, 0.3)))
+        if rng.random() < 0.3:
+            b.solid("box", (0, 0.02, bottom), (width, 0.03, top - bottom), Label.WINDOW, color)
+            return
+        for fold in range(folds):
+            at = (width * ((fold + 0.5) / folds - 0.5), rng.uniform(0.07, 0.12), bottom)
+            size = (1.3 * width / folds, 0.02, top + 0.1 - bottom)
+            b.solid("box", at, size, Label.WINDOW, color, rng.uniform(0.2, 0.8) * (-1) ** fold)
 
     def _doorway(self, border: Border, opening: _Opening, closed: bool) -> None:
         self._keep_clear(border, opening.start, opening.end)
@@ -206,7 +223,11 @@ class Shell:
         towards_end = face.end - opening.end < opening.start - face.start
         local_x_rises = math.cos(face.yaw) + math.sin(face.yaw) > 0
         side = 1 if towards_end == local_x_rises else -1
-        with self._builder.at(side * (width / 2 + 0.02), 0.02, yaw=-side * self._rng.uniform(0, 0.12)):
+        swing = -self._rng.uniform(0, 0.12)
+        if self._builder.untidy(self._rng, 0.3):
+            swing = self._rng.uniform(-0.3, 1.2)
+            space.obstacles.append(face.patch((opening.start + opening.end) / 2, width, width))
+        with self._builder.at(side * (width / 2 + 0.02), 0.02, yaw=side * swing):
             self._builder.solid(
                 "box", (0, width / 2, 0), (0.04, width, opening.top), Label.DOOR, self._door_color
             )

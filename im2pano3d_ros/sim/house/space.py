@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
+from im2pano3d_ros.sim.house.builder import HouseBuilder
 from im2pano3d_ros.sim.house.plan import PlannedRoom, Rect
-from im2pano3d_ros.sim.scene import SceneBuilder
 
-Piece = Callable[[SceneBuilder, Random, float, float], None]
+Piece = Callable[[HouseBuilder, Random, float, float], None]
 """Builds a thing of a given width and depth round the origin, with its front towards +y."""
-
-_ATTEMPTS = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Space:
     room: PlannedRoom
     inside: Rect
     ceiling_z: float
-    builder: SceneBuilder
+    builder: HouseBuilder
     rng: Random
     walls: list[WallFace] = field(default_factory=list)
     obstacles: list[Rect] = field(default_factory=list)
@@ -63,6 +61,7 @@ class Space:
         facing: WallFace | None = None,
     ) -> WallFace | None:
         """Stand a piece with its back to a wall (opposite `facing`, if given). Returns that stretch of wall."""
+        access = self._aisle(access)
         walls = [w for w in self.walls if not facing or (w.axis == facing.axis and w.inward != facing.inward)]
         for wall, along in self._spots(walls, width):
             if facing:
@@ -80,7 +79,10 @@ class Space:
                 or (tall and _hits(footprint, self.taken_wall))
             ):
                 continue
-            self._build(piece, wall.patch(along, width, depth + 2 * gap), wall.yaw, width, depth)
+            yaw = wall.yaw
+            if not tall and self.builder.untidy(self.rng, 0.3):
+                yaw += self.rng.gauss(0, 0.3 if width < 1.1 else 0.04)
+            self._build(piece, wall.patch(along, width, depth + 2 * gap), yaw, width, depth)
             self.obstacles.append(footprint)
             self.walkways.append(reach)
             self.taken_wall += [footprint] * tall
@@ -101,7 +103,8 @@ class Space:
         self, piece: Piece, width: float, depth: float, margin: float = 0.6, askew: float = 0.1
     ) -> bool:
         """Stand a piece away from the walls; `askew` is the chance of its being turned at random."""
-        for _ in range(_ATTEMPTS):
+        margin = self._aisle(margin)
+        for _ in range(self._attempts):
             yaw = self.rng.randrange(4) * math.pi / 2
             yaw += self.rng.uniform(-0.8, 0.8) if self.rng.random() < askew else 0
             span_x, span_y = _turned_size(width, depth, yaw)
@@ -123,10 +126,18 @@ class Space:
         self.walkways.append(footprint.grown(margin))
         return True
 
+    @property
+    def _attempts(self) -> int:
+        return 14 if self.builder.mess else 8
+
+    def _aisle(self, width_m: float) -> float:
+        """People make do with less room between their things than a plan would leave."""
+        return width_m / (1 + self.builder.mess)
+
     def _spots(self, walls: list[WallFace], width: float) -> list[tuple[WallFace, float]]:
         """Places along the walls, favouring corners and middles as people do."""
         walls = [wall for wall in walls if wall.end - wall.start >= width]
-        chosen = self.rng.choices(walls, [w.end - w.start for w in walls], k=_ATTEMPTS) if walls else []
+        chosen = self.rng.choices(walls, [w.end - w.start for w in walls], k=self._attempts) if walls else []
         shares = [self.rng.choice([0, 1, 0.5, self.rng.random(), self.rng.random()]) for _ in chosen]
         return [
             (w, w.start + width / 2 + (w.end - w.start - width) * s)
@@ -158,3 +169,8 @@ def _hits(rect: Rect, others: list[Rect]) -> bool:
 def _turned_size(width: float, depth: float, yaw: float) -> tuple[float, float]:
     cos, sin = abs(math.cos(yaw)), abs(math.sin(yaw))
     return width * cos + depth * sin, width * sin + depth * cos
+
+
+def about(rng: Random, mean: float) -> int:
+    """A whole number of things, `mean` on average."""
+    return int(mean * rng.uniform(0.6, 1.4) + rng.random())

@@ -4,11 +4,12 @@ import math
 from random import Random
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.sim.house import colors, furniture, objects
-from im2pano3d_ros.sim.scene import SceneBuilder
+from im2pano3d_ros.sim.house import colors
+from im2pano3d_ros.sim.house.builder import HouseBuilder
+from im2pano3d_ros.sim.house.pieces import furniture, objects
 
 
-def bed_with_stands(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def bed_with_stands(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     furniture.bed(b, rng, width - 1.0, depth)
     height, lit, seed = rng.uniform(0.45, 0.7), rng.random() < 0.6, rng.random()
     for side in -1, 1:
@@ -19,7 +20,7 @@ def bed_with_stands(b: SceneBuilder, rng: Random, width: float, depth: float) ->
                     objects.lamp(b, rng, 0.25, 0.25, 0.48)
 
 
-def sofa_corner(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def sofa_corner(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     """A sofa at the back, a low table before it, and perhaps more seats beside that."""
     seed, deep = rng.random(), rng.uniform(0.8, 1.0)
     with b.at(0, (deep - depth) / 2):
@@ -32,18 +33,19 @@ def sofa_corner(b: SceneBuilder, rng: Random, width: float, depth: float) -> Non
             furniture.sofa(b, Random(seed), depth - deep - 0.05, 0.85)
 
 
-def tv_stand(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def tv_stand(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     height = rng.uniform(0.38, 0.85)
     furniture.cabinet(b, rng, width, depth, height)
-    objects.screen(b, min(width, rng.uniform(0.7, 1.5)), -0.05, height)
+    objects.screen(b, rng, min(width, rng.uniform(0.7, 1.5)), -0.05, height)
 
 
-def dining_set(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def dining_set(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     """A table with chairs down both long sides."""
     ends = width > 2.2 and rng.random() < 0.4
     length, across = width - 0.7 * ends, depth - 0.7
     furniture.table(b, rng, length, across)
     seats, seed = max(1, int(length / 0.62)), rng.random()
+    seat, side_m = (furniture.office_chair, 0.58) if b.untidy(rng, 0.2) else (furniture.chair, 0.44)
     places = [
         (length * ((i + 0.5) / seats - 0.5), side * across / 2, side)
         for i in range(seats)
@@ -53,26 +55,35 @@ def dining_set(b: SceneBuilder, rng: Random, width: float, depth: float) -> None
     poses += [(side * (length / 2 + 0.08), 0, side * math.pi / 2) for side in (-1, 1) if ends]
     for x, y, yaw in poses:
         if rng.random() < 0.92:
-            with b.at(x, y, yaw=yaw + rng.gauss(0, 0.12)):
-                furniture.chair(b, Random(seed), 0.44, 0.44)
+            with b.at(x, y, yaw=yaw + rng.gauss(0, 0.7 if b.untidy(rng, 0.25) else 0.12)):
+                seat(b, Random(seed), side_m, side_m)
+                objects.coat_on_chair(b, rng)
 
 
-def workplace(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def workplace(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     """A desk at the back, and its chair."""
     top = depth - 0.45
     with b.at(0, -0.225):
         furniture.table(b, rng, width, top, 0.74)
         if rng.random() < 0.7:
-            objects.screen(b, rng.uniform(0.45, 0.7), 0.18 - top / 2, 0.74)
+            objects.screen(b, rng, rng.uniform(0.45, 0.7), 0.18 - top / 2, 0.74)
+            for side in -1, 1:
+                if width > 1.3 and b.untidy(rng, 0.35):
+                    with b.at(side * 0.55, 0.26 - top / 2, yaw=side * rng.uniform(0.1, 0.6)):
+                        objects.screen(b, rng, rng.uniform(0.4, 0.56), 0, 0.74)
+        if b.untidy(rng, 0.4):
+            with b.at(0.3 - width / 2, 0):
+                objects.floor_object(b, rng, 0.25, 0.4)
         if width > 1.2 and rng.random() < 0.5:
             b.solid(
                 "box", (width / 2 - 0.27, 0, 0.02), (0.42, top * 0.85, 0.62), Label.CABINET, colors.wood(rng)
             )
     with b.at(rng.uniform(-0.2, 0.1), depth / 2 - rng.uniform(0.3, 0.5), yaw=math.pi + rng.gauss(0, 0.5)):
         rng.choice([furniture.office_chair, furniture.office_chair, furniture.chair])(b, rng, 0.52, 0.52)
+        objects.coat_on_chair(b, rng)
 
 
-def desk_island(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def desk_island(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     """Two rows of desks that face each other."""
     desks = max(1, round(width / 1.5))
     for side in -1, 1:
@@ -83,13 +94,13 @@ def desk_island(b: SceneBuilder, rng: Random, width: float, depth: float) -> Non
         b.solid("box", (0, 0, 0), (width, 0.05, rng.uniform(1.1, 1.6)), Label.FURN, colors.cloth(rng))
 
 
-def counter(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def counter(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     b.solid("box", (0, -0.03, 0), (width, depth - 0.06, 0.87), Label.CABINET, colors.wood(rng))
     b.solid("box", (0, 0, 0.87), (width, depth, 0.04), Label.CABINET, colors.wood(rng))
     objects.clutter(b, rng, width, depth, 0.91)
 
 
-def kitchen_run(b: SceneBuilder, rng: Random, width: float, depth: float) -> None:
+def kitchen_run(b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     counter(b, rng, width, depth)
     b.solid(
         "box",

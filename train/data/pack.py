@@ -1,0 +1,70 @@
+"""`im2pano3d-train pack`: simplify Sweet Home 3D's furniture into a library that training can read with NumPy alone."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from im2pano3d_ros.classes import PERSON
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.sim.house.library import Library, Mesh
+from im2pano3d_train.data.readers.sweet_home import CatalogueEntry, read_catalogues, read_mesh
+
+_TRIANGLES_PER_M = 280
+"""Of a mesh's longest side. A pixel of the panorama network covers 5 cm at 1 m, so detail is wasted on it."""
+_MOST_ERROR_M = 0.04
+_CELLS = 60
+"""Along the longest side. Vertices within one cell are merged first, which joins a mesh's loose parts."""
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    parser.add_argument("folder", type=Path, help="a folder of Sweet Home 3D libraries (.sh3f)")
+    parser.add_argument("out", type=Path, help="the .npz to write, for data.library")
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    args = parser.parse_args(argv)
+    if args.out.suffix != ".npz":
+        raise InputError(f"{args.out} must end in .npz")
+    if args.out.exists() and not args.force:
+        raise InputError(f"{args.out} exists; pass --force to replace it")
+    entries = [each for each in read_catalogues(args.folder) if each.label != PERSON and each.kind != "door"]
+    meshes = [
+        mesh for entry in tqdm(entries, unit="mesh", mininterval=2) if len((mesh := _packed(entry)).triangles)
+    ]
+    if not meshes:
+        raise InputError(f"the libraries in {args.folder} hold no furniture")
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    Library(meshes).save(args.out)
+    print(f"wrote {len(meshes)} meshes to {args.out} ({args.out.stat().st_size / 2**20:.1f} MiB)")
+    return 0
+
+
+def _packed(entry: CatalogueEntry) -> Mesh:
+    triangles = _simplified(read_mesh(entry)[0], max(entry.size_m)) / entry.size_m - (0, 0, 0.5)
+    unit = triangles.clip(-0.5, 0.5).astype(np.float32)
+    name = f"{entry.archive.stem}/{entry.member}"
+    return Mesh(name, entry.kind, entry.label, entry.size_m, entry.elevation_m, unit)
+
+
+def _simplified(triangles: np.ndarray, longest_m: float) -> np.ndarray:
+    most = round(_TRIANGLES_PER_M * min(longest_m, 2))
+    if len(triangles) <= most:
+        return triangles
+    import open3d
+
+    mesh = open3d.geometry.TriangleMesh(
+        open3d.utility.Vector3dVector(triangles.reshape(-1, 3).astype(float)),
+        open3d.utility.Vector3iVector(np.arange(3 * len(triangles), dtype=np.int32).reshape(-1, 3)),
+    )
+    mesh = mesh.simplify_vertex_clustering(longest_m / _CELLS)
+    surface = np.asarray(mesh.vertices, np.float32)
+    # Thin panels can fold away altogether, so such a mesh is given more triangles.
+    for budget in most, 2 * most, 4 * most:
+        simple, scene = mesh.simplify_quadric_decimation(budget), open3d.t.geometry.RaycastingScene(1)
+        if not len(simple.triangles):
+            continue
+        scene.add_triangles(open3d.t.geometry.TriangleMesh.from_legacy(simple))
+        if np.quantile(scene.compute_distance(surface, 1).numpy(), 0.9) < _MOST_ERROR_M:
+            break
+    return np.asarray(simple.vertices)[np.asarray(simple.triangles)]
