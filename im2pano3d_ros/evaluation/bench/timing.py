@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from im2pano3d_ros.evaluation.tables import markdown_lines
+
 
 class Stopwatch:
     """Times calls, by the clock and in CPU time over all of the process's threads."""
@@ -36,7 +38,6 @@ def figure(value: float) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> Iterator[str]:
-    """Markdown, a line at a time, so that each row shows as soon as it is measured."""
-    for rows_part in ([header, ["---"] * len(header)], rows):
-        for row in rows_part:
-            yield f"| {' | '.join(cell if isinstance(cell, str) else figure(cell) for cell in row)} |"
+    return markdown_lines(
+        header, ([each if isinstance(each, str) else figure(each) for each in row] for row in rows)
+    )

@@ -22,7 +22,8 @@ class Backbone(nn.Module):
     def __init__(self, settings: HeadSettings, folder: str = "") -> None:
         super().__init__()
         name, self.layers = folder or settings.backbone, settings.layers
-        self.model = whole_model("AutoModel", name)
+        # For so few patches, plain attention is quicker on a CPU than torch's fused kernel.
+        self.model = whole_model("AutoModel", name, attn_implementation="eager")
         config = self.model.config
         fits = config.model_type == "dinov2" and (config.hidden_size, config.patch_size) == (
             settings.features,

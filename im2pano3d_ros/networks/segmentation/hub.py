@@ -25,9 +25,9 @@ def pretrained(kind: str, name: str, **options: Any) -> Any:
         raise InputError(f"the model {name} cannot be loaded: {one_line(error)}") from error
 
 
-def whole_model(kind: str, name: str) -> Any:
+def whole_model(kind: str, name: str, **options: Any) -> Any:
     """In float32. `transformers` would fill in missing weights at random, and only warn."""
-    model, loading = pretrained(kind, name, output_loading_info=True)
+    model, loading = pretrained(kind, name, output_loading_info=True, **options)
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"{name} was not trained for this: it has no weights for {missing[0]} and others")
     return model.float().eval()

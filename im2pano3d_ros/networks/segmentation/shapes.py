@@ -3,6 +3,7 @@
 import numpy as np
 
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.geometry.normals import normals_from_range
 
 
 def nearest(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -24,20 +25,12 @@ def world_points(frame: Frame, shape: tuple[int, ...]) -> np.ndarray:
 def describe(frame: Frame, floor_z: float, shape: tuple[int, ...]) -> np.ndarray:
     """(3, *shape) whether a pixel has a normal, the normal's z, and its height above the floor; else 0."""
     points = world_points(frame, shape)
-    normals = np.cross(_tangents(points, 0), _tangents(points, 1))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        upness = normals[..., 2] / np.linalg.norm(normals, axis=2)
-    known = np.isfinite(upness)
+    # The column of no readings keeps the image's two sides apart, which in a panorama would meet.
+    offsets = np.pad(np.nan_to_num(points - frame.pose[:3, 3]), ((0, 0), (0, 1), (0, 0))).astype(np.float32)
+    range_m = np.linalg.norm(offsets, axis=2)
+    normals = normals_from_range(range_m, offsets / range_m.clip(1e-6)[..., None])[:, :-1]
+    known, upness = normals.any(axis=2), normals[..., 2]
     return np.where(known, [known, upness, points[..., 2] - floor_z], 0).astype(np.float32)
-
-
-def _tangents(points: np.ndarray, axis: int) -> np.ndarray:
-    """The shorter of the steps to either side, so as not to cross an edge. Two pixels, to average out noise."""
-    padded = np.pad(points, [(2 * (each == axis),) * 2 for each in range(3)], constant_values=np.nan)
-    before, after = (padded.take(range(at, at + points.shape[axis]), axis) for at in (0, 4))
-    back, on = points - before, after - points
-    lengths = [np.nan_to_num(np.linalg.norm(step, axis=2, keepdims=True), nan=np.inf) for step in (back, on)]
-    return np.where(lengths[0] < lengths[1], back, on)
 
 
 def _centers(side: int, count: int) -> np.ndarray:
