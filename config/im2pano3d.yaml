@@ -108,6 +108,18 @@
     # Depth beyond this is not trusted, in metres. Allowed: 0.5 or more. (live)
     max_range: 6.0
 
+    # The camera gives no reading nearer than this, in metres. 0 takes the preset's value, or else 0.8.
+    # Allowed: 0 to 3.
+    depth_near: 0.0
+
+    # A depth of +Inf means free space up to here, in metres, or as far as the camera has measured if that
+    # is more. 0 takes the preset's value, if it has one. Allowed: 0 to 200.
+    depth_far: 0.0
+
+    # The standard deviation of depth at 1 m, in metres. It grows with the square of depth. 0 takes the
+    # preset's value, or else 0.002. Allowed: 0 to 0.02.
+    depth_noise: 0.0
+
     # What rises less than this above the floor is driven over, in metres. Allowed: 0.02 to 0.5. (live)
     step_height: 0.05
 

@@ -29,7 +29,7 @@ class Fusion:
     def __init__(self, settings: MappingSettings, epoch: int) -> None:
         self.epoch = epoch
         self.version = 0
-        """Of the newest snapshot that has been taken."""
+        """The number of frames so far."""
         self.rig, self.track, self.floor, self.corrections = Rig(), Track(), Floor(), Corrections()
         self.local, self.building = LocalMap(), Building(settings)
         self.waiting: MapMatcher | None = None
@@ -52,6 +52,7 @@ class Fusion:
     def fuse(self, frame: Frame, settings: MappingSettings) -> bool:
         """Returns whether the local map may now look different."""
         is_same_settings, self._settings = settings is self._settings, settings
+        self.version += 1
         base = self.rig.base_of(frame, self.track.base)
         self._localise(frame, base)
         camera = self.rig.hear(frame)
@@ -59,7 +60,12 @@ class Fusion:
         body.remove_body(view, base[:2, 3], self.floor.z, settings)
 
         last, track = camera.keyframe, self.track
-        if last and not (self.waiting or self._kidnap.mismatches) and last.strip_repeat(frame, view):
+        if (
+            last
+            and self.building._written
+            and not (self.waiting or self._kidnap.mismatches)
+            and last.strip_repeat(frame, view)
+        ):
             self.local.add(frame, view, track.clock_s, track.odometer_m)
         else:
             self._fuse_in_full(frame, view, base, camera)
@@ -143,10 +149,10 @@ class Fusion:
             and self.waiting.agrees(view, context, map_from_world)
         ):
             _log.info("Depth agrees with the map in %s, which now counts as measured.", self.waiting.path)
-            self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version + 1)
+            self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
             self.building.underlay(self.waiting.saved, self.track.odometer_m)
             self.waiting, self._adopted = None, self.waiting
-        self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version + 1)
+        self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
         marking = Marking(*transforms, settings.robot_height, context.odometer_m, self.building.newest)
         self.building.fuse(view, ground, context, marking, self.floor, drops > 0)

@@ -1,8 +1,6 @@
 """The maps behind a lock: frames in, snapshots out."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
@@ -16,7 +14,8 @@ from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
 from im2pano3d_ros.mapping.drift.recognition import MapMatcher
 from im2pano3d_ros.mapping.floor.height import first_guess
 from im2pano3d_ros.mapping.fusion import Fusion
-from im2pano3d_ros.mapping.grid import cells, overlay
+from im2pano3d_ros.mapping.grid import overlay, tiles
+from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
 from im2pano3d_ros.mapping.grid.map_file import read_map, write_map
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.local_map import FrozenLocalMap
@@ -39,7 +38,7 @@ class Mapper:
         self._snapshot: Snapshot | None = None
         self._local: FrozenLocalMap | None = None
         """Snapshots share it until a frame shows something new."""
-        self._slam_obstacles = np.zeros((0, 2), np.int32)
+        self._slam_obstacles = np.zeros((2, 0), np.int64)
 
     def add(self, frame: Frame) -> None:
         frame = checked(frame)
@@ -77,7 +76,7 @@ class Mapper:
 
     def set_slam_map(self, grid: Grid | None) -> None:
         resolution = self.settings.grid_resolution
-        found = self._slam_obstacles[:0] if grid is None else overlay.obstacle_cells(grid, resolution)
+        found = self._slam_obstacles[:, :0] if grid is None else overlay.obstacle_cells(grid, resolution)
         with self._lock:
             if not np.array_equal(found, self._slam_obstacles):
                 self._slam_obstacles, self._snapshot = found, None
@@ -115,7 +114,9 @@ class Mapper:
             self._local = fusion.local.freeze(
                 fusion.output_from_world, fusion.track.viewpoint(), fusion.floor.z
             )
-        fusion.version += 1
+        rows, columns = layers.whole.shape
+        extent = tiles.Box(layers.column, layers.row, layers.column + columns, layers.row + rows)
+        parts = tiles.split(layers.whole.copy(), extent, tiles.side(layers.resolution))
         return Snapshot(
             stamp=fusion.track.stamp,
             base_position=base[:2, 3],
@@ -123,32 +124,9 @@ class Mapper:
             mounts=fusion.rig.mounts(self.settings.max_range),
             version=fusion.version,
             local=self._local,
-            building=FrozenBuilding(
-                layers.whole.copy(), (layers.column, layers.row), layers.resolution, self._slam_obstacles
-            ),
+            building=FrozenBuilding(parts, extent, layers.resolution, self._slam_obstacles),
             map_from_world=fusion.corrections.map_from_world,
             anchors=fusion.building.anchors,
             epoch=fusion.epoch,
+            floor_z=float(fusion.output_from_world[2, 3] + fusion.floor.z),
         )
-
-
-@dataclass(frozen=True, eq=False)
-class FrozenBuilding:
-    bits: np.ndarray
-    first_cell: tuple[int, int]
-    resolution: float
-    slam_obstacles: np.ndarray
-
-    @cached_property
-    def grid(self) -> Grid:
-        values = cells.occupancy(self.bits)
-        overlay.overlay(values, self.first_cell, self.slam_obstacles)
-        return Grid(values, np.array(self.first_cell) * self.resolution, self.resolution)
-
-    @cached_property
-    def floor_seen(self) -> np.ndarray:
-        return (self.bits & cells.FLOOR_SEEN) != 0
-
-    @cached_property
-    def voids(self) -> np.ndarray:
-        return cells.voids(self.bits)

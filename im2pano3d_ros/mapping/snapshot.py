@@ -1,6 +1,7 @@
 """What fusion hands to the rest of the pipeline. Nothing in a snapshot changes after it is taken."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -26,21 +27,34 @@ class Mount:
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """How far loop closures have since moved each stretch of the robot's path."""
+    """How far loop closures have since moved each submap, so that what was noted there can follow it."""
 
     versions: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
-    """(N,) the first `Snapshot.version` of each stretch, in rising order."""
+    """(N,) the first `Snapshot.version` of each submap, in rising order."""
     now_from_then: np.ndarray = field(default_factory=lambda: np.eye(4)[None])
     """(N, 4, 4)"""
+    in_grid: np.ndarray | None = None
+    """(N,) bool: False for a submap of another storey, or one that is set aside. None means that all are in."""
 
     def motion_since(self, versions: np.ndarray | int) -> np.ndarray:
         """(..., 4, 4) how the place where the robot was at each version has since been moved."""
-        return self.now_from_then[np.maximum(np.searchsorted(self.versions, versions, side="right") - 1, 0)]
+        return self.now_from_then[self._submaps(versions)]
+
+    def is_mapped(self, versions: np.ndarray | int) -> np.ndarray:
+        """Whether what was seen at each version is part of the present grid."""
+        return (
+            np.ones(np.shape(versions), bool)
+            if self.in_grid is None
+            else self.in_grid[self._submaps(versions)]
+        )
 
     def relocate(self, points: np.ndarray, versions: np.ndarray) -> np.ndarray:
         """Where (M, 2) points, each noted in the snapshot of its version, lie in the output frame now."""
         moves = self.motion_since(versions)
         return np.einsum("mij,mj->mi", moves[:, :2, :2], points) + moves[:, :2, 3]
+
+    def _submaps(self, versions: np.ndarray | int) -> np.ndarray:
+        return np.maximum(np.searchsorted(self.versions, versions, side="right") - 1, 0)
 
 
 class LocalScene(Protocol):
@@ -68,6 +82,17 @@ class BuildingLayers(Protocol):
     @property
     def voids(self) -> np.ndarray: ...
 
+    @property
+    def measured(self) -> Grid: ...
+
+    @property
+    def tall(self) -> np.ndarray: ...
+
+    @property
+    def drops(self) -> np.ndarray: ...
+
+    def near(self, center: np.ndarray, radius_m: float) -> "BuildingLayers": ...
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Snapshot:
@@ -78,7 +103,11 @@ class Snapshot:
     version: int
     """Rises with every change to the maps, even where the clock steps back. Use it with `anchors`."""
     epoch: int = 0
-    """Changes when the map is reset, and what was remembered about it no longer holds."""
+    """Rises when what was remembered about the grid no longer holds: at a reset, or on another storey."""
+    storey: int = 0
+    """Which of the building's grids this is. The number is the same when the robot comes back to it."""
+    floor_z: float = 0.0
+    """The floor's height under the robot."""
     base_position: np.ndarray
     """(x, y)"""
     base_yaw: float
@@ -89,6 +118,18 @@ class Snapshot:
     map_from_world: np.ndarray | None = None
     """The correction that was applied, or None where results are in the world frame."""
     anchors: Anchors = field(default_factory=Anchors)
+    trail: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    """(N, 2) where the base has been on this storey, about 0.1 m apart, for the last few hundred metres."""
+    saved_arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The arrays that were saved with a map, from when that map has been loaded and recognised."""
+
+    def near(self, radius_m: float) -> "Snapshot":
+        """The same, with its grids cut to a square round the base. Their cost then follows the square's size."""
+        return replace(self, building=self.building.near(self.base_position, radius_m))
+
+    def measured_near(self, radius_m: float) -> Grid:
+        """What the cameras alone have measured in a square round the base, without the SLAM map's obstacles."""
+        return self.building.near(self.base_position, radius_m).measured
 
     @property
     def frame(self) -> str:
@@ -117,5 +158,15 @@ class Snapshot:
 
     @property
     def voids(self) -> np.ndarray:
-        """bool, laid out as `grid.cells`: a ray found nothing in range where the floor should be."""
+        """bool, laid out as `grid.cells`: there was no reading where the floor should be."""
         return self.building.voids
+
+    @property
+    def tall(self) -> np.ndarray:
+        """bool, laid out as `grid.cells`: an obstacle was measured in the top third of the robot's height."""
+        return self.building.tall
+
+    @property
+    def drops(self) -> np.ndarray:
+        """bool, laid out as `grid.cells`: the floor was seen to drop away. Such a cell is OCCUPIED."""
+        return self.building.drops

@@ -1,9 +1,13 @@
 """Fusion and the observed maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from im2pano3d_ros.settings.base import setting
+from im2pano3d_ros.settings.presets import PRESETS
 from im2pano3d_ros.settings.robot import RobotSettings
+
+M = TypeVar("M", bound="MappingSettings")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +16,23 @@ class MappingSettings(RobotSettings):
 
     max_range: float = setting(
         6.0, "Depth beyond this is not trusted, in metres.", limits=(0.5, float("inf")), live=True
+    )
+    depth_near: float = setting(
+        0.0,
+        "The camera gives no reading nearer than this, in metres. 0 takes the preset's value, or else 0.8.",
+        limits=(0, 3),
+    )
+    depth_far: float = setting(
+        0.0,
+        "A depth of +Inf means free space up to here, in metres, or as far as the camera has measured if that "
+        "is more. 0 takes the preset's value, if it has one.",
+        limits=(0, 200),
+    )
+    depth_noise: float = setting(
+        0.0,
+        "The standard deviation of depth at 1 m, in metres. It grows with the square of depth. "
+        "0 takes the preset's value, or else 0.002.",
+        limits=(0, 0.02),
     )
     step_height: float = setting(
         0.05,
@@ -37,3 +58,8 @@ class MappingSettings(RobotSettings):
         "Longest side of the building's grid, in metres. Past it, the part furthest from the robot is dropped.",
         limits=(50, 400),
     )
+
+    def for_camera(self: M, camera: str) -> M:
+        """These settings, with the limits of a camera preset in place of those that are 0. "" is no preset."""
+        limits = PRESETS[camera].limits._asdict() if camera else {}
+        return replace(self, **{name: getattr(self, name) or value for name, value in limits.items()})

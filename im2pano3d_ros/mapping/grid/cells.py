@@ -11,6 +11,7 @@ from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
 SLICES = 3
 """The robot's height band is cut into this many, each with a bit for an obstacle."""
 OBSTACLES = 2**SLICES - 1
+TALL = 4
 VOID = 8
 """A ray found nothing in range where the floor should be. That may be a deep drop, or a fault."""
 CROSSED = 16
