@@ -45,3 +45,8 @@ def optical_pose(
     cy, sy, cp, sp = math.cos(yaw), math.sin(yaw), math.cos(pitch), math.sin(pitch)
     x, y, z = position
     return np.array([[sy, cy * sp, cy * cp, x], [-cy, sy * sp, sy * cp, y], [0, -cp, sp, z], [0, 0, 0, 1]])
+
+
+def coordinate_type(place: np.ndarray) -> type[np.floating]:
+    """The smallest float that holds points near `place` to a millimetre. A map frame in UTM needs float64."""
+    return np.float32 if np.abs(place).max() < 4000 else np.float64

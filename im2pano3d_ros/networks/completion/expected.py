@@ -30,7 +30,7 @@ class Expected(NamedTuple):
 
 
 def expect(lattice: Lattice, panorama: Panorama) -> Expected:
-    expected, center = Expected.nothing(lattice.shape), panorama.center.astype(np.float32)
+    expected, center = Expected.nothing(lattice.shape), panorama.center.astype(panorama.points.dtype)
     quantiles = panorama.range_quantiles
     ratios = quantiles / quantiles[..., quantiles.shape[2] // 2, None]
     planes = panorama.points, panorama.normals, panorama.labels

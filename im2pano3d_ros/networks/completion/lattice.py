@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.poses import level_pose
 
 VOXEL_M = 0.08
 SIDE, LAYERS = 60, 36
@@ -24,7 +24,7 @@ class Lattice:
     @classmethod
     def around(cls, xy: np.ndarray, floor_z: float, yaw: float = 0.0, side: int = SIDE) -> "Lattice":
         """Voxels keep their places as `xy` moves, so that results do not shimmer."""
-        turn = skybox.rotation(yaw).astype(float)
+        turn = level_pose(np.zeros(3), yaw)[:3, :3]
         corner = (np.rint(np.array([*xy[:2], 0]) @ turn / VOXEL_M) - (side / 2, side / 2, 0)) * VOXEL_M
         return cls(turn @ corner + (0, 0, floor_z - BELOW_FLOOR_M), yaw, side)
 
@@ -42,7 +42,7 @@ class Lattice:
     def world_from_index(self) -> np.ndarray:
         """(4, 4). Whole indices are the voxels' middles."""
         matrix = np.eye(4)
-        matrix[:3, :3] = skybox.rotation(self.yaw) * VOXEL_M
+        matrix[:3, :3] = level_pose(np.zeros(3), self.yaw)[:3, :3] * VOXEL_M
         matrix[:3, 3] = self.origin + matrix[:3, :3].sum(1) / 2
         return matrix
 

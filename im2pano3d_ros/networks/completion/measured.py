@@ -4,6 +4,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.compiled import f32, index, jit, kernel
+from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.depth.subsample import is_reading
 from im2pano3d_ros.mapping.depth.view import transform
 from im2pano3d_ros.mapping.local.canvas import Canvas
@@ -20,7 +21,7 @@ _FROM_PIXEL_CORNERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 def measure(lattice: Lattice, space: MeasuredSpace, canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
     """Each voxel's state, and the label given for its surface (else 255)."""
-    world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world.astype(np.float32)
+    world_from_index, index_from_world = lattice.world_from_index, lattice.index_from_world
     state, labels = np.full(lattice.shape, UNSEEN, np.uint8), np.full(lattice.shape, UNLABELLED, np.uint8)
     pixels = np.empty(lattice.shape[2], np.int32)
     for image in space.images:
@@ -29,7 +30,8 @@ def measure(lattice: Lattice, space: MeasuredSpace, canvas: Canvas) -> tuple[np.
     # The canvas fills the gaps between the points of surfaces that were seen at a slant.
     seen = np.flatnonzero(canvas.range_m)
     drawn = canvas.rays.reshape(-1, 3).take(seen, 0) * canvas.range_m.take(seen)[:, None]
-    _mark(drawn + canvas.center.astype(np.float32), canvas.labels.take(seen), index_from_world, state, labels)
+    index_from_canvas = index_from_world @ level_pose(canvas.center, 0)
+    _mark(drawn, canvas.labels.take(seen), index_from_canvas, state, labels)
     _mark(space.points, space.labels, index_from_world, state, labels)
     return state, labels
 

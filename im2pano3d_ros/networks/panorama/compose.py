@@ -7,6 +7,7 @@ import numpy as np
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.compiled import f32, index, kernel
 from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.geometry.poses import coordinate_type
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.networks.base import FARTHEST_M, GRAZING_COS, NEAREST_M
@@ -31,7 +32,7 @@ def compose(
     size, turn = canvas.range_m.shape, (math.cos(yaw), math.sin(yaw))
     panorama = Panorama(
         center=canvas.center,
-        points=np.empty((*size, 3), np.float32),
+        points=np.empty((*size, 3), coordinate_type(canvas.center)),
         normals=np.empty((*size, 3), np.float32),
         probabilities=np.empty((*size, _CLASSES), np.float32),
         labels=np.empty(size, np.uint8),
@@ -45,7 +46,7 @@ def compose(
     source, range_m = _sources(size[0], turn, len(normals)), np.empty(size, np.float32)
     planes = np.empty((error.size, 6), np.float32)
     _turn_planes(normals, plane_distance, error, skybox.rays(len(normals)), turn, planes)
-    measured = canvas.range_m, canvas.normals, canvas.rays, tuple(canvas.center.astype(np.float32))
+    measured = canvas.range_m, canvas.normals, canvas.rays, tuple(canvas.center.astype(panorama.points.dtype))
     _surface(*measured, planes, source, range_m, panorama.points, panorama.normals, panorama.error)
     classes = probabilities.reshape(-1, _CLASSES)
     labelled = panorama.probabilities, panorama.labels, panorama.label_error
