@@ -11,11 +11,13 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, crop, cut
 from im2pano3d_ros.mapping.snapshot import LocalScene, Mount, Snapshot
 
 _SEEN_UNDER_M = 0.3
 """The floor can be seen under, and beyond, an obstacle that starts higher than this."""
+_TALL_M = 0.7
+"""The top third of the band of a robot 1 m high."""
 
 
 class Relief(NamedTuple):
@@ -34,10 +36,24 @@ class Relief(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Layers:
+class PlainLayers:
+    """A snapshot's `building`, from whole rasters. There is no SLAM map."""
+
     grid: Grid
     floor_seen: np.ndarray
     voids: np.ndarray
+    tall: np.ndarray
+    drops: np.ndarray
+
+    @property
+    def measured(self) -> Grid:
+        return self.grid
+
+    def near(self, center: np.ndarray, radius_m: float) -> "PlainLayers":
+        corners = cell_of(self.grid, center + np.array([[-radius_m], [radius_m]]))
+        low, high = corners.clip(0, self.grid.cells.shape[::-1])
+        layers = self.floor_seen, self.voids, self.tall, self.drops
+        return PlainLayers(crop(self.grid, low, high), *(cut(each, low, high, False) for each in layers))
 
 
 class PlanarMapper:
@@ -51,7 +67,8 @@ class PlanarMapper:
         """The class of each obstacle that has been seen."""
         self.seen_s = Grid(np.full(shape, np.inf, np.float32), *placement)
         """The stamp at which each cell first came into sight."""
-        self._floor_seen, self._voids = np.zeros(shape, bool), np.zeros(shape, bool)
+        self._floor_seen, self._nowhere = np.zeros(shape, bool), np.zeros(shape, bool)
+        self._tall = relief.top > _TALL_M
         self._position, self._yaw, self._stamp, self._version = np.zeros(2), 0.0, 0.0, 0
 
     def look(self, position: np.ndarray, yaw: float, stamp: float = 0.0) -> None:
@@ -68,6 +85,7 @@ class PlanarMapper:
 
     def snapshot(self) -> Snapshot:
         grid = Grid(self.grid.cells.copy(), self.grid.origin, self.grid.resolution)
+        tall = self._tall & (grid.cells == OCCUPIED)
         return Snapshot(
             stamp=self._stamp,
             version=self._version,
@@ -75,7 +93,7 @@ class PlanarMapper:
             base_yaw=self._yaw,
             mounts=(self._mount,),
             local=cast(LocalScene, None),
-            building=_Layers(grid, self._floor_seen.copy(), self._voids),
+            building=PlainLayers(grid, self._floor_seen.copy(), self._nowhere, tall, self._nowhere),
         )
 
 
