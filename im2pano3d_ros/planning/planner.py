@@ -40,6 +40,10 @@ class Planner:
         view, reason = self._chooser.choose(snapshot, config, self._expectation.prior)
         return Plan(predict_occupancy(snapshot.grid, snapshot.voids, sightlines, odds), view, reason)
 
+    def retry(self) -> None:
+        """Forget which places were rejected or could not be reached."""
+        self._chooser.retry()
+
     def reject(self, position: Sequence[float]) -> None:
         """Propose no view near (x, y) for some minutes, because the robot could not get there."""
         point = np.asarray(position, float)

@@ -49,6 +49,7 @@ class NextView:
 
 COMPLETE = "exploration is complete"
 """The `no_view_reason` when no reachable view would show anything new."""
+UNREACHABLE = "the views that are left were rejected, or the robot got no closer to them"
 
 
 @dataclass(frozen=True, eq=False)

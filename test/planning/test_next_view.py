@@ -8,8 +8,8 @@ from im2pano3d_ros.evaluation.exploration.reach import Reach
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_centers
 from im2pano3d_ros.geometry.poses import wrap
 from im2pano3d_ros.mapping.snapshot import Anchors
-from im2pano3d_ros.planning.results import COMPLETE
-from im2pano3d_ros.planning.views.chooser import NO_ROOM, STALLED, ViewChooser
+from im2pano3d_ros.planning.results import COMPLETE, UNREACHABLE
+from im2pano3d_ros.planning.views.chooser import NO_ROOM, ViewChooser
 from im2pano3d_ros.planning.views.gain import YAWS, Cameras, yaw_index
 from im2pano3d_ros.settings.planning import PlanningSettings
 
@@ -124,7 +124,7 @@ def test_a_robot_that_does_not_move_is_offered_other_views_and_never_told_that_i
     chooser = ViewChooser()
     answers = [chooser.choose(snapshot(grid, yaw=3, stamp=31 * k), CONFIG) for k in range(9)]
     assert math.dist(answers[0][0].position, answers[2][0].position) > 0.5
-    assert answers[-1] == (None, STALLED)
+    assert answers[-1] == (None, UNREACHABLE)
 
 
 def test_the_view_moves_with_the_map():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.planning.notes import Trail, relocate_poses
-from im2pano3d_ros.planning.results import COMPLETE, NextView
+from im2pano3d_ros.planning.notes import Notes, Trail, relocate_poses
+from im2pano3d_ros.planning.results import COMPLETE, UNREACHABLE, NextView
 from im2pano3d_ros.planning.views.attempts import Attempts, Goal, is_at
 from im2pano3d_ros.planning.views.expectation import NO_OUTLOOK, GainPrior
 from im2pano3d_ros.planning.views.gain import YAWS, yaw_index
@@ -15,7 +15,6 @@ from im2pano3d_ros.planning.views.ranking import Ranker, Ranking
 from im2pano3d_ros.planning.views.survey import Survey
 from im2pano3d_ros.settings.planning import PlanningSettings
 
-STALLED = "the robot gets no closer to the views that are left"
 NO_ROOM = "there is no observed free space with the robot's clearance round it"
 
 _HYSTERESIS = 1.5
@@ -45,6 +44,10 @@ class ViewChooser:
 
     def reject(self, position: np.ndarray) -> None:
         self._rejections.append(position)
+        self._standing = None
+
+    def retry(self) -> None:
+        self._attempts.rejected, self._attempts.stalled, self._rejections = Notes(), Notes(), []
         self._standing = None
 
     def reconsider(self) -> None:
@@ -80,7 +83,7 @@ class ViewChooser:
         if ranking.scores.any():
             return self._offer(ranking, snapshot), ""
         self._goal = None
-        return None, STALLED if ranking.waiting else COMPLETE if ranking.can_move else NO_ROOM
+        return None, UNREACHABLE if ranking.waiting else COMPLETE if ranking.can_move else NO_ROOM
 
     def _update_survey(self, snapshot: Snapshot, config: PlanningSettings) -> Survey:
         if self._survey is None or not self._survey.fits(snapshot, config):

@@ -153,7 +153,7 @@ class Ranker:
         attempts, anchors = self.attempts, self.snapshot.anchors
         views = Views(*map(np.concatenate, zip(*found, *filter(None, [goal]), strict=True)))
         worth = views.worth & ~attempts.taken(views.places, YAWS, anchors)
-        worth[near_any(views.places, attempts.rejected.points(anchors))] = False
-        stalled = near_any(views.places, attempts.stalled.points(anchors))
+        avoided = np.vstack([attempts.rejected.points(anchors), attempts.stalled.points(anchors)])
+        stalled = near_any(views.places, avoided)
         scores = np.where(worth & ~stalled[:, None], views.on_the_way / (views.seconds + _OVERHEAD_S), 0)
         return Ranking(views, scores, goal is not None, bool(worth[stalled].any()), can_move, peeking)
