@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -90,7 +90,7 @@ class Extrapolator:
         snapshot = snapshot or self._newest()
         memory = self._memories.of(snapshot)
         inputs = snapshot, memory.volume.result, self.config
-        return memory.prediction.get(lambda: self._predict(*inputs, memory), *inputs, memory.rejections)
+        return memory.prediction.get(lambda: self._predict(*inputs, memory), *inputs, memory.news_count)
 
     def _predict(
         self, snapshot: Snapshot, volume: Volume | None, config: Config, memory: MapMemory
@@ -98,8 +98,8 @@ class Extrapolator:
         panorama = self._panorama(snapshot.canvas)
         objects = memory.objects.get(lambda: memory.tracker.update(snapshot, panorama), snapshot)
         memory.planner.config = config
-        while memory.rejected_views:
-            memory.planner.reject(memory.rejected_views.pop(0).tolist())
+        while memory.planner_news:
+            memory.planner_news.pop(0)()
         plan = memory.planner.plan(snapshot, panorama, volume)
         return read_only(
             Prediction(
@@ -144,8 +144,12 @@ class Extrapolator:
         if not np.isfinite(point).all():
             raise InputError(f"a rejected view's position must be a finite (x, y), not {position!r}")
         memory = self._memories.current
-        memory.rejected_views.append(point)
-        memory.rejections += 1
+        memory.tell_planner(partial(memory.planner.reject, point.tolist()))
+
+    def retry_views(self) -> None:
+        """Forget which views were rejected or could not be reached."""
+        memory = self._memories.current
+        memory.tell_planner(memory.planner.retry)
 
     def configure(self, **changes: object) -> None:
         """Change settings that are declared `live`, and keep the maps."""

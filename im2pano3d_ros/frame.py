@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MAX_IMAGE_SIDE = 4096
+MAX_CAMERAS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

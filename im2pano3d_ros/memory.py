@@ -43,9 +43,13 @@ class MapMemory:
         self.objects: Latest[tuple[RoomObject, ...]] = Latest()
         self.volume: Latest[Volume] = Latest()
         self.prediction: Latest[Prediction] = Latest()
-        self.rejected_views: list[np.ndarray] = []
-        """Those that the planner has yet to hear of."""
-        self.rejections = 0
+        self.planner_news: list[Callable[[], None]] = []
+        """Calls to the planner that wait for its next plan, since only the predicting thread may touch it."""
+        self.news_count = 0
+
+    def tell_planner(self, call: Callable[[], None]) -> None:
+        self.planner_news.append(call)
+        self.news_count += 1
 
 
 class Memories:

@@ -4,8 +4,13 @@ import math
 from typing import TypeVar
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 Angle = TypeVar("Angle", float, np.ndarray)
+PoseVector = tuple[float, ...]
+"""As TF sends it: x, y, z and a quaternion x, y, z, w."""
+
+BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def inverse(pose: np.ndarray) -> np.ndarray:
@@ -50,3 +55,42 @@ def optical_pose(
 def coordinate_type(place: np.ndarray) -> type[np.floating]:
     """The smallest float that holds points near `place` to a millimetre. A map frame in UTM needs float64."""
     return np.float32 if np.abs(place).max() < 4000 else np.float64
+
+
+def levelling(up: np.ndarray) -> np.ndarray:
+    """(4, 4) the smallest rotation that takes `up` to +z."""
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.align_vectors([[0, 0, 1]], [up])[0].as_matrix()
+    return pose
+
+
+def to_vector(pose: np.ndarray) -> PoseVector:
+    return (*pose[:3, 3].tolist(), *Rotation.from_matrix(pose[:3, :3]).as_quat().tolist())
+
+
+def from_vector(vector: PoseVector) -> np.ndarray:
+    # Written out, since scipy's Rotation takes ten times as long for one quaternion.
+    tx, ty, tz, x, y, z, w = vector
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz],
+            [0, 0, 0, 1],
+        ]
+    )
+
+
+def interpolate(start: PoseVector, end: PoseVector, share: float) -> PoseVector:
+    """Along the straight line, and the shorter way round."""
+    cosine = sum(a * b for a, b in zip(start[3:], end[3:], strict=True))
+    angle = math.acos(min(abs(cosine) / math.hypot(*start[3:]) / math.hypot(*end[3:]), 1.0))
+    first, second = 1 - share, share
+    if angle > 1e-6:
+        first, second = math.sin(first * angle), math.sin(second * angle)
+    second = math.copysign(second, cosine)
+    return (
+        *(a + share * (b - a) for a, b in zip(start[:3], end[:3], strict=True)),
+        *(first * a + second * b for a, b in zip(start[3:], end[3:], strict=True)),
+    )

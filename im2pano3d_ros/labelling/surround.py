@@ -13,6 +13,7 @@ from im2pano3d_ros.classes import CLASS_NAMES, PERSON, UNLABELLED
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.geometry import equirectangular, skybox
+from im2pano3d_ros.geometry.poses import BODY_FROM_OPTICAL
 from im2pano3d_ros.labelling.sources import Labeller
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
@@ -26,8 +27,6 @@ _KEPT_WIDTH = 2048
 _FACE_HEIGHT = 512
 _NEAR_M = 1.0
 """With no depth, a panorama cannot be redrawn from elsewhere. It counts until the robot is this far from it."""
-_AHEAD = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
-"""From the optical frame of a level camera that looks along +x."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +132,7 @@ def _label_faces(frame: PanoramaFrame, labeller: Labeller) -> np.ndarray:
 
 def _blind_face(frame: PanoramaFrame) -> Frame:
     pose = frame.pose.copy()
-    pose[:3, :3] = skybox.rotation(math.atan2(pose[1, 0], pose[0, 0])) @ _AHEAD
+    pose[:3, :3] = skybox.rotation(math.atan2(pose[1, 0], pose[0, 0])) @ BODY_FROM_OPTICAL[:3, :3]
     depth = np.zeros((_FACE_HEIGHT, skybox.shape(_FACE_HEIGHT)[1] // 4), np.float32)
     return Frame(depth, skybox.face_intrinsics(_FACE_HEIGHT), pose, frame.stamp)
 
