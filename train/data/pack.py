@@ -1,4 +1,4 @@
-"""`im2pano3d-train pack`: simplify Sweet Home 3D's furniture into a library that training can read with NumPy alone."""
+"""`im2pano3d-train pack-furniture`: simplify Sweet Home 3D furniture into a library that needs only NumPy."""
 
 import argparse
 from collections.abc import Sequence
