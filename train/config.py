@@ -61,7 +61,8 @@ class DataSettings(Settings):
         limits=(0, 1),
     )
     library: str = setting(
-        "", "Panoramas: furniture from `im2pano3d-train pack-furniture`, for generated rooms. Empty means solids alone."
+        "",
+        "Panoramas: furniture from `im2pano3d-train pack-furniture`, for generated rooms. Empty means solids alone.",
     )
     furniture: str = setting(
         "", "`color`: a folder of Sweet Home 3D libraries (.sh3f), to furnish the renders."

@@ -35,16 +35,24 @@ def surfaces(
     return _surfaces(scene.triangles, scene.face_color, scene.face_class, face, np.asarray(viewpoint, float))
 
 
-def render_panorama(
+def panorama_faces(
     scene: Scene, center: np.ndarray, height: int = skybox.HEIGHT, yaw: float = 0.0
-) -> Canvas:
-    """All that is visible from `center`, along axes turned by `yaw`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `render` gives for the four faces of a skybox, side by side."""
     intrinsics, width = skybox.face_intrinsics(height), skybox.shape(height)[1] // 4
     views = [
         render(scene, optical_pose(center, yaw - k * np.pi / 2), intrinsics, (height, width))
         for k in range(4)
     ]
     depth, face = (np.hstack(images) for images in zip(*views, strict=True))
+    return depth, face
+
+
+def render_panorama(
+    scene: Scene, center: np.ndarray, height: int = skybox.HEIGHT, yaw: float = 0.0
+) -> Canvas:
+    """All that is visible from `center`, along axes turned by `yaw`."""
+    depth, face = panorama_faces(scene, center, height, yaw)
     normals, colors, labels = surfaces(scene, face, center)
     range_m = np.where(face < 0, 0, depth / skybox.forwardness(height))
     return Canvas(np.asarray(center, float), 0.0, range_m, normals @ skybox.rotation(yaw), colors, labels)

@@ -28,16 +28,17 @@ class Scene:
     """(M,) uint8."""
     face_color: np.ndarray
     """(M, 3) uint8."""
+    face_instance: np.ndarray | None = None
+    """(M,) the number of the thing that each triangle belongs to, where a world's file says."""
 
     @classmethod
     def load(cls, path: str | Path) -> "Scene":
-        """Read an .npz of `vertices`, `faces`, `face_class` and `face_color`."""
+        """Read an .npz of `vertices`, `faces`, `face_class`, `face_color` and perhaps `face_instance`."""
         try:
             with np.load(path) as file:
                 triangles = file["vertices"].astype(np.float32)[file["faces"]]
-                return cls(
-                    triangles, file["face_class"].astype(np.uint8), file["face_color"].astype(np.uint8)
-                )
+                classes, colors = (file[name].astype(np.uint8) for name in ("face_class", "face_color"))
+                return cls(triangles, classes, colors, file.get("face_instance"))
         except (KeyError, IndexError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is not a world file: {error}") from error
 

@@ -3,15 +3,19 @@
 import math
 from dataclasses import replace
 from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
 from planning_rooms import plan, snapshot, true_panorama
 
-from im2pano3d_ros.classes import Label
+from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.geometry.grid import OCCUPIED
 from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.snapshot import Anchors
+from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE
+from im2pano3d_ros.planning.objects.room_type import RoomTypeFilter
 from im2pano3d_ros.planning.objects.search import heat_map, likeliest_place
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.sim.scene import SceneBuilder
@@ -103,12 +107,11 @@ def test_a_guess_is_not_remembered_and_does_not_replace_what_was_seen():
     assert again.center == pytest.approx(seen.center)
 
 
-def test_what_is_taken_away_is_dropped_and_a_reset_reuses_no_id():
-    tracker = ObjectTracker()
+def test_what_is_taken_away_is_dropped_and_the_next_map_reuses_no_id():
+    tracker = ObjectTracker(ids=(ids := count(1)))
     first = update(tracker, seen_from())
     assert set(update(tracker, seen_from(chair=False), 1.0)) == {"bed"}
-    assert not update(tracker, seen_from(-4), 2.0, epoch=1)
-    assert update(tracker, seen_from(), 3.0, epoch=1)["bed"].id > max(each.id for each in first.values())
+    assert update(ObjectTracker(ids=ids), seen_from())["bed"].id > max(each.id for each in first.values())
 
 
 @pytest.mark.parametrize("viewpoint", [(1.0, 0.0), (-3.0, 0.0)])
@@ -121,6 +124,120 @@ def test_objects_follow_a_loop_closure_in_view_or_not(viewpoint):
         assert after[name].id == was.id
         assert after[name].center == pytest.approx(motion[:3] @ (*was.center, 1), abs=0.1)
     assert math.remainder(after["bed"].yaw - BED_YAW - 0.3, math.pi) == pytest.approx(0, abs=0.03)
+
+
+def relabelled(view, old, new, doubt=0.0):
+    canvas, panorama = view
+    labels = np.where(panorama.labels == old, new, panorama.labels).astype(np.uint8)
+    return replace(canvas, labels=np.full_like(labels, UNLABELLED)), replace(
+        panorama,
+        labels=labels,
+        probabilities=np.eye(13, dtype=np.float32)[labels],
+        label_error=np.full(labels.shape, doubt, np.float32),
+    )
+
+
+def test_a_class_changes_only_when_most_views_agree():
+    tracker = ObjectTracker()
+    bed, sofa, wall = (
+        relabelled(seen_from(), Label.BED, label, 0.2) for label in (Label.BED, Label.SOFA, Label.WALL)
+    )
+    first = update(tracker, bed)["bed"]
+    for view in bed, sofa, bed, wall, bed, sofa, bed:
+        assert update(tracker, view)["bed"].id == first.id
+    for _ in range(10):
+        found = update(tracker, sofa)
+    assert set(found) == {"sofa", "chair"} and found["sofa"].id == first.id
+    for _ in range(20):
+        found = update(tracker, wall)
+    assert set(found) == {"chair"}
+
+
+def test_one_lucky_view_does_not_list_what_many_doubted():
+    tracker = ObjectTracker()
+    for doubt in 0.7, 0.7, 0.7, 0.2:
+        assert not update(tracker, relabelled(seen_from(), Label.BED, Label.BED, doubt))
+
+
+def test_a_thing_is_remembered_whole_as_it_ages_out_of_the_canvas():
+    tracker, view = ObjectTracker(), seen_from()
+    first = update(tracker, view)["bed"]
+    for step, edge_x in enumerate(np.arange(3, 0, -0.1)):
+        bed = update(tracker, view, step, changes={"observed": view[1].points[..., 0] < edge_x})["bed"]
+        assert bed.observed and bed.size == pytest.approx(first.size)
+
+
+def test_a_thing_that_the_grid_still_holds_has_not_gone():
+    tracker, (canvas, panorama) = ObjectTracker(), seen_from(chair=False)
+    update(tracker, seen_from())
+    grid = plan((OCCUPIED, *CHAIR - 0.3, *CHAIR + 0.3))
+    assert {each.name for each in tracker.update(snapshot(grid, canvas=canvas), panorama)} == {"bed", "chair"}
+
+
+@pytest.mark.parametrize("label", [Label.DOOR, Label.WINDOW])
+def test_doors_and_windows_need_labels(label):
+    canvas, panorama = relabelled(seen_from(), Label.CHAIR, label)
+    assert set(update(ObjectTracker(), (canvas, panorama))) == {"bed"}
+    assert len(update(ObjectTracker(), (replace(canvas, labels=panorama.labels), panorama))) == 2
+
+
+def test_the_calibration_differs_with_labels_and_without():
+    calibration = np.zeros(BOX_CALIBRATION_SHAPE)
+    calibration[0, Label.BED, 0], calibration[0, Label.CHAIR, 0] = np.log(3 / 4), -3
+    canvas, panorama = relabelled(seen_from(), Label.BED, Label.BED, 0.2)
+    without = update(ObjectTracker(calibration), (canvas, panorama))
+    assert set(without) == {"bed"} and without["bed"].confidence == pytest.approx(0.75)
+    given = update(ObjectTracker(calibration), (replace(canvas, labels=panorama.labels), panorama))
+    assert [each.confidence for each in given.values()] == pytest.approx([0.8, 0.8])
+
+
+def test_saved_objects_come_back_where_the_map_has_them_and_only_once():
+    tracker, other = ObjectTracker(), ObjectTracker()
+    before = update(tracker, seen_from())
+    anchors = Anchors(np.array([0, 1]), np.array([level_pose(np.array([1.0, 0, 0]), 0), np.eye(4)]))
+    saved = tracker.saved(snapshot(plan(), stamp=1.0, anchors=anchors))
+    for arrays in saved, saved, {}:
+        other.restore(arrays, snapshot(plan()))
+    after = update(other, seen_from(-4))
+    for name, was in before.items():
+        assert after[name].center == pytest.approx(was.center + np.array([1, 0, 0]))
+        assert (after[name].observed, after[name].in_view, after[name].confidence) == (
+            True,
+            False,
+            was.confidence,
+        )
+
+
+@pytest.mark.parametrize(
+    "damage", [{"label": np.array([5, 99])}, {"center": np.full((2, 3), np.nan)}, {"size": np.ones(3)}]
+)
+def test_damaged_objects_are_refused(damage):
+    update(tracker := ObjectTracker(), seen_from())
+    with pytest.raises(InputError, match="objects are damaged"):
+        ObjectTracker().restore(tracker.saved(snapshot(plan())) | damage, snapshot(plan()))
+
+
+def test_the_rooms_type_ignores_flicker_and_follows_the_robot_to_another_room():
+    types, panorama = RoomTypeFilter(), seen_from()[1]
+
+    def leader(x, *chances):
+        opinion = replace(panorama, room_type=np.pad(chances, (0, 8 - len(chances))))
+        shown = types.update(snapshot(plan(), (x, 0)), opinion)
+        assert shown.sum() == pytest.approx(1)
+        return shown.argmax()
+
+    assert {leader(0.1 * i, *np.roll([0.55, 0.45], i % 3 > 0)) for i in range(20)} == {0}
+    assert [leader(2 + 0.25 * i, 0.05, 0.05, 0.9) for i in range(12)][-1] == 2
+
+
+def test_a_class_with_no_box_is_never_called_observed_and_each_place_asks_for_an_approach():
+    view = seen_from()
+    objects, asked = tuple(update(ObjectTracker(), view).values()), []
+    sofa, bed = (likeliest_place(view[1], objects, name, asked.append) for name in ("sofa", "bed"))
+    assert (sofa.observed, sofa.probability) == (False, 0)
+    assert likeliest_place(view[1], objects, "floor").observed
+    assert asked[0] == pytest.approx(sofa.position[None, :2])
+    assert asked[1].shape == (4, 2) and asked[1].mean(axis=0) == pytest.approx(bed.position[:2])
 
 
 def test_the_likeliest_place_is_the_object_or_else_the_heat_maps_peak():

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
@@ -44,10 +45,7 @@ def worlds_test(folder: Path, configs: dict[str, Config], give_labels: bool) -> 
         truth = render_panorama(scene, center)
         for view, (camera, turns) in _VIEWS.items():
             for yaw in YAWS:
-                poses = [optical_pose(center, yaw + turn) for turn in turns]
-                frames = [
-                    camera.capture(scene, pose, 0.1 * i, labels=give_labels) for i, pose in enumerate(poses)
-                ]
+                frames = capture(scene, center, view, yaw, give_labels)
                 seen = _inside(truth, camera, [yaw + turn for turn in turns])
                 for name, extrapolator in extrapolators.items():
                     extrapolator.reset()
@@ -62,6 +60,13 @@ def worlds_test(folder: Path, configs: dict[str, Config], give_labels: bool) -> 
                         tallies[view].setdefault(row, Tally()).add(guess, truth, scored)
                 tallies[view].setdefault("average room", Tally()).add(average, truth, ~seen)
     return {view: {row: rows[row].summary() for row in sorted(rows)} for view, rows in tallies.items()}
+
+
+def capture(scene: Scene, center: np.ndarray, view: str, yaw: float, labels: bool) -> list[Frame]:
+    """The frames of "half" or "one frame"."""
+    camera, turns = _VIEWS[view]
+    poses = (optical_pose(center, yaw + turn) for turn in turns)
+    return [camera.capture(scene, pose, 0.1 * i, labels=labels) for i, pose in enumerate(poses)]
 
 
 def places(folder: Path) -> Iterator[tuple[str, Scene, np.ndarray]]:

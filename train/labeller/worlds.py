@@ -16,9 +16,8 @@ from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_train.evaluation.metrics import Guess, Tally
 from im2pano3d_train.evaluation.study import Table
-from im2pano3d_train.evaluation.worlds import CAMERA_M, YAWS, places
+from im2pano3d_train.evaluation.worlds import CAMERA_M, YAWS, capture, places
 
-_FACE = DepthCamera(320, 512, math.pi / 2)
 _MATTERPORT = DepthCamera(320, 256, math.radians(62))
 _COLUMNS = "accuracy", "IoU", "surface mean", "error mean / true mean"
 
@@ -54,9 +53,7 @@ def _views(
     given = equirectangular.skybox_along(all_round.labels, rays) if labels else None
     panorama = PanoramaFrame(equirectangular.skybox_along(all_round.colors, rays), pose, labels=given)
     return {
-        "half": [
-            _FACE.capture(scene, optical_pose(center, yaw - i * math.pi / 2), labels=labels) for i in (0, 1)
-        ],
+        "half": [*capture(scene, center, "half", yaw, labels)],
         "rgbpano": [panorama],
         "rgbpano+1": [panorama, _MATTERPORT.capture(scene, optical_pose(center, yaw), labels=labels)],
     }

@@ -4,8 +4,9 @@ Four of the planes continue what was seen. The others are its own: a wall along 
 and one with any normal. It reads depth and labels, and no colour, which carries over badly from renders.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ from im2pano3d_ros.networks.layers import Attention, Pointwise, Residual, WrapCo
 from im2pano3d_ros.networks.panorama.continuation import GUESSES, continue_planes
 from im2pano3d_ros.networks.panorama.features import CHANNELS, describe
 from im2pano3d_ros.networks.panorama.mixture import PlaneMixture
-from im2pano3d_ros.networks.panorama.result import QUANTILE_LEVELS
+from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE, QUANTILE_LEVELS
 from im2pano3d_ros.settings.base import Settings, setting
 
 PLANES = len(GUESSES) + 4
@@ -60,6 +61,8 @@ class PlanesNetwork(PanoramaNetwork):
     coarse_rays: Tensor
     levels: Tensor
     offsets: Tensor
+    box_calibration: Tensor | None
+    """None until `im2pano3d-train objects --calibrate` fits it."""
 
     def __init__(self, settings: PlanesSettings) -> None:
         super().__init__(settings)
@@ -68,6 +71,7 @@ class PlanesNetwork(PanoramaNetwork):
         self.register_buffer("coarse_rays", ray_tensor(self.height // 2), persistent=False)
         self.register_buffer("levels", torch.tensor(QUANTILE_LEVELS).float(), persistent=False)
         self.register_buffer("offsets", torch.tensor(_OFFSETS)[:, None, None], persistent=False)
+        self.register_buffer("box_calibration", None)
         self.stem = nn.Sequential(Pointwise(CHANNELS, c, bias=False), Residual(c))
         self.down = nn.ModuleList(
             nn.Sequential(WrapConv(a * c, b * c, 2), nn.ReLU(True), Residual(b * c))
@@ -94,6 +98,10 @@ class PlanesNetwork(PanoramaNetwork):
         )
         self.room_head = nn.Linear(width, len(ROOM_TYPES))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self.box_calibration = torch.zeros(BOX_CALIBRATION_SHAPE) if "box_calibration" in state_dict else None
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def encode(self, canvas: Canvas) -> dict[str, np.ndarray]:
         # Normals are taken from the range here, so that they look the same whatever made the canvas.

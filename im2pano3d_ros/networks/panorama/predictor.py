@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from torch import Tensor
 
 from im2pano3d_ros.mapping.local.canvas import Canvas
@@ -23,19 +24,15 @@ class PanoramaPredictor:
         """Use `network` as it is now if given, else the weights that the settings name."""
         self._plane_fitting = settings.plane_fitting
         self.network = network or load_for(PanoramaNetwork, settings.weights)
-        self._last: tuple[Canvas, Panorama] | None = None
+        calibration = getattr(self.network, "box_calibration", None)
+        self.box_calibration: np.ndarray | None = (
+            None if calibration is None else calibration.cpu().numpy().copy()
+        )
         if sum(each.numel() for each in self.network.parameters()) < _SMALL_NETWORK:
             settings = replace(settings, threads=1)
         self.run = Runner("panorama network", PanoramaEstimator(self.network), settings)
 
     def __call__(self, canvas: Canvas) -> Panorama:
-        """The same canvas again costs nothing."""
-        last = self._last
-        if last is None or last[0] is not canvas:
-            self._last = last = canvas, self._predict(canvas)
-        return last[1]
-
-    def _predict(self, canvas: Canvas) -> Panorama:
         yaw = facing_yaw(canvas)
         small = turned(canvas, yaw, self.network.height)
         range_m, normals, plane_distance, *rest = self.run(**self.network.encode(small))

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from im2pano3d_ros.classes import CLASS_NAMES
+
 QUANTILE_LEVELS = (np.arange(9) + 0.5) / 9
 QUANTILE_HEIGHT = 64
 GIVEN_LABEL_WEIGHT = 0.8
 """The share of the probability that a label in the map takes from a network's own opinion."""
+BOX_CALIBRATION_SHAPE = (2, len(CLASS_NAMES), 5)
+"""Without labels and with them, for each class, the weights of `planning.objects.detection.features`."""
 
 
 @dataclass(frozen=True, eq=False)

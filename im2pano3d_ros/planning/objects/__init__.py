@@ -1,3 +1,3 @@
-"""Boxes round the things in a room, and where a class is most likely to be."""
+"""Panoramas go in. Out come boxes that last from one to the next, the room's type, and where a class may be."""
 
-__all__ = ["results", "search", "tracker"]
+__all__ = ["detection", "results", "search", "tracker"]

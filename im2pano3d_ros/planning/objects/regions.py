@@ -9,6 +9,7 @@ from im2pano3d_ros.classes import Label
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.panorama.result import Panorama
 
+_KEPT_SAMPLES = 12
 REGION = np.dtype(
     [
         ("center", "f8", 3),
@@ -18,6 +19,8 @@ REGION = np.dtype(
         ("seen_m2", "f8"),
         ("confidence", "f8"),
         ("label", "i8"),
+        ("labelled_share", "f8"),
+        ("samples", "f8", (_KEPT_SAMPLES, 3)),  # Points on it, from its centre: measured ones, if it has any.
     ]
 )
 PADDING_M = 0.1
@@ -41,14 +44,15 @@ _WALLS_WEIGHT = 0.05
 _kernel: Any = jit(fastmath=True, error_model="numpy")
 
 
-def find_regions(panorama: Panorama) -> np.ndarray:
-    """(N,) of REGION, in no order."""
-    center = panorama.center.astype(np.float32)
+def find_regions(panorama: Panorama, given_labels: np.ndarray) -> np.ndarray:
+    """(N,) of REGION, in no order. `given_labels` are the canvas's."""
+    center = panorama.center.astype(panorama.points.dtype)
     pixels, starts = _connect(panorama.points, panorama.normals, panorama.labels, center)
     regions = np.zeros(len(starts) - 1, REGION)
     points, normals = panorama.points.reshape(-1, 3), panorama.normals.reshape(-1, 3)
     _measure(regions, pixels, starts, points, normals, panorama.labels.ravel(), center, len(panorama.labels))
-    _judge(regions, pixels, starts, panorama.observed.ravel(), panorama.label_error.ravel())
+    evidence = panorama.observed.ravel(), panorama.label_error.ravel(), given_labels.ravel()
+    _weigh(regions, pixels, starts, points, *evidence)
     return regions
 
 
@@ -60,7 +64,7 @@ def shares_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
         for j in range(len(others)):
             a, b = boxes[i], others[j]
             dx, dy = a.center[0] - b.center[0], a.center[1] - b.center[1]
-            if math.hypot(dx, dy) > a.size[0] + b.size[0] + PADDING_M:
+            if dx * dx + dy * dy > (a.size[0] + b.size[0] + PADDING_M) ** 2:
                 continue
             x, y = _turn(dx, dy, -b.yaw)
             cos, sin = math.cos(a.yaw - b.yaw), math.sin(a.yaw - b.yaw)
@@ -159,17 +163,32 @@ def _measure(
 
 
 @_kernel
-def _judge(
-    regions: np.ndarray, pixels: np.ndarray, starts: np.ndarray, observed: np.ndarray, label_error: np.ndarray
+def _weigh(
+    regions: np.ndarray,
+    pixels: np.ndarray,
+    starts: np.ndarray,
+    points: np.ndarray,
+    observed: np.ndarray,
+    label_error: np.ndarray,
+    given_labels: np.ndarray,
 ) -> None:
-    """Fill in how sure each region's class is, and how much of it was measured."""
+    """Fill in how sure each region's class is, how much of it was measured and labelled, and its samples."""
     for i in range(len(regions)):
-        seen = doubt = 0.0
-        for pixel in pixels[starts[i] : starts[i + 1]]:
+        own, region = pixels[starts[i] : starts[i + 1]], regions[i]
+        seen, labelled, doubt = 0, 0, 0.0
+        for pixel in own:
             seen += observed[pixel]
+            labelled += given_labels[pixel] == region.label
             doubt += label_error[pixel]
-        count = starts[i + 1] - starts[i]
-        regions[i].seen_m2, regions[i].confidence = regions[i].area_m2 * seen / count, 1 - doubt / count
+        region.seen_m2, region.confidence = region.area_m2 * seen / len(own), 1 - doubt / len(own)
+        region.labelled_share = labelled / len(own)
+        passed = taken = 0
+        for pixel in own:
+            passed += observed[pixel] or not seen
+            while taken < _KEPT_SAMPLES and passed * _KEPT_SAMPLES > (taken + 0.5) * (seen or len(own)):
+                for k in range(3):
+                    region.samples[taken, k] = points[pixel, k] - region.center[k]
+                taken += 1
 
 
 @_kernel

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from im2pano3d_ros.classes import CLASS_NAMES, Label
+from im2pano3d_ros.planning.results import Pose
 
 OBJECT_LABELS = tuple(label for label in Label if label > Label.WALL)
 """Every class but the room's shell."""
@@ -29,7 +30,7 @@ class RoomObject:
     """(3,) metres along `yaw`, across it and up. The first is the longer of the horizontal two."""
     yaw: float
     confidence: float
-    """The chance that the class is right."""
+    """The chance that a thing of this class is really there."""
     observed_share: float
     """How much of its surface was measured: 1 is all, and 0 is a pure guess."""
     in_view: bool = True
@@ -61,9 +62,11 @@ class Place:
     probability: float
     """The chance that the class is there. Every class has a place, so look at this before driving."""
     observed: bool
-    """Whether a camera saw the surface there."""
+    """Whether a camera has seen the thing. A guess is not observed, even if it lies on a measured surface."""
     object_id: int
     """0 if the class has no box, and this is the peak of its heat map."""
+    approach: Pose | None = None
+    """A pose that the base can reach, and from which it faces the thing. None if the map shows none."""
 
     @property
     def name(self) -> str:

@@ -66,4 +66,6 @@ class Library:
                 triangles = np.split(file["triangles"].astype(np.float32), np.cumsum(file["counts"])[:-1])
             return cls([Mesh(*row) for row in zip(*columns, triangles, strict=True)])
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is not a library from `im2pano3d-train pack-furniture`: {error}") from error
+            raise InputError(
+                f"{path} is not a library from `im2pano3d-train pack-furniture`: {error}"
+            ) from error
