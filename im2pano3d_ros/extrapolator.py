@@ -37,8 +37,10 @@ class Extrapolator:
         self.config = config = config or Config()
         self._class_table = class_table(config.class_map) if config.class_map else None
         self._labeller = load_labeller(config)
+        predictor = PanoramaPredictor(config)
+        self._box_calibration = predictor.box_calibration
         # Two, since `complete` may still be at the canvas before the one that `predict` has.
-        self._panorama = lru_cache(maxsize=2)(PanoramaPredictor(config))
+        self._panorama = lru_cache(maxsize=2)(predictor)
         self._completer = Completer(config)
         self._start_maps()
 
@@ -46,7 +48,7 @@ class Extrapolator:
         self._mapper = Mapper(self.config)
         self._labelling = self._new_labelling()
         self._surroundings = Surroundings(self.config, self._labeller, self._class_table)
-        self._memories = Memories(self.config)
+        self._memories = Memories(self.config, self._box_calibration)
         self._resetting = Lock()
 
     def _new_labelling(self) -> Labelling:
@@ -96,14 +98,17 @@ class Extrapolator:
         self, snapshot: Snapshot, volume: Volume | None, config: Config, memory: MapMemory
     ) -> Prediction:
         panorama = self._panorama(snapshot.canvas)
-        objects = memory.objects.get(lambda: memory.tracker.update(snapshot, panorama), snapshot)
+        objects, room_type = memory.contents.get(
+            lambda: (memory.objects.update(snapshot, panorama), memory.room_type.update(snapshot, panorama)),
+            snapshot,
+        )
         memory.planner.config = config
         while memory.planner_news:
             memory.planner_news.pop(0)()
         plan = memory.planner.plan(snapshot, panorama, volume)
         return read_only(
             Prediction(
-                **vars(panorama),
+                **vars(panorama) | {"room_type": room_type},
                 **vars(plan),
                 objects=objects,
                 stamp=snapshot.stamp,

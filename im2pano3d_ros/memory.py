@@ -1,8 +1,10 @@
 """What the pipeline remembers between calls, and how its results are kept from being changed."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import fields, is_dataclass
+from itertools import count
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +13,9 @@ import numpy as np
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.results import RoomObject
+from im2pano3d_ros.planning.objects.room_type import RoomTypeFilter
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.planning.planner import Planner
 from im2pano3d_ros.prediction import Prediction
@@ -35,12 +39,36 @@ class Latest(Generic[T]):
             return self.result
 
 
-class MapMemory:
-    """All that has been worked out from one map. A reset starts a new one."""
+class ObjectMemory:
+    """The objects of one storey: those that were found there, and those that were saved with its map."""
 
-    def __init__(self, config: Config) -> None:
-        self.planner, self.tracker = Planner(config), ObjectTracker()
-        self.objects: Latest[tuple[RoomObject, ...]] = Latest()
+    def __init__(self, tracker: ObjectTracker) -> None:
+        self._tracker, self._lock = tracker, Lock()
+        self._restored: Mapping[str, np.ndarray] | None = None
+
+    def update(self, snapshot: Snapshot, panorama: Panorama) -> tuple[RoomObject, ...]:
+        with self._lock:
+            self._restore(snapshot)
+            return self._tracker.update(snapshot, panorama)
+
+    def saved(self, snapshot: Snapshot) -> dict[str, np.ndarray]:
+        with self._lock:
+            self._restore(snapshot)
+            return self._tracker.saved(snapshot)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        if snapshot.saved_arrays and snapshot.saved_arrays is not self._restored:
+            self._restored = snapshot.saved_arrays
+            self._tracker.restore(snapshot.saved_arrays, snapshot)
+
+
+class MapMemory:
+    """All that has been worked out from one map. A reset, or a move to another storey, starts a new one."""
+
+    def __init__(self, config: Config, objects: ObjectMemory) -> None:
+        self.planner, self.objects, self.room_type = Planner(config), objects, RoomTypeFilter()
+        self.contents: Latest[tuple[tuple[RoomObject, ...], np.ndarray]] = Latest()
+        """The objects and the room's type, on which each snapshot has one vote."""
         self.volume: Latest[Volume] = Latest()
         self.prediction: Latest[Prediction] = Latest()
         self.planner_news: list[Callable[[], None]] = []
@@ -55,27 +83,32 @@ class MapMemory:
 class Memories:
     """Gives each snapshot the memory of its own map, so that one from before a reset cannot affect the next."""
 
-    def __init__(self, config: Config) -> None:
-        self.current = MapMemory(config)
-        self._config = config
-        self._epoch: int | None = None
+    def __init__(self, config: Config, box_calibration: np.ndarray | None) -> None:
+        ids = count(1)  # Shared, so that an object's id is never used again.
+        self._config, self._new_objects = config, lambda: ObjectMemory(ObjectTracker(box_calibration, ids))
         self._ended: set[int] = set()
+        self._epoch: int | None = None
+        self.reset()
 
     def follow(self, newest: Snapshot) -> None:
         """Call with each snapshot, as it is taken."""
         if self._epoch not in (None, newest.epoch):
-            self.reset()
+            self._start(newest.storey)
         self._epoch = newest.epoch
         self._ended.discard(newest.epoch)
 
     def of(self, snapshot: Snapshot) -> MapMemory:
         current = self.current  # Read first, so that a reset in between cannot give it to an old snapshot.
-        return MapMemory(self._config) if snapshot.epoch in self._ended else current
+        return MapMemory(self._config, self._new_objects()) if snapshot.epoch in self._ended else current
 
     def reset(self) -> None:
+        self._storeys: dict[int, ObjectMemory] = defaultdict(self._new_objects)
+        self._start(storey=0)
+
+    def _start(self, storey: int) -> None:
         if self._epoch is not None:
             self._ended.add(self._epoch)
-        self.current, self._epoch = MapMemory(self._config), None
+        self.current, self._epoch = MapMemory(self._config, self._storeys[storey]), None
 
 
 def read_only(result: Any) -> Any:
