@@ -19,6 +19,7 @@ SOURCES = (
     "sscnet",
     "torchssc",
     "photographs",
+    "plans",
 )
 _ROBOT_VIEWS = (
     ("half",) * 7
@@ -70,6 +71,15 @@ class DataSettings(Settings):
     cache: str = setting("~/.cache/im2pano3d", "`color`: where the backbone's features are kept.")
     volume_side: int = setting(
         64, "Completion: voxels along a generated volume's side.", choices=tuple(range(16, 132, 4))
+    )
+    plan_side: int = setting(
+        64, "`floor_plan`: cells of 0.2 m along an example's side.", choices=tuple(range(32, 144, 16))
+    )
+    mapped_share: float = setting(
+        0.0, "`floor_plan`: share of examples from the real mapper, panorama and volume.", limits=(0, 1)
+    )
+    mapped_drives: int = setting(
+        400, "`floor_plan`: how many such drives are made, and kept in `cache`.", limits=(1, 1e6)
     )
     repeats: int = setting(
         1, "Completion: times that each example is used, turned and mirrored.", limits=(1, 8)

@@ -10,6 +10,7 @@ from im2pano3d_train.completion.dataset import VolumeTensors
 from im2pano3d_train.completion.losses import ColumnsObjective, SketchObjective
 from im2pano3d_train.config import DataSettings, LossSettings
 from im2pano3d_train.data.dataset import PanoramaTensors
+from im2pano3d_train.floor_plan.dataset import FloorPlanObjective, FloorPlanTensors
 from im2pano3d_train.labeller.objective import ColorObjective
 from im2pano3d_train.labeller.views import LabelledViews
 from im2pano3d_train.losses.paper import PaperObjective
@@ -28,5 +29,6 @@ TASKS = {
     "paper": Task(PanoramaTensors, PaperObjective),
     "columns": Task(VolumeTensors, ColumnsObjective),
     "sketch": Task(VolumeTensors, SketchObjective),
+    "floor_plan": Task(FloorPlanTensors, FloorPlanObjective),
     "color": Task(LabelledViews, ColorObjective),
 }

@@ -24,6 +24,7 @@ NETWORKS = {
     "paper": "reference.im2pano3d.PaperNetwork",
     "columns": "completion.columns.ColumnsNetwork",
     "sketch": "reference.sketch.SketchNetwork",
+    "floor_plan": "floor_plan.unet.FloorPlanNetwork",
     "color": "segmentation.head.ColorHead",
 }
 """Where each network's class is, so that loading one imports no other."""

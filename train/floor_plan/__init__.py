@@ -1,0 +1,1 @@
+"""Training and scoring the floor-plan network: plans and generated houses go in, and examples and tables come out."""
