@@ -2,4 +2,4 @@
 network: {name: floor_plan}
 data: {plan_side: 64}
 loss: {classes: 0.4, room_type: 0.3, error: 0.1}
-run: {steps: 5000, batch_size: 32, learning_rate: 0.004, decay_share: 0.6}
+run: {steps: 6000, batch_size: 32, learning_rate: 0.004, decay_share: 0.5}

@@ -19,7 +19,7 @@ from im2pano3d_train.floor_plan.quick_mapper import Sensor
 
 SOURCES = {"house": 0.2, "refurnished house": 0.27, "real home": 0.26, "office floor": 0.13, "real workplace": 0.14}
 """Each one's share of the buildings. Generated ones take the place of real plans that are not given."""
-STAGES = 6
+STAGES = 8
 """Examples from one drive."""
 
 _HELD_OUT_EVERY = 7
@@ -72,8 +72,9 @@ def draw_site(seed: str, folder: str, held_out: bool, source: str = "") -> Site:
 
 
 def draw_episode(site: Site, rng: np.random.Generator, longest_m: float = math.inf) -> Episode:
-    last_m = rng.uniform(40, 110) if rng.random() < 0.45 else rng.uniform(12, 40)
-    distances_m = np.sort([rng.uniform(0, 4), *rng.uniform(3, 9, 2), rng.uniform(8, 25), last_m]).clip(0, longest_m)
+    last_m = rng.uniform(20, 110)
+    distances_m = np.sort([*rng.uniform([0, 2, 4, 6, 9, 12], [2, 5, 7, 10, 18, 35]), last_m])
+    distances_m = distances_m.clip(0, min(longest_m, 15 + 2 * site.routes.area_m2))
     poses = site.routes.drive(rng, distances_m[-1], rng.uniform(4, 16), rng.choice([0, 0.3, 0.8]))
     stops = np.searchsorted(poses[:, 3], distances_m, "right").tolist()
 

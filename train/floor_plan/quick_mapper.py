@@ -99,50 +99,56 @@ def _scan(
     half_width, eye = math.tan(sensor.horizontal_fov / 2), sensor.height
     lowest, highest = (math.tan(sensor.pitch - sensor.vertical_fov / 2), math.tan(sensor.pitch + sensor.vertical_fov / 2))
     rows_per_slope = _ROWS / (highest - lowest)
-    horizon, columns = -lowest * rows_per_slope, int(2 * half_width * sensor.max_range / _STEP_M / (1 + 2 * is_laser))
+    horizon, most_columns = -lowest * rows_per_slope, int(2 * half_width * sensor.max_range / _STEP_M)
     for frame in range(len(poses)):
+        # Frames overlap, so the gaps between the rays of one are filled by the next.
+        columns = most_columns if frame % 6 == 0 or frame >= len(poses) - 2 or len(poses) < 8 else most_columns // 3
         x0, y0, yaw, to_map = poses[frame, 0], poses[frame, 1], poses[frame, 2] + sensor.yaw, map_from_true[frame]
         u0 = (to_map[0, 0] * x0 + to_map[0, 1] * y0 + to_map[0, 2]) / resolution
         v0 = (to_map[1, 0] * x0 + to_map[1, 1] * y0 + to_map[1, 2]) / resolution
-        reach = _ROBOT_RADIUS_M / resolution
+        cos, sin, reach = math.cos(yaw), math.sin(yaw), _ROBOT_RADIUS_M / resolution
         for v_cell in range(max(int(v0 - reach), 0), min(int(v0 + reach) + 1, cells.shape[0])):
             for u_cell in range(max(int(u0 - reach), 0), min(int(u0 + reach) + 1, cells.shape[1])):
                 if math.hypot(u_cell + 0.5 - u0, v_cell + 0.5 - v0) < reach:
                     cells[v_cell, u_cell] = max(cells[v_cell, u_cell], FREE)
         for ray in range(columns):
-            side = half_width * (2 * (ray + 0.5) / columns - 1)
-            dx, dy = math.cos(yaw) - side * math.sin(yaw), math.sin(yaw) + side * math.cos(yaw)
+            side = half_width * (2 * (ray + (frame % 3 + 0.5) / 3) / columns - 1)
+            dx, dy = cos - side * sin, sin + side * cos
             du, dv = (to_map[0, 0] * dx + to_map[0, 1] * dy) / resolution, (to_map[1, 0] * dx + to_map[1, 1] * dy) / resolution
             step, clear, blocked_at = _STEP_M / math.hypot(dx, dy), (1 << _ROWS) - 1, -10.0
             jitter = ((ray * 7919 + frame * 104729) ** 2 >> 5 & 255) / 255
             depth = step * jitter
-            while clear and (depth := depth + step) < sensor.max_range:
+            while clear and depth + step < sensor.max_range:
+                depth += step
                 x, y, u, v = (x0 + depth * dx) / CELL_M, (y0 + depth * dy) / CELL_M, u0 + depth * du, v0 + depth * dv
                 if not (0 <= x < labels.shape[1] and 0 <= y < labels.shape[0]):
                     break
-                row, column, per_m = np.uintp(y), np.uintp(x), rows_per_slope / depth
-                foot, top = horizon - eye * per_m, top_cm[row, column]
+                if not (0 <= u < cells.shape[1] and 0 <= v < cells.shape[0]):
+                    break
+                row, column, at = np.uintp(y), np.uintp(x), (np.uintp(v), np.uintp(u))
+                top = top_cm[row, column]
+                if top <= STEP_CM and (is_laser or cells[at] != UNKNOWN):
+                    continue
+                per_m = rows_per_slope / depth
+                foot = horizon - eye * per_m
                 in_way = top > STEP_CM and bottom_cm[row, column] < 100 * robot_height
                 hit = 0
                 if top > STEP_CM:
                     hit = clear & _rows_between(foot + bottom_cm[row, column] / 100 * per_m, foot + top / 100 * per_m)
                 if hit:
                     error_m = 0.004 * sensor.noise * depth * depth * (2 * jitter - 1)
-                    u, v = u + error_m * du, v + error_m * dv
-                if not (0 <= u < cells.shape[1] and 0 <= v < cells.shape[0]):
-                    break
-                at = np.uintp(v), np.uintp(u)
-                if hit:
+                    u_hit = min(max(u + error_m * du, 0.0), cells.shape[1] - 0.01)
+                    v_hit = min(max(v + error_m * dv, 0.0), cells.shape[0] - 0.01)
                     clear &= ~hit
                     if in_way and hit & _rows_between(foot, foot + robot_height * per_m):
-                        cells[at], blocked_at = OCCUPIED, depth
+                        cells[int(v_hit), int(u_hit)], blocked_at = OCCUPIED, depth
                     if is_laser:
                         break
                     tall, overhead = foot + TALL_M * per_m, foot + OVERHEAD_M * per_m
                     bits = TALL * (hit & _rows_between(tall, overhead) > 0) + OVERHEAD * (hit & _rows_between(overhead, _ROWS) > 0)
                     if hit & _rows_between(foot, overhead):
                         bits |= 1 << _mistaken(labels[row, column] + 0, int(y), int(x), sensor.label_errors, top > 170)
-                    sighted[int(v * resolution / SPACING_M), int(u * resolution / SPACING_M)] |= bits
+                    sighted[int(v_hit * resolution / SPACING_M), int(u_hit * resolution / SPACING_M)] |= bits
                 elif cells[at] == UNKNOWN and not in_way and not is_laser and foot + sensor.low_ray * per_m > 0:
                     band = _rows_between(foot + 0.1 * per_m, foot + robot_height * per_m)
                     # As in the mapper: the lowest ray must get there, and nothing close by may hide the others.
