@@ -10,12 +10,11 @@ from typing import Any
 import yaml
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.networks.runtime.checkpoint import NETWORKS, bundled, network_type
+from im2pano3d_ros.networks.runtime.checkpoint import NETWORKS, bundled, network_type, weights_path
 from im2pano3d_ros.settings.formats.yaml_file import Loader, load_mapping
 from im2pano3d_train.config import DataSettings, Experiment, LossSettings, RunSettings
 
 CONFIGS = Path(__file__).parent / "configs"
-WEIGHTS_NAME = "weights.safetensors"
 
 
 def add_experiment_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +42,7 @@ def settings_help() -> str:
 def weights_file(name: str, job: str = "panorama") -> Path:
     """The file for a run's folder, a file, `bundled` (those for `job`) or `bundled:JOB`."""
     word, _, named = name.partition(":")
-    path = bundled(named or job) if word == "bundled" else Path(name).expanduser()
-    return path / WEIGHTS_NAME if path.is_dir() else path
+    return bundled(named or job) if word == "bundled" else weights_path(name)
 
 
 def read_experiment(config: str | Path | None, changes: list[str]) -> Experiment:

@@ -14,6 +14,14 @@ COMMANDS = {
         "im2pano3d_train.labeller.command",
         "score sources of labels on real frames, photographs or worlds",
     ),
+    "objects": (
+        "im2pano3d_train.evaluation.objects",
+        "score boxes against true instances, or calibrate their confidence",
+    ),
+    "pack-furniture": (
+        "im2pano3d_train.data.pack",
+        "simplify Sweet Home 3D's furniture into a library for data.library",
+    ),
     "preview": ("im2pano3d_train.preview", "draw training examples"),
     "speed": ("im2pano3d_train.speed", "time training, and the share of it spent rendering"),
     "export": ("im2pano3d_train.export", "write a run's weights for the node, or as ONNX"),

@@ -23,7 +23,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument(
         "weights",
         type=weights_file,
-        help="a run's folder, a weights file, 'bundled', or 'bundled:completion'",
+        help="a run's folder, a weights file, 'bundled', 'bundled:completion' or 'bundled:floor_plan'",
     )
     parser.add_argument("out", type=Path, help="a .safetensors file (float16, for the node) or an .onnx file")
     parser.add_argument("--licence", default="", help="recorded in the weights")

@@ -20,10 +20,9 @@ from tqdm import tqdm
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.networks.base import Network
-from im2pano3d_ros.networks.runtime.checkpoint import load_network, network_type
+from im2pano3d_ros.networks.runtime.checkpoint import WEIGHTS_NAME, load_network, network_type
 from im2pano3d_ros.networks.runtime.device import choose_device, fastest_precision
 from im2pano3d_train.arguments import (
-    WEIGHTS_NAME,
     add_experiment_arguments,
     read_experiment,
     settings_help,
@@ -46,32 +45,34 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument(
         "--minutes", type=float, default=math.inf, help="stop at the last checkpoint within this time"
     )
+    parser.add_argument(
+        "--device", default="auto", help="auto (a GPU if one works), cpu, cuda or cuda:N (default: auto)"
+    )
     args = parser.parse_intermixed_args(argv)
     saved = args.out / "config.yaml"
     experiment = read_experiment(args.config or (saved if saved.is_file() else None), args.changes)
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-    step = fit(experiment, args.out, 60 * args.minutes)
+    step = fit(experiment, args.out, 60 * args.minutes, args.device)
     rest = "" if step >= experiment.run.steps else "; run the same command to go on"
     print(f"{args.out / WEIGHTS_NAME} is at step {step} of {experiment.run.steps}{rest}")
     return 0
 
 
-def fit(experiment: Experiment, folder: Path, seconds: float = math.inf) -> int:
+def fit(experiment: Experiment, folder: Path, seconds: float = math.inf, device_name: str = "auto") -> int:
     """Train, or go on training, in `folder`. Returns the step reached."""
-    run, network = experiment.run, _initial_network(experiment)
+    run, network, device = experiment.run, _initial_network(experiment), _working_device(device_name)
     experiment = replace(experiment, network_name=network.name, network=network.settings)
     training = Training(network, experiment, folder, seconds)
     checkpoint = _claim(folder, experiment)
     processes, local = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     loggers: list[Logger] = [CSVLogger(folder, "metrics")]
     loggers += [TensorBoardLogger(folder, "tensorboard", version="")] if find_spec("tensorboard") else []
-    device, _ = choose_device("auto")
     bf16 = run.precision == "bf16" or (
         run.precision == "auto" and fastest_precision(device) == torch.bfloat16
     )
     trainer = pl.Trainer(
         accelerator=device.type,
-        devices=local,
+        devices=[device.index] if device.type == "cuda" and processes == 1 else local,
         num_nodes=processes // local,
         strategy="ddp_find_unused_parameters_true" if processes > 1 else "auto",
         precision="bf16-mixed" if bf16 else "32-true",
@@ -91,6 +92,20 @@ def fit(experiment: Experiment, folder: Path, seconds: float = math.inf) -> int:
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         trainer.fit(training, ckpt_path=checkpoint)
     return trainer.global_step
+
+
+def _working_device(name: str) -> torch.device:
+    """torch sees GPUs that it has no kernels for, and only using one tells."""
+    device, _ = choose_device(name)
+    try:
+        torch.ones(1, device=device).sum().item()
+    except RuntimeError as error:
+        reason = f"torch {torch.__version__} failed on {device} ({str(error).strip().splitlines()[0]})"
+        if name != "auto":
+            raise InputError(f"--device is {name}, but {reason}; use auto or cpu") from error
+        logging.getLogger(__name__).warning("Training on the CPU, since %s.", reason)
+        return torch.device("cpu")
+    return device
 
 
 def _initial_network(experiment: Experiment) -> Network:

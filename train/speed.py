@@ -22,12 +22,13 @@ _WARM_UP_STEPS = 2
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     add_experiment_arguments(parser)
     parser.add_argument("--steps", type=int, default=8, help="how many to time (default: 8)")
+    parser.add_argument("--device", default="auto", help="as for fit")
     args = parser.parse_intermixed_args(argv)
     if args.steps < 1:
         parser.error("--steps must be at least 1")
     experiment = read_experiment(args.config, args.changes)
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-    sample_s, render_s = _training_s(experiment, args.steps), _rendering_s(experiment, args.steps)
+    sample_s, render_s = _training_s(experiment, args.steps, args.device), _rendering_s(experiment, args.steps)
     print(
         f"Training the {experiment.network_name} network: {1 / sample_s:.1f} samples a second. "
         f"Rendering one takes {1e3 * render_s:.1f} ms of one core, {render_s / sample_s:.0%} of that time."
@@ -35,7 +36,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     return 0
 
 
-def _training_s(experiment: Experiment, steps: int) -> float:
+def _training_s(experiment: Experiment, steps: int, device: str) -> float:
     """For each sample, in a real run that is then thrown away."""
     ends, total = [], _WARM_UP_STEPS + steps
     run = replace(experiment.run, steps=total, checkpoint_steps=total)
@@ -43,7 +44,7 @@ def _training_s(experiment: Experiment, steps: int) -> float:
         TemporaryDirectory() as folder,
         register_optimizer_step_post_hook(lambda *_: ends.append(time.perf_counter())),
     ):
-        fit(replace(experiment, run=run), Path(folder))
+        fit(replace(experiment, run=run), Path(folder), device_name=device)
     return (ends[-1] - ends[_WARM_UP_STEPS - 1]) / (steps * run.batch_size)
 
 

@@ -13,6 +13,9 @@ class NetworkSettings(Settings):
     completion_weights: str = setting(
         "", "Completion weights from `im2pano3d-train`. Empty means the bundled ones."
     )
+    floor_plan_weights: str = setting(
+        "", "Floor-plan weights from `im2pano3d-train`. Empty means the bundled ones."
+    )
     device: str = setting("auto", "Where the networks run: auto (CUDA if there is one), cpu, cuda or cuda:N.")
     half_precision: bool = setting(
         True, "Use 16-bit arithmetic where the device has it. Without, results vary less between machines."

@@ -7,7 +7,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, center_of
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from im2pano3d_ros.networks.floor_plan.sightings import OVERHEAD, OVERHEAD_M, SPACING_M, TALL, TALL_M, Sightings
 from im2pano3d_train.floor_plan.building import CELL_M, STEP_CM, Building
 
@@ -57,10 +57,7 @@ class QuickMapper:
 
     @property
     def sightings(self) -> Sightings:
-        bits = self._sighted.cells
-        found = np.flatnonzero(bits.ravel() > 0)
-        cells = np.column_stack(np.divmod(found, bits.shape[1])[::-1])
-        return Sightings(center_of(self._sighted, cells), bits.ravel()[found])
+        return Sightings.of_raster(self._sighted)
 
 
 @jit(inline="always")

@@ -12,8 +12,7 @@ from torch.utils.data import DataLoader
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.base import Network
-from im2pano3d_ros.networks.runtime.checkpoint import save_network
-from im2pano3d_train.arguments import WEIGHTS_NAME
+from im2pano3d_ros.networks.runtime.checkpoint import WEIGHTS_NAME, save_network
 from im2pano3d_train.config import Experiment
 from im2pano3d_train.data.dataset import Stretch
 from im2pano3d_train.loop.checkpoints import checkpoint_path

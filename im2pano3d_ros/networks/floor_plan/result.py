@@ -38,3 +38,18 @@ class FloorPlan:
     def grid(self, cells: np.ndarray) -> Grid:
         """One of the rasters, or any other with their layout, placed for the functions of `geometry.grid`."""
         return Grid(cells, self.origin, self.resolution)
+
+
+@dataclass(frozen=True, eq=False)
+class BuildingPlan:
+    """A floor plan of all that has been mapped, in a frame of its own whose axes run along the walls."""
+
+    plan: FloorPlan
+    corner: np.ndarray
+    """(2,) where that frame's origin is in the output frame."""
+    yaw: float
+    """Of that frame's x axis."""
+    seen_free: np.ndarray
+    """(H, W) the share of each cell that was measured to be free."""
+    seen_solid: np.ndarray
+    """(H, W) bool: an obstacle or an upright surface was measured in the cell."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.compiled import jit
+from im2pano3d_ros.geometry.grid import Grid, center_of
 from im2pano3d_ros.mapping.snapshot import Anchors, Snapshot
 from im2pano3d_ros.networks.panorama.result import Panorama
 
@@ -30,23 +31,24 @@ class Sightings(NamedTuple):
     bits: np.ndarray = np.zeros(0, np.uint16)
     """(N,)"""
 
+    @classmethod
+    def of_raster(cls, bits: Grid) -> "Sightings":
+        """One at the middle of each nonzero cell of a grid of uint16."""
+        found = np.flatnonzero(bits.cells.ravel() > 0)
+        cells = np.column_stack(np.divmod(found, bits.cells.shape[1])[::-1])
+        return cls(center_of(bits, cells), bits.cells.ravel()[found])
+
 
 class SightingMemory:
-    """Collects the measured pixels of panoramas, and moves them with loop closures. Its size follows the area seen."""
+    """Collects the measured pixels of one map's panoramas, and moves them with loop closures. Its size follows the area seen."""
 
     def __init__(self) -> None:
         self._noted, self._versions = Sightings(), np.zeros(0, np.int64)
-        self._epoch = 0
         self._anchors: Anchors | None = None
         self._current = self._noted
 
     def update(self, snapshot: Snapshot, panorama: Panorama) -> Sightings:
         """Add a panorama, and return everything. At each place the newest classes replace older ones."""
-        if snapshot.epoch < self._epoch:
-            return Sightings()
-        if snapshot.epoch > self._epoch:
-            self._noted, self._versions, self._epoch = Sightings(), self._versions[:0], snapshot.epoch
-            self._anchors = None
         if snapshot.anchors is not self._anchors:
             self._anchors = snapshot.anchors
             self._current = self._noted._replace(
@@ -54,7 +56,7 @@ class SightingMemory:
             )
         corner = np.floor((panorama.center[:2] - _REACH_M) / SPACING_M) * SPACING_M
         bits, points = _from_above(
-            panorama.points, panorama.normals, panorama.labels, panorama.observed, corner, snapshot.canvas.floor_z
+            panorama.points, panorama.normals, panorama.labels, panorama.observed, corner, snapshot.floor_z
         )
         kept = _merge(bits, corner, *self._current)
         new = Sightings(points[bits > 0], bits[bits > 0])
@@ -63,7 +65,18 @@ class SightingMemory:
         back = np.linalg.inv(snapshot.anchors.motion_since(snapshot.version))
         noted = new._replace(points=new.points @ back[:2, :2].T + back[:2, 3])
         self._noted, self._current = _joined(self._noted, kept, noted), _joined(self._current, kept, new)
-        return self._current
+        is_mapped = snapshot.anchors.is_mapped(self._versions)
+        return self._current if is_mapped.all() else _joined(self._current, is_mapped, Sightings())
+
+
+def with_local_heights(sightings: Sightings, snapshot: Snapshot) -> Sightings:
+    """Add the heights of all that the local map holds, which includes rooms where no prediction was made."""
+    points = snapshot.space.points
+    heights = points[:, 2] - snapshot.floor_z
+    # The local map gives no normals, so only a thin layer overhead is taken, which is under any ceiling.
+    chosen = (heights > TALL_M) & (heights < OVERHEAD_M + 0.1)
+    bits = np.where(heights[chosen] > OVERHEAD_M, OVERHEAD, TALL).astype(np.uint16)
+    return _joined(sightings, np.ones(len(sightings.bits), bool), Sightings(points[chosen, :2], bits))
 
 
 def _joined(old: Sightings, kept: np.ndarray, new: Sightings) -> Sightings:
