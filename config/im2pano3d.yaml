@@ -177,6 +177,9 @@
     # Completion weights from `im2pano3d-train`. Empty means the bundled ones.
     completion_weights: ''
 
+    # Floor-plan weights from `im2pano3d-train`. Empty means the bundled ones.
+    floor_plan_weights: ''
+
     # Where the networks run: auto (CUDA if there is one), cpu, cuda or cuda:N.
     device: auto
 

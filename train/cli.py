@@ -14,10 +14,6 @@ COMMANDS = {
         "im2pano3d_train.labeller.command",
         "score sources of labels on real frames, photographs or worlds",
     ),
-    "objects": (
-        "im2pano3d_train.evaluation.objects",
-        "score boxes against true instances, or calibrate their confidence",
-    ),
     "pack-furniture": (
         "im2pano3d_train.data.pack",
         "simplify Sweet Home 3D's furniture into a library for data.library",

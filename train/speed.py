@@ -28,7 +28,10 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         parser.error("--steps must be at least 1")
     experiment = read_experiment(args.config, args.changes)
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-    sample_s, render_s = _training_s(experiment, args.steps, args.device), _rendering_s(experiment, args.steps)
+    sample_s, render_s = (
+        _training_s(experiment, args.steps, args.device),
+        _rendering_s(experiment, args.steps),
+    )
     print(
         f"Training the {experiment.network_name} network: {1 / sample_s:.1f} samples a second. "
         f"Rendering one takes {1e3 * render_s:.1f} ms of one core, {render_s / sample_s:.0%} of that time."

@@ -1,3 +1,3 @@
 """From a canvas to a whole panorama."""
 
-__all__ = ["base", "completion", "layers", "panorama", "reference", "runtime", "segmentation"]
+__all__ = ["base", "completion", "floor_plan", "layers", "panorama", "reference", "runtime", "segmentation"]

@@ -165,7 +165,11 @@ def _paper_tables(
 def _training_data(weights: str) -> DataSettings:
     """Baselines learn from what the first network did, or from generated rooms if that was a recording."""
     data = describe_weights(weights_file(weights))["origin"].get("experiment", {}).get("data", {})
-    return DataSettings() if data.get("source") == "recording" else DataSettings.from_mapping(data | {"library": ""})
+    return (
+        DataSettings()
+        if data.get("source") == "recording"
+        else DataSettings.from_mapping(data | {"library": ""})
+    )
 
 
 def _transposed(table: Table) -> Table:

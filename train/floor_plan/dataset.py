@@ -17,10 +17,10 @@ from im2pano3d_ros.networks.floor_plan.inputs import encode
 from im2pano3d_ros.networks.floor_plan.sightings import OVERHEAD, TALL, Sightings
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
 from im2pano3d_ros.networks.floor_plan.window import CELL_M, Window, wall_yaw
+from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL
+from im2pano3d_ros.sim.quick.mapper import QuickMapper, Sensor
 from im2pano3d_train.config import DataSettings, LossSettings
-from im2pano3d_train.floor_plan.building import DOORWAY, FLOOR, FURNITURE, WALL
 from im2pano3d_train.floor_plan.episodes import STAGES, Episode, Site, draw_episode, draw_site
-from im2pano3d_train.floor_plan.quick_mapper import QuickMapper, Sensor
 
 Example = dict[str, Any]
 SAMPLES = 16
@@ -59,7 +59,9 @@ def _quick_examples(settings: DataSettings, series: str, number: int) -> list[Ex
 
 def _drive(site: Site, rng: np.random.Generator, side: int) -> list[Example]:
     episode = draw_episode(site, rng)
-    mapper = QuickMapper(site.building, site.robot_height, episode.map_from_true[0], 0.1 if rng.random() < 0.06 else 0.05)
+    mapper = QuickMapper(
+        site.building, site.robot_height, episode.map_from_true[0], 0.1 if rng.random() < 0.06 else 0.05
+    )
     slam, examples, done = rng.choice(["none", "live", "whole"], p=[0.86, 0.09, 0.05]), [], 0
     if slam == "whole":
         _add_outline(mapper.grid, site, episode.map_from_true[0])
@@ -75,7 +77,9 @@ def _drive(site: Site, rng: np.random.Generator, side: int) -> list[Example]:
     return examples
 
 
-def window_at(episode: Episode, stop: int, grid: Grid, side: int, rng: np.random.Generator) -> tuple[Window, np.ndarray]:
+def window_at(
+    episode: Episode, stop: int, grid: Grid, side: int, rng: np.random.Generator
+) -> tuple[Window, np.ndarray]:
     """The window after `stop` frames, shifted, turned and mirrored at random; and the robot's place in the map."""
     position = episode.map_from_true[stop - 1] @ np.append(episode.poses[stop - 1, :2], 1)
     yaw = wall_yaw(grid, position) + rng.integers(4) * math.pi / 2
@@ -83,7 +87,9 @@ def window_at(episode: Episode, stop: int, grid: Grid, side: int, rng: np.random
     return Window(corner, axes[:, ::-1].copy() if rng.random() < 0.5 else axes, side), position
 
 
-def example(site: Site, map_from_true: np.ndarray, window: Window, position: np.ndarray, image: np.ndarray) -> Example:
+def example(
+    site: Site, map_from_true: np.ndarray, window: Window, position: np.ndarray, image: np.ndarray
+) -> Example:
     turn_back, grid = map_from_true[:, :2].T, site.building.grid
     fine = Window(turn_back @ (window.corner - map_from_true[:, 2]), turn_back @ window.axes, window.side)
     coarse = Window(fine.corner, 2 * fine.axes, fine.side // 2)
@@ -101,7 +107,9 @@ def _add_outline(grid: Grid, site: Site, map_from_true: np.ndarray) -> None:
     floor = site.kinds & FLOOR > 0
     beside = np.roll(floor, 1, 0) | np.roll(floor, -1, 0) | np.roll(floor, 1, 1) | np.roll(floor, -1, 1)
     cells = np.argwhere(beside & site.building.obstacles(_LASER.height))[:, ::-1]
-    cells = cell_of(grid, center_of(site.building.grid(floor), cells) @ map_from_true[:, :2].T + map_from_true[:, 2])
+    cells = cell_of(
+        grid, center_of(site.building.grid(floor), cells) @ map_from_true[:, :2].T + map_from_true[:, 2]
+    )
     grid.cells[tuple(cells.clip(0, np.array(grid.cells.shape[::-1]) - 1).T[::-1])] = OCCUPIED
 
 
@@ -141,6 +149,8 @@ class FloorPlanObjective(nn.Module):
             "floor": -(fine * (true_floor * log_chances[:, :1] + (1 - true_floor) * (-floor).log1p())).sum(),
             "door": 3 * binary(logits.door, door, fine),
             "error": weights.error * binary(logits.error, (floor.detach() - true_floor).abs(), fine),
-            "room_type": -weights.room_type * (coarse * batch["room_type"] * logits.room_type.log_softmax(1)).sum() / SAMPLES,
+            "room_type": -weights.room_type
+            * (coarse * batch["room_type"] * logits.room_type.log_softmax(1)).sum()
+            / SAMPLES,
             "classes": weights.classes * binary(logits.classes, batch["classes"] / SAMPLES, coarse),
         }

@@ -7,7 +7,7 @@ from scipy.ndimage import distance_transform_edt
 
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import Grid, center_of
-from im2pano3d_train.floor_plan.building import largest_region
+from im2pano3d_ros.sim.quick.building import largest_region
 
 _STEP_M = 0.1
 _PASSING_M, _STARTING_M = 0.22, 0.45
@@ -23,8 +23,12 @@ class Routes:
         rows, columns = (side - side % stride for side in floor.cells.shape)
         parts = [floor.cells[y:rows:stride, x:columns:stride] for y in range(stride) for x in range(stride)]
         clearance_m = (distance_transform_edt(np.pad(np.logical_and.reduce(parts), 1)) - 0.5) * _STEP_M
-        self._clearance = Grid(clearance_m * largest_region(clearance_m > _PASSING_M), floor.origin - _STEP_M, _STEP_M)
-        self._starts = np.argwhere(self._clearance.cells >= min(_STARTING_M, self._clearance.cells.max()))[:, ::-1]
+        self._clearance = Grid(
+            clearance_m * largest_region(clearance_m > _PASSING_M), floor.origin - _STEP_M, _STEP_M
+        )
+        self._starts = np.argwhere(self._clearance.cells >= min(_STARTING_M, self._clearance.cells.max()))[
+            :, ::-1
+        ]
 
     @property
     def area_m2(self) -> float:

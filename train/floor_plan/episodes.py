@@ -10,14 +10,20 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.sim.house import generate_house
+from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL, Building, from_scene
+from im2pano3d_ros.sim.quick.mapper import Sensor
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_train.floor_plan import furnishing
-from im2pano3d_train.floor_plan.building import DOORWAY, FLOOR, FURNITURE, WALL, Building, from_plan, from_scene
 from im2pano3d_train.floor_plan.driving import Routes
-from im2pano3d_train.floor_plan.plans import Plan, Shape, office_floor, read_plans
-from im2pano3d_train.floor_plan.quick_mapper import Sensor
+from im2pano3d_train.floor_plan.plans import Plan, Shape, from_plan, office_floor, read_plans
 
-SOURCES = {"house": 0.2, "refurnished house": 0.27, "real home": 0.26, "office floor": 0.13, "real workplace": 0.14}
+SOURCES = {
+    "house": 0.2,
+    "refurnished house": 0.27,
+    "real home": 0.26,
+    "office floor": 0.13,
+    "real workplace": 0.14,
+}
 """Each one's share of the buildings. Generated ones take the place of real plans that are not given."""
 STAGES = 8
 """Examples from one drive."""
@@ -97,9 +103,13 @@ def _sensors(rng: np.random.Generator, robot_height: float) -> list[Sensor]:
     if rng.random() < 0.5:
         height, fov = rng.triangular(0.2, 0.6, 1.7), math.radians(rng.uniform(55, 110))
         pitch = -rng.uniform(0, 0.35) * height * (rng.random() < 0.5)
-        sensor = sensor._replace(height=height, pitch=pitch, horizontal_fov=fov, vertical_fov=fov * rng.uniform(0.6, 0.8))
+        sensor = sensor._replace(
+            height=height, pitch=pitch, horizontal_fov=fov, vertical_fov=fov * rng.uniform(0.6, 0.8)
+        )
     sensor = sensor._replace(low_ray=min(sensor.low_ray, robot_height))
-    return [sensor] + [sensor._replace(yaw=float(rng.choice([-1, 1, 2])) * math.pi / 2)] * (rng.random() < 0.07)
+    return [sensor] + [sensor._replace(yaw=float(rng.choice([-1, 1, 2])) * math.pi / 2)] * (
+        rng.random() < 0.07
+    )
 
 
 def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
@@ -128,7 +138,9 @@ def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
         kinds = np.where(building.top_cm == 0, np.uint8(FLOOR), lost) | kinds & DOORWAY
     classes = np.where(kinds > 0, classes, np.uint8(UNLABELLED))
     classes[(kinds == FLOOR) & (classes == Label.WALL.value)] = Label.FLOOR
-    room_types = np.where(kinds & (FLOOR | FURNITURE), building.room_types[building.rooms], np.uint8(UNLABELLED))
+    room_types = np.where(
+        kinds & (FLOOR | FURNITURE), building.room_types[building.rooms], np.uint8(UNLABELLED)
+    )
     routes = Routes(building.grid(kinds & FLOOR > 0))
     return Site(source, building, robot_height, kinds, classes, room_types, routes, modelled)
 
@@ -140,10 +152,16 @@ def _unfurnished(rng: Random, plan: Plan, is_home: bool) -> Building:
     knots = np.linspace(low, high, 6)
     stretches = [[scale * rng.uniform(0.78, 1.25) for _ in "xy"] for _ in knots]
     moved = np.cumsum(np.array(stretches) * (high - low) / 5, axis=0)
-    corners = np.column_stack([np.interp(corners[:, axis], knots[:, axis], moved[:, axis]) for axis in (0, 1)])
+    corners = np.column_stack(
+        [np.interp(corners[:, axis], knots[:, axis], moved[:, axis]) for axis in (0, 1)]
+    )
     parts = np.split(corners, np.cumsum([len(shape.corners) for shape in plan])[:-1])
     spare = ("bedroom", "bathroom") if is_home else ()
-    plan = [Shape(use, part) for (use, _), part in zip(plan, parts, strict=True) if use not in spare or rng.random() > 0.12]
+    plan = [
+        Shape(use, part)
+        for (use, _), part in zip(plan, parts, strict=True)
+        if use not in spare or rng.random() > 0.12
+    ]
     size = np.minimum(moved[-1] - moved[0], _LARGEST_M)
     low = np.clip(corners[rng.randrange(len(corners))] - size / 2, moved[0], moved[-1] - size)
     return from_plan(plan, low, low + size)

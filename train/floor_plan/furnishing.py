@@ -9,7 +9,7 @@ from scipy.ndimage import find_objects, maximum_filter, minimum_filter, uniform_
 
 from im2pano3d_ros.classes import ROOM_TYPES, UNLABELLED, Label
 from im2pano3d_ros.compiled import jit
-from im2pano3d_train.floor_plan.building import CEILING_CM, CELL_M, Building, largest_region
+from im2pano3d_ros.sim.quick.building import CEILING_CM, CELL_M, Building, largest_region
 
 Span = tuple[float, float]
 _OPEN, _WALKWAY, _TAKEN = 0, 1, 2
@@ -55,14 +55,28 @@ _PIECES = {
 _CONTENTS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
     "living room": (
         ("sofa", "tv", "dining table", "low table"),
-        {"sofa": 0.25, "armchair": 0.5, "cabinet": 0.9, "shelves": 0.6, "desk": 0.15, "chair": 0.4, "wardrobe": 0.15},
+        {
+            "sofa": 0.25,
+            "armchair": 0.5,
+            "cabinet": 0.9,
+            "shelves": 0.6,
+            "desk": 0.15,
+            "chair": 0.4,
+            "wardrobe": 0.15,
+        },
     ),
     "kitchen": (("counter", "counter", "fridge"), {"counter": 1.5, "dining table": 0.7, "cabinet": 0.7}),
-    "bedroom": (("double bed", "wardrobe"), {"cabinet": 1.6, "desk": 0.5, "shelves": 0.5, "chair": 0.4, "tv": 0.2}),
+    "bedroom": (
+        ("double bed", "wardrobe"),
+        {"cabinet": 1.6, "desk": 0.5, "shelves": 0.5, "chair": 0.4, "tv": 0.2},
+    ),
     "dining room": (("dining table",), {"dining table": 0.4, "cabinet": 0.9, "shelves": 0.3, "chair": 0.4}),
     "bathroom": (("bath", "toilet", "toilet"), {"cabinet": 1.2, "toilet": 0.6, "fridge": 0.4}),
     "hallway": ((), {"cabinet": 0.4, "wardrobe": 0.15, "shelves": 0.15, "chair": 0.15}),
-    "office": (("desk",), {"desk": 1.2, "shelves": 0.8, "cabinet": 0.7, "dining table": 0.2, "chair": 0.3, "sofa": 0.06}),
+    "office": (
+        ("desk",),
+        {"desk": 1.2, "shelves": 0.8, "cabinet": 0.7, "dining table": 0.2, "chair": 0.3, "sofa": 0.06},
+    ),
     "garage": ((), {"racks": 1.2, "shelves": 1.5, "counter": 0.3, "clutter": 1.5}),
 }
 
@@ -135,14 +149,24 @@ def _boxes(rng: Random, name: str, width: float, depth: float, access: float, by
     boxes: list[tuple[float, ...]] = [(*walkway, 0, 0, Label.FLOOR)]
     if piece.label == Label.TABLE:
         boxes.append((0, 0, width, depth, top - 0.08, top, piece.label))
-        boxes += [(x * (width / 2 - 1), y * (depth / 2 - 1), 1.2, 1.2, 0, top, piece.label) for x in (-1, 1) for y in (-1, 1)]
+        boxes += [
+            (x * (width / 2 - 1), y * (depth / 2 - 1), 1.2, 1.2, 0, top, piece.label)
+            for x in (-1, 1)
+            for y in (-1, 1)
+        ]
         seats = {"desk": 1, "dining table": max(int(width / 12), 1)}.get(name, 0)
         for side in (1,) if by_wall or name == "desk" else (-1, 1):
             for seat in (seat for seat in range(seats) if rng.random() < 0.85):
                 x, y = width * ((seat + 0.5) / seats - 0.5), side * (depth / 2 + rng.uniform(-1, 5))
-                boxes += [(x, y, 9, 9, 0.38, 0.47, Label.CHAIR), (x, y + 4 * side, 9, 1.5, 0, 0.9, Label.CHAIR)]
+                boxes += [
+                    (x, y, 9, 9, 0.38, 0.47, Label.CHAIR),
+                    (x, y + 4 * side, 9, 1.5, 0, 0.9, Label.CHAIR),
+                ]
     elif piece.label in (Label.SOFA, Label.CHAIR):
-        boxes += [(0, 0, width, depth, 0, 0.45, piece.label), (0, -0.4 * depth, width, 0.2 * depth, 0, top, piece.label)]
+        boxes += [
+            (0, 0, width, depth, 0, 0.45, piece.label),
+            (0, -0.4 * depth, width, 0.2 * depth, 0, top, piece.label),
+        ]
         if name == "sofa" and rng.random() < 0.25:
             boxes.append((rng.choice([-1, 1]) * (width / 2 - 8), depth / 2 + 6, 16, 14, 0, 0.45, piece.label))
     else:
@@ -150,12 +174,18 @@ def _boxes(rng: Random, name: str, width: float, depth: float, access: float, by
     if name == "tv":
         boxes.append((0, 0, 0.7 * width, 2, 0, top + 0.65, Label.TV))
     if name == "double bed":
-        boxes += [(x * (width / 2 + 5), 4 - depth / 2, 9, 8, 0, 0.55, Label.CABINET) for x in (-1, 1) if rng.random() < 0.7]
+        boxes += [
+            (x * (width / 2 + 5), 4 - depth / 2, 9, 8, 0, 0.55, Label.CABINET)
+            for x in (-1, 1)
+            if rng.random() < 0.7
+        ]
     return np.array(boxes, float)
 
 
 @jit()
-def _is_clear(state: np.ndarray, pose: tuple[float, float, float], width: float, depth: float, most: int) -> bool:
+def _is_clear(
+    state: np.ndarray, pose: tuple[float, float, float], width: float, depth: float, most: int
+) -> bool:
     """Whether no cell of a rectangle has a state above `most`."""
     cos, sin, across, along = math.cos(pose[2]), math.sin(pose[2]), int(width / 2) + 1, int(depth / 2) + 1
     for i in range(across + 1):
@@ -224,7 +254,10 @@ def _stand(
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     for box in boxes:
         x, y = pose[0] + cos * box[0] - sin * box[1], pose[1] + sin * box[0] + cos * box[1]
-        half_x, half_y = (abs(cos) * box[2] + abs(sin) * box[3]) / 2, (abs(sin) * box[2] + abs(cos) * box[3]) / 2
+        half_x, half_y = (
+            (abs(cos) * box[2] + abs(sin) * box[3]) / 2,
+            (abs(sin) * box[2] + abs(cos) * box[3]) / 2,
+        )
         for row in range(max(int(y - half_y), 0), min(int(y + half_y) + 1, state.shape[0])):
             for column in range(max(int(x - half_x), 0), min(int(x + half_x) + 1, state.shape[1])):
                 dx, dy = column + 0.5 - x, row + 0.5 - y
@@ -232,6 +265,8 @@ def _stand(
                     continue
                 if box[5] == 0:
                     state[row, column] = max(state[row, column], _WALKWAY)
-                elif labels[row, column] != UNLABELLED and top_cm[row, column] < min(100 * box[5] + 1, CEILING_CM):
+                elif labels[row, column] != UNLABELLED and top_cm[row, column] < min(
+                    100 * box[5] + 1, CEILING_CM
+                ):
                     labels[row, column], state[row, column] = box[6], _TAKEN
                     bottom_cm[row, column], top_cm[row, column] = 100 * box[4], min(100 * box[5], CEILING_CM)

@@ -10,8 +10,11 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
+from im2pano3d_ros.classes import Label
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.sim.quick.building import CEILING_CM, LINTEL_CM, Building
 
 PARTS = ("wall", "window", "door", "shut door")
 """The uses of a shape that is not a room."""
@@ -57,10 +60,13 @@ def read_plans(folder: Path) -> tuple[list[Plan], list[Plan]]:
 
 
 def read_resplan(path: Path) -> Plan:
-    """A flat, scaled by its doors, since many state a wrong scale. It is empty if it has none. Balconies are left out."""
+    """A flat without its balconies. Many state a wrong scale, so its doors set that, and with none it is empty."""
     instances = json.loads(path.read_text("utf-8-sig"))["instances"]
     plan = [
-        Shape((_RESPLAN_USES | _RESPLAN_PARTS).get(name, name), np.array(each["geom"]["coordinates"][0], float)[:-1])
+        Shape(
+            (_RESPLAN_USES | _RESPLAN_PARTS).get(name, name),
+            np.array(each["geom"]["coordinates"][0], float)[:-1],
+        )
         for group in ("room", "structural")
         # The living room's outline may take in other rooms, so it is drawn first.
         for name in sorted(instances[group], key=lambda name: (name != "living", not name.endswith("wall")))
@@ -80,14 +86,20 @@ def read_polimi(path: Path) -> Plan:
     root = ElementTree.parse(path).getroot()
     spaces = root.findall("floor/spaces/space")
     rooms = [(space.findtext("labels/label"), points(space, "bounding_polygon/point")) for space in spaces]
-    real, drawn = (float(root.findtext(f"scale/{name}_distance/value", "")) for name in ("real", "represented"))
+    real, drawn = (
+        float(root.findtext(f"scale/{name}_distance/value", "")) for name in ("real", "represented")
+    )
     scale = real / drawn / 100
     for label, typical_m2 in _TYPICAL_M2.items():
         if areas := [_area(corners) for name, corners in rooms if name == label]:
             scale = math.sqrt(typical_m2 / np.median(areas))
             break
     uses = {label: use for use, labels in _POLIMI_USES.items() for label in labels}
-    plan = [Shape(uses.get(label or "", "office"), scale * corners) for label, corners in rooms if len(corners) > 2]
+    plan = [
+        Shape(uses.get(label or "", "office"), scale * corners)
+        for label, corners in rooms
+        if len(corners) > 2
+    ]
     doors = []
     for space in spaces:
         along = np.array([1.0, 0])
@@ -101,6 +113,31 @@ def read_polimi(path: Path) -> Plan:
                 along = (end - start) / length
                 plan += [Shape("wall", _strip(start - 0.07 * along, end + 0.07 * along, 0.14))] * is_built
     return plan + doors
+
+
+def from_plan(plan: Plan, low: np.ndarray, high: np.ndarray) -> Building:
+    """The part of a plan between two corners. Whatever leads outdoors is walled off."""
+    building = Building.empty(low, high)
+    for use, corners in plan:
+        if use in PARTS:
+            building.paint(corners, -1 - PARTS.index(use))
+        else:
+            building.add_room(use, corners)
+    rooms = building.rooms
+    rooms[:8], rooms[-8:], rooms[:, :8], rooms[:, -8:] = 0, 0, 0, 0
+    wall, window, door, shut = (rooms == -1 - number for number in range(len(PARTS)))
+    wall |= (rooms == 0) & maximum_filter((rooms > 0) | door, 5)
+    building.doorways = door | shut
+    for cells, name in (
+        (rooms > 0, Label.FLOOR),
+        (wall, Label.WALL),
+        (window, Label.WINDOW),
+        (door | shut, Label.DOOR),
+    ):
+        building.labels[cells] = name
+    building.top_cm[wall | (rooms < 0)], building.bottom_cm[door] = CEILING_CM, LINTEL_CM
+    np.maximum(rooms, 0, out=rooms)
+    return building
 
 
 def office_floor(rng: Random) -> Plan:
@@ -123,7 +160,9 @@ def _wing(
     """Rooms with their walls, corridors and doors. The first corridor runs along x, from y = 0 to `width`."""
     far = 2 * width + (core := rng.uniform(3, 8)) if has_core else width
     rows = [(-depth, 0.0, [0.0]), (far, far + depth * rng.choice([1, rng.uniform(0.6, 1.5)]), [far])]
-    rows = rows[: 1 + (has_core or rng.random() < 0.88)] + ([(width, width + core, [width, width + core])] if has_core else [])
+    rows = rows[: 1 + (has_core or rng.random() < 0.88)] + (
+        [(width, width + core, [width, width + core])] if has_core else []
+    )
     rooms, doors, half = list(_walled("hallway", 0, 0, length, far, wall_m)), [], wall_m / 2
     door_m, door_place = rng.uniform(0.8, 1.05), rng.choice([0, 0.5, None, None])
     for y0, y1, fronts in rows:
@@ -131,7 +170,9 @@ def _wing(
         while x0 < length:
             x1 = x0 + bay * rng.choices([1, 1.5, 2, 3, rng.uniform(0.6, 4.5)], [8, 1.5, 2, 0.7, 2])[0]
             x1 = length if x1 > length - 1.8 else x1
-            use = rng.choices(["office", "bathroom", "garage", "kitchen", "dining room"], [16, 1, 1, 0.6, 0.6])[0]
+            use = rng.choices(
+                ["office", "bathroom", "garage", "kitchen", "dining room"], [16, 1, 1, 0.6, 0.6]
+            )[0]
             rooms += _walled(use, x0, y0, x1, y1, wall_m)
             front, fate = rng.choice(fronts), rng.random()
             if fate < 0.06:

@@ -30,7 +30,10 @@ _STATES[FREE, 0] = _STATES[OCCUPIED, 1] = True
 
 def encode(window: Window, grid: Grid, sightings: Sightings) -> np.ndarray:
     """The image of what has been measured."""
-    image, samples = np.zeros((window.side, window.side, CHANNELS), np.uint8), math.ceil(CELL_M / grid.resolution - 1e-6)
+    image, samples = (
+        np.zeros((window.side, window.side, CHANNELS), np.uint8),
+        math.ceil(CELL_M / grid.resolution - 1e-6),
+    )
     _draw_grid(image, window.count(grid, _STATES, samples), samples**2)
     _draw_sightings(image, window.place_of(sightings.points), sightings.bits)
     return image
@@ -45,9 +48,13 @@ def add_panorama(image: np.ndarray, window: Window, panorama: Panorama, floor_z:
 def add_volume(image: np.ndarray, window: Window, volume: Volume, robot_height: float) -> None:
     heights = volume.origin[2] - volume.floor_z + np.arange(volume.occupied.shape[2]) * volume.resolution
     top, ceiling = np.searchsorted(heights, [robot_height, 2.0]).clip(2)
-    floor, band, above = np.split(volume.occupied[..., : max(ceiling, top + 1)], [1, min(top, len(heights) - 1)], axis=2)
+    floor, band, above = np.split(
+        volume.occupied[..., : max(ceiling, top + 1)], [1, min(top, len(heights) - 1)], axis=2
+    )
     plan = np.dstack([np.ones_like(floor), floor, band.max(axis=2), above.mean(axis=2)])
-    places = window.place_of(volume.origin[:2] + (np.indices(plan.shape[:2]).reshape(2, -1).T + 0.5) * volume.resolution)
+    places = window.place_of(
+        volume.origin[:2] + (np.indices(plan.shape[:2]).reshape(2, -1).T + 0.5) * volume.resolution
+    )
     _draw_means(image[..., VOLUME], places, plan.reshape(-1, 4))
 
 
@@ -57,7 +64,10 @@ def _draw_grid(image: np.ndarray, counts: np.ndarray, samples: int) -> None:
         for column in range(len(image)):
             free, occupied = counts[row, column, 0], counts[row, column, 1]
             if free or occupied:
-                image[row, column, 0], image[row, column, 1] = 255 * free // samples, 255 * occupied // samples
+                image[row, column, 0], image[row, column, 1] = (
+                    255 * free // samples,
+                    255 * occupied // samples,
+                )
                 image[row, column, 2] = 255 * (occupied > 0)
 
 
@@ -85,7 +95,10 @@ def _draw_sight(
 ) -> None:
     for row in range(len(image)):
         for column in range(len(image)):
-            x, y = first[0] + axes[0, 0] * column + axes[0, 1] * row, first[1] + axes[1, 0] * column + axes[1, 1] * row
+            x, y = (
+                first[0] + axes[0, 0] * column + axes[0, 1] * row,
+                first[1] + axes[1, 0] * column + axes[1, 1] * row,
+            )
             if x * x + y * y > _PANORAMA_REACH_M**2:
                 continue
             image[row, column, 0] = 255

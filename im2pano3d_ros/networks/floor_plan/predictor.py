@@ -75,7 +75,9 @@ class FloorPlanPredictor:
         weight = (SIDE / 2 - np.abs(own_places - SIDE / 2)).clip(0, 2 * _TILE_MARGIN).prod(axis=-1) ** 2
         sums, weights = np.zeros((_Resampled.CHANNELS, *shape), np.float32), np.zeros(shape, np.float32)
         measured = np.zeros((*shape, SIGHTINGS.start + 2), np.uint8)
-        for tile in np.unique(((places - first - _TILE_MARGIN) // step).clip(0, counts - 1).astype(int), axis=0):
+        for tile in np.unique(
+            ((places - first - _TILE_MARGIN) // step).clip(0, counts - 1).astype(int), axis=0
+        ):
             x, y = tile * step
             image = encode(Window(corner + frame.axes @ [x, y], frame.axes, SIDE), grid, sightings)
             part = np.s_[y : y + SIDE, x : x + SIDE]

@@ -40,7 +40,7 @@ class Sightings(NamedTuple):
 
 
 class SightingMemory:
-    """Collects the measured pixels of one map's panoramas, and moves them with loop closures. Its size follows the area seen."""
+    """Collects the measured pixels of one map's panoramas, and moves them with loop closures."""
 
     def __init__(self) -> None:
         self._noted, self._versions = Sightings(), np.zeros(0, np.int64)
@@ -115,8 +115,8 @@ def _merge(bits: np.ndarray, corner: np.ndarray, old_points: np.ndarray, old_bit
     kept = np.ones(len(old_bits), np.bool_)
     for k in range(len(old_bits)):
         column, row = (old_points[k, 0] - corner[0]) / SPACING_M, (old_points[k, 1] - corner[1]) / SPACING_M
-        if 0 <= column < _SIDE and 0 <= row < _SIDE and (new := bits[int(row), int(column)]):
-            has_class = new > TALL | OVERHEAD
+        if 0 <= column < _SIDE and 0 <= row < _SIDE and bits[int(row), int(column)]:
+            has_class = bits[int(row), int(column)] > TALL | OVERHEAD
             bits[int(row), int(column)] |= old_bits[k] & (TALL | OVERHEAD) if has_class else old_bits[k]
             kept[k] = False
     return kept

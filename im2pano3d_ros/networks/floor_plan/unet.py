@@ -27,7 +27,10 @@ class FloorPlanSettings(Settings):
         (32, 64, 96, 128), "Channels in cells of 0.4, 0.8, 1.6 and 3.2 m.", item=int, limits=(8, 1024)
     )
     blocks: tuple[int, ...] = setting(
-        (1, 2, 2, 2), "Residual blocks at each of those, on the way down and again up.", item=int, limits=(1, 16)
+        (1, 2, 2, 2),
+        "Residual blocks at each of those, on the way down and again up.",
+        item=int,
+        limits=(1, 16),
     )
 
     def __post_init__(self) -> None:
@@ -87,7 +90,8 @@ class FloorPlanNetwork(Network):
         super().__init__(settings)
         widths = settings.widths
         self.shrink = nn.ModuleList(
-            _convolution(a, b, 4 if level == 0 else 2, 2) for level, (a, b) in enumerate(pairwise((CHANNELS, *widths)))
+            _convolution(a, b, 4 if level == 0 else 2, 2)
+            for level, (a, b) in enumerate(pairwise((CHANNELS, *widths)))
         )
         self.down, self.up = (
             nn.ModuleList(
@@ -123,4 +127,6 @@ class FloorPlanNetwork(Network):
 
     def estimate(self, image: Tensor) -> PlanEstimate:  # type: ignore[override]
         kinds, door, error, room_type, classes = self(image)
-        return PlanEstimate(kinds.softmax(1), door.sigmoid(), error.sigmoid(), room_type.softmax(1), classes.sigmoid())
+        return PlanEstimate(
+            kinds.softmax(1), door.sigmoid(), error.sigmoid(), room_type.softmax(1), classes.sigmoid()
+        )

@@ -48,7 +48,9 @@ class Window(NamedTuple):
 
 def wall_yaw(grid: Grid, center: np.ndarray, reach_m: float = SIDE * CELL_M / 2) -> float:
     """The direction, within 45 degrees of the x axis, along and across which most obstacles near `center` line up."""
-    low, high = (np.maximum((center + side - grid.origin) // grid.resolution, 0) for side in (-reach_m, reach_m))
+    low, high = (
+        np.maximum((center + side - grid.origin) // grid.resolution, 0) for side in (-reach_m, reach_m)
+    )
     points = _outline(grid.cells[int(low[1]) : int(high[1]), int(low[0]) : int(high[0])])
     if len(points) < 2:
         return 0.0
@@ -88,7 +90,12 @@ def _outline(cells: np.ndarray) -> np.ndarray:
         for column in range(1, cells.shape[1] - 1):
             if cells[row, column] != OCCUPIED:
                 continue
-            beside = cells[row - 1, column], cells[row + 1, column], cells[row, column - 1], cells[row, column + 1]
+            beside = (
+                cells[row - 1, column],
+                cells[row + 1, column],
+                cells[row, column - 1],
+                cells[row, column + 1],
+            )
             if min(beside) != OCCUPIED:
                 # Reservoir sampling, with a hash in place of a random number.
                 slot = found if found < _MOST_POINTS else (found * found * 2654435761 >> 7) % (found + 1)

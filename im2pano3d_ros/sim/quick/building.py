@@ -1,4 +1,4 @@
-"""A building as rasters seen from above, made from a plan's polygons or a scene's triangles."""
+"""A building as rasters seen from above, and its conversion from and to a scene's triangles."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from im2pano3d_ros.classes import ROOM_TYPES, UNLABELLED, Label
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.sim.scene import Scene, SceneBuilder
-from im2pano3d_train.floor_plan.plans import PARTS, Plan
 
 CELL_M = 0.05
 CEILING_CM, LINTEL_CM, STEP_CM = 255, 205, 6
@@ -51,8 +50,12 @@ class Building:
     def grid(self, cells: np.ndarray) -> Grid:
         return Grid(cells, self.origin, CELL_M)
 
+    def paint(self, corners: np.ndarray, number: int) -> None:
+        """Set `rooms` inside a polygon of (x, y)."""
+        _fill(self.rooms, (corners - self.origin) / CELL_M, number)
+
     def add_room(self, room_type: str, corners: np.ndarray) -> None:
-        _fill(self.rooms, (corners - self.origin) / CELL_M, len(self.room_types))
+        self.paint(corners, len(self.room_types))
         self.room_types = np.append(self.room_types, np.uint8(ROOM_TYPES.index(room_type)))
 
     def obstacles(self, robot_height: float) -> np.ndarray:
@@ -83,7 +86,10 @@ class Building:
         builder.box((*low, ceiling_m), (*high, ceiling_m + 0.1), Label.CEILING)
         codes = np.dstack([self.labels, self.bottom_cm, self.top_cm, self.top_cm]).view(np.uint32)[..., 0]
         for x0, y0, x1, y1 in _rectangles(np.where(self.top_cm > 0, codes, 0)):
-            bottom, top = (*(low + CELL_M * np.array([x0, y0])), self.bottom_cm[y0, x0] / 100), self.top_cm[y0, x0] / 100
+            bottom, top = (
+                (*(low + CELL_M * np.array([x0, y0])), self.bottom_cm[y0, x0] / 100),
+                self.top_cm[y0, x0] / 100,
+            )
             builder.box(bottom, (*(low + CELL_M * np.array([x1, y1])), top), self.labels[y0, x0])
         return builder.build()
 
@@ -93,30 +99,12 @@ def largest_region(mask: np.ndarray) -> np.ndarray:
     return regions == 1 + np.bincount(regions[::2, ::2].ravel(), minlength=count + 2)[1:].argmax()
 
 
-def from_plan(plan: Plan, low: np.ndarray, high: np.ndarray) -> Building:
-    """The part of a plan between two corners. Whatever leads outdoors is walled off."""
-    building = Building.empty(low, high)
-    for use, corners in plan:
-        if use in PARTS:
-            _fill(building.rooms, (corners - building.origin) / CELL_M, -1 - PARTS.index(use))
-        else:
-            building.add_room(use, corners)
-    rooms = building.rooms
-    rooms[:8], rooms[-8:], rooms[:, :8], rooms[:, -8:] = 0, 0, 0, 0
-    wall, window, door, shut = (rooms == -1 - number for number in range(len(PARTS)))
-    wall |= (rooms == 0) & maximum_filter((rooms > 0) | door, 5)
-    building.doorways = door | shut
-    for cells, name in (rooms > 0, Label.FLOOR), (wall, Label.WALL), (window, Label.WINDOW), (door | shut, Label.DOOR):
-        building.labels[cells] = name
-    building.top_cm[wall | (rooms < 0)], building.bottom_cm[door] = CEILING_CM, LINTEL_CM
-    np.maximum(rooms, 0, out=rooms)
-    return building
-
-
 def from_scene(scene: Scene) -> Building:
     """A scene whose floor is at z = 0. It has no rooms yet."""
     corners = scene.triangles.reshape(-1, 3)
-    building = Building.empty(*(np.array([end(corners[:, 0]), end(corners[:, 1])]) for end in (np.min, np.max)))
+    building = Building.empty(
+        *(np.array([end(corners[:, 0]), end(corners[:, 1])]) for end in (np.min, np.max))
+    )
     labels, bottom_cm, top_cm = building.labels, building.bottom_cm, building.top_cm
     found = np.zeros((3, *labels.shape), bool)
     bottom_cm[:] = CEILING_CM
@@ -177,23 +165,44 @@ def _project(
         ys = [(corners[k, 1] - origin[1]) / CELL_M for k in range(3)]
         zs = corners[0, 2], corners[1, 2], corners[2, 2]
         is_floor, is_overhead = max(zs) < STEP_CM / 100, min(zs) > _OVERHEAD_M
-        if name == Label.CEILING or max(zs) < -STEP_CM / 100 or (is_overhead and name != Label.WALL and name != Label.DOOR):
+        if (
+            name == Label.CEILING
+            or max(zs) < -STEP_CM / 100
+            or (is_overhead and name != Label.WALL and name != Label.DOOR)
+        ):
             continue
         for k in range(3):
             dx, dy, dz = xs[k] - xs[k - 1], ys[k] - ys[k - 1], zs[k] - zs[k - 1]
             steps = int(1.5 * math.hypot(dx, dy)) + 1
             for step in range(steps + 1):
                 back = step / steps
-                note(int(ys[k] - back * dy), int(xs[k] - back * dx), zs[k] - back * dz, name, is_floor, is_overhead)
+                note(
+                    int(ys[k] - back * dy),
+                    int(xs[k] - back * dx),
+                    zs[k] - back * dz,
+                    name,
+                    is_floor,
+                    is_overhead,
+                )
         area = (xs[1] - xs[0]) * (ys[2] - ys[0]) - (xs[2] - xs[0]) * (ys[1] - ys[0])
         if abs(area) < 1:
             continue
         for row in range(int(min(ys)), int(max(ys)) + 1):
             for column in range(int(min(xs)), int(max(xs)) + 1):
                 x, y = column + 0.5 - xs[0], row + 0.5 - ys[0]
-                u, v = (x * (ys[2] - ys[0]) - y * (xs[2] - xs[0])) / area, (y * (xs[1] - xs[0]) - x * (ys[1] - ys[0])) / area
+                u, v = (
+                    (x * (ys[2] - ys[0]) - y * (xs[2] - xs[0])) / area,
+                    (y * (xs[1] - xs[0]) - x * (ys[1] - ys[0])) / area,
+                )
                 if u >= 0 and v >= 0 and u + v <= 1:
-                    note(row, column, zs[0] + u * (zs[1] - zs[0]) + v * (zs[2] - zs[0]), name, is_floor, is_overhead)
+                    note(
+                        row,
+                        column,
+                        zs[0] + u * (zs[1] - zs[0]) + v * (zs[2] - zs[0]),
+                        name,
+                        is_floor,
+                        is_overhead,
+                    )
 
 
 @jit()
