@@ -54,7 +54,7 @@ class FloorPlanPredictor:
         if volume is not None and _is_current(volume, snapshot):
             add_volume(image, window, volume, self._robot_height)
         origin = Window.around(position, 0).corner
-        places = window.place_of(cell_centers(Grid(image, origin, CELL_M)))
+        places = window.place_of(cell_centers(Grid(image[..., 0], origin, CELL_M)))
         covered = (np.abs(places - SIDE / 2) < SIDE / 2).all(axis=-1)
         return _floor_plan(origin, covered, *self._estimate(image, places))
 
