@@ -22,6 +22,7 @@ from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.memory import MapMemory, Memories, read_only
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.prediction import Prediction
 
@@ -42,6 +43,7 @@ class Extrapolator:
         # Two, since `complete` may still be at the canvas before the one that `predict` has.
         self._panorama = lru_cache(maxsize=2)(predictor)
         self._completer = Completer(config)
+        self._floor_plan = FloorPlanPredictor(config, config.robot_height)
         self._start_maps()
 
     def _start_maps(self) -> None:
@@ -102,6 +104,8 @@ class Extrapolator:
             lambda: (memory.objects.update(snapshot, panorama), memory.room_type.update(snapshot, panorama)),
             snapshot,
         )
+        sightings = memory.sightings.update(snapshot, panorama)
+        floor_plan = self._floor_plan(snapshot, panorama, volume, sightings)
         memory.planner.config = config
         while memory.planner_news:
             memory.planner_news.pop(0)()
@@ -111,6 +115,7 @@ class Extrapolator:
                 **vars(panorama) | {"room_type": room_type},
                 **vars(plan),
                 objects=objects,
+                floor_plan=floor_plan,
                 stamp=snapshot.stamp,
             )
         )

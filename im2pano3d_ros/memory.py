@@ -13,6 +13,7 @@ import numpy as np
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.networks.floor_plan.sightings import SightingMemory
 from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.planning.objects.room_type import RoomTypeFilter
@@ -67,6 +68,7 @@ class MapMemory:
 
     def __init__(self, config: Config, objects: ObjectMemory) -> None:
         self.planner, self.objects, self.room_type = Planner(config), objects, RoomTypeFilter()
+        self.sightings = SightingMemory()
         self.contents: Latest[tuple[tuple[RoomObject, ...], np.ndarray]] = Latest()
         """The objects and the room's type, on which each snapshot has one vote."""
         self.volume: Latest[Volume] = Latest()

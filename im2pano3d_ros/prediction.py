@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from im2pano3d_ros.networks.floor_plan.result import FloorPlan
 from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects import search
 from im2pano3d_ros.planning.objects.results import Place, RoomObject
@@ -16,6 +17,8 @@ class Prediction(Panorama):
 
     stamp: float
     """Of the newest frame in it."""
+    floor_plan: FloorPlan
+    """The building round the robot, as the floor-plan network predicts it."""
     occupancy: Occupancy
     next_view: NextView | None
     """None when nothing is worth a look; `no_view_reason` then says why."""

@@ -1,3 +1,3 @@
 """The floor-plan network: a snapshot, a panorama and a volume go in, and a `FloorPlan` comes out."""
 
-__all__ = ["inputs", "sightings", "unet", "window"]
+__all__ = ["inputs", "predictor", "result", "sightings", "unet", "window"]
