@@ -18,6 +18,10 @@ COMMANDS = {
         "im2pano3d_train.data.pack",
         "simplify Sweet Home 3D's furniture into a library for data.library",
     ),
+    "objects": (
+        "im2pano3d_train.evaluation.objects",
+        "score boxes against the truth, or calibrate their confidence",
+    ),
     "preview": ("im2pano3d_train.preview", "draw training examples"),
     "speed": ("im2pano3d_train.speed", "time training, and the share of it spent rendering"),
     "export": ("im2pano3d_train.export", "write a run's weights for the node, or as ONNX"),

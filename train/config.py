@@ -53,7 +53,7 @@ class DataSettings(Settings):
         (0.2, 1.8), "Lowest and highest camera in generated rooms, in metres.", item=float, limits=(0.1, 1.95)
     )
     noisy_share: float = setting(
-        0.7, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
+        0.6, "Share of examples with a real camera's noise and holes.", limits=(0, 1)
     )
     label_shares: tuple[float, ...] = setting(
         (0.5, 0.22, 0.28),
@@ -64,6 +64,9 @@ class DataSettings(Settings):
     library: str = setting(
         "",
         "Panoramas: furniture from `im2pano3d-train pack-furniture`, for generated rooms. Empty means solids alone.",
+    )
+    plans: str = setting(
+        "", "Panoramas, completion: a folder of real floor plans, for some of the generated rooms."
     )
     furniture: str = setting(
         "", "`color`: a folder of Sweet Home 3D libraries (.sh3f), to furnish the renders."
@@ -119,7 +122,7 @@ class LossSettings(Settings):
         "Weight in `classes` of all but ceiling, floor and wall, which are most of a room.",
         limits=(0.1, 100),
     )
-    seen: float = setting(3.0, "`planes`: weight in `classes` of the pixels that were seen.", limits=(0, 100))
+    seen: float = setting(2.0, "`planes`: weight in `classes` of the pixels that were seen.", limits=(0, 100))
     room_type: float = setting(0.2, "Cross-entropy of the room type.", limits=(0, 1e3))
     pixels: float = setting(
         0.4, "`paper`: L1 on the scaled plane distance, depth or colour.", limits=(0, 1e3)

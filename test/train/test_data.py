@@ -1,3 +1,5 @@
+from random import Random
+
 import numpy as np
 import pytest
 from canvases import box_canvas, box_scene
@@ -5,14 +7,17 @@ from canvases import box_canvas, box_scene
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.dataset import Stretch
 from im2pano3d_train.data.examples import Examples, mirrored
 from im2pano3d_train.data.observing import observe
 from im2pano3d_train.data.readers.recorded import recorded_examples
+from im2pano3d_train.data.real_plans import redraw
 from im2pano3d_train.data.room import Room
 from im2pano3d_train.data.views import VIEWS
+from im2pano3d_train.floor_plan.plans import Shape
 
 
 @pytest.mark.parametrize(
@@ -96,3 +101,25 @@ def test_hindsight_from_frames_is_the_true_room():
         new = example.truth.observed & ~example.observed.observed
         exact = render_panorama(scene, example.observed.center)
         assert np.median(abs(example.truth.range_m - exact.range_m)[new]) < 0.03
+
+
+def test_a_real_plan_is_redrawn_with_its_rooms_and_its_door():
+    def shape(use, x0, y0, x1, y1):
+        return Shape(use, np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float))
+
+    ell = Shape("living room", np.array([(0, 0), (7, 0), (7, 3), (4, 3), (4, 6), (0, 6)], float))
+    plan = [
+        shape("wall", -0.2, -0.2, 7.2, 6.2),
+        ell,
+        shape("bedroom", 4.2, 3.2, 7, 6),
+        shape("door", 5, 3, 5.9, 3.2),
+    ]
+    for seed in range(5):
+        rooms, borders = redraw(plan, Random(seed))
+        assert sorted(room.use for room in rooms) == ["bedroom", "living room", "living room"]
+        assert sum(room.bounds.area for room in rooms) == pytest.approx(45, rel=0.3)
+        links = {border.link: border for border in borders if len(border.rooms) == 2}
+        assert set(links) == {"door", "open", "wall"} and links["door"].axis == 1
+        house = generate_house(seed, plan=(rooms, borders))
+        (xy,) = house.standing_places(np.random.default_rng(0), 1)
+        assert render_panorama(house.scene, np.array([*xy, 1.2]), 32).observed.all()

@@ -59,7 +59,9 @@ def _examples(
         return
     for index in range(0, count * ROOMS_PER_HOUSE, ROOMS_PER_HOUSE):
         rng = seeded("held out", index)
-        room = generated_room("held out", index, rng, canvas_height(color), _CAMERA_M)
+        room = generated_room(
+            "held out", index, rng, canvas_height(color), DataSettings(camera_height=_CAMERA_M)
+        )
         cameras = RIGS["photograph"](room, rng)
         lattice = benchmark_lattice(room.truth.center, cameras[0])
         yield generated_example(

@@ -55,6 +55,8 @@ class _SharedCache:
 
 class VolumeTensors(Dataset):
     def __init__(self, settings: DataSettings, network: CompletionNetwork, series: str) -> None:
+        if settings.library:
+            raise InputError("completion needs closed solids for its truth, so it takes no data.library")
         self.settings, self.series = settings, series
         # Workers get a copy that holds no weights and no GPU memory.
         self.network = type(network)(network.settings).to("meta")
@@ -81,7 +83,7 @@ class VolumeTensors(Dataset):
         predictor = self.predictor if rng.random() >= _WITHOUT_PANORAMA else None
         if self._files and rng.random() >= settings.generated_share:
             return self._files.example(int(rng.integers(len(self._files))), predictor)
-        room = generated_room(self.series, number, rng, canvas_height(color), settings.camera_height)
+        room = generated_room(self.series, number, rng, canvas_height(color), settings)
         cameras = RIGS[self._rigs[rng.integers(len(self._rigs))]](room, rng)
         lattice = training_lattice(room.truth.center, cameras, settings.volume_side, rng)
         labels, noisy = choose_conditions(settings, rng)

@@ -57,9 +57,7 @@ class Examples:
         return (_resized(panoramas[index], self.height) for index in indices)
 
     def _generated(self, index: int, rng: np.random.Generator) -> Room:
-        return generated_room(
-            self.series, index, rng, self.height, self.settings.camera_height, self.settings.library
-        )
+        return generated_room(self.series, index, rng, self.height, self.settings)
 
     def _observe(self, room: Room, rng: np.random.Generator) -> Example:
         views, shares = self.settings.views, self.settings.label_shares

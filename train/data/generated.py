@@ -1,6 +1,7 @@
 """Rooms rendered from generated buildings."""
 
 from functools import lru_cache
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -9,25 +10,23 @@ from im2pano3d_ros.classes import ROOM_TYPES, Label
 from im2pano3d_ros.sim.house import House, generate_house
 from im2pano3d_ros.sim.house.library import Library
 from im2pano3d_ros.sim.render import render_panorama
+from im2pano3d_train.config import DataSettings
+from im2pano3d_train.data.real_plans import redraw
 from im2pano3d_train.data.room import Room
+from im2pano3d_train.floor_plan.plans import read_plans
 
 ROOMS_PER_HOUSE = 16
-_LIVED_IN_SHARE = 0.8
+_LIVED_IN_SHARE, _REAL_PLAN_SHARE = 0.7, 0.25
 _BESIDE_FURNITURE_SHARE = 0.7
 _SOUGHT = (Label.CHAIR, Label.TABLE, Label.TV, Label.SOFA, Label.SOFA, Label.BED, Label.BED, Label.BED)
 
 
 def generated_room(
-    series: str,
-    index: int,
-    rng: np.random.Generator,
-    height: int,
-    camera_m: tuple[float, ...],
-    library: str = "",
+    series: str, index: int, rng: np.random.Generator, height: int, settings: DataSettings
 ) -> Room:
     """Room `index` of an endless series. Different series share no building."""
-    house = _house(f"{series}/{index // ROOMS_PER_HOUSE}", library)
-    low, high = camera_m
+    house = _house(f"{series}/{index // ROOMS_PER_HOUSE}", settings.library, settings.plans)
+    low, high = settings.camera_height
     # Robots carry cameras at any height; people and tripods, near 1.4 m.
     z = rng.uniform(low, high) if rng.random() < 0.55 else np.clip(rng.normal(1.4, 0.15), low, high)
     x, y = _standing_place(house, rng)
@@ -52,14 +51,16 @@ def _standing_place(house: House, rng: np.random.Generator) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _house(seed: str, library: str) -> House:
+def _house(seed: str, library: str, plans: str) -> House:
     rng = Random(f"conditions/{seed}")
-    return generate_house(
-        seed,
-        closed_doors=rng.choice([0.0, 0.0, 0.3, 0.7]),
-        lived_in=rng.random() < _LIVED_IN_SHARE,
-        library=_library(library) if library else None,
-    )
+    closed_doors, lived_in = rng.choice([0.0, 0.0, 0.3, 0.7]), rng.random() < _LIVED_IN_SHARE
+    kind, plan = None, None
+    if plans and rng.random() < _REAL_PLAN_SHARE:
+        homes, workplaces = read_plans(Path(plans).expanduser())
+        kind = "home" if homes and (rng.random() < 0.7 or not workplaces) else "office"
+        plan = redraw(rng.choice(homes if kind == "home" else workplaces), rng)
+    meshes, plan = _library(library) if library else None, plan if plan and plan[0] else None
+    return generate_house(seed, kind, closed_doors, lived_in=lived_in, library=meshes, plan=plan)
 
 
 _library = lru_cache(maxsize=2)(Library.load)

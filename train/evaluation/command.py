@@ -168,7 +168,7 @@ def _training_data(weights: str) -> DataSettings:
     return (
         DataSettings()
         if data.get("source") == "recording"
-        else DataSettings.from_mapping(data | {"library": ""})
+        else DataSettings.from_mapping(data | {"library": "", "plans": ""})
     )
 
 

@@ -2,4 +2,4 @@
 
 from im2pano3d_ros.sim.house.generate import House, generate_house
 
-__all__ = ["House", "generate_house", "library"]
+__all__ = ["House", "generate_house", "library", "plan"]

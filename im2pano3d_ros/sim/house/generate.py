@@ -8,7 +8,7 @@ import numpy as np
 from im2pano3d_ros.sim.house.builder import HouseBuilder
 from im2pano3d_ros.sim.house.furnish import furnish
 from im2pano3d_ros.sim.house.library import Library
-from im2pano3d_ros.sim.house.plan import BUILDING_KINDS, PlannedRoom, draw_plan
+from im2pano3d_ros.sim.house.plan import BUILDING_KINDS, Border, PlannedRoom, draw_plan
 from im2pano3d_ros.sim.house.shell import Shell
 from im2pano3d_ros.sim.scene import Scene
 
@@ -61,15 +61,17 @@ def generate_house(
     *,
     lived_in: bool = False,
     library: Library | None = None,
+    plan: tuple[list[PlannedRoom], list[Border]] | None = None,
 ) -> House:
     """Build a home, office or hall (by default, any). `closed_doors` is the chance that an inner door is shut.
 
     One that is `lived_in` is fuller and untidy, varies more in size, and has walls that are not square. A robot
     may find its way blocked there. With a `library`, most furniture is its meshes, which need not be closed.
+    A `plan` takes the place of a drawn one.
     """
     rng = Random(seed)
     kind = kind or rng.choices(list(BUILDING_KINDS), list(BUILDING_KINDS.values()))[0]
-    rooms, borders = draw_plan(rng, kind, rng.choice(_LIVED_IN_SCALES) if lived_in else 1.0)
+    rooms, borders = plan or draw_plan(rng, kind, rng.choice(_LIVED_IN_SCALES) if lived_in else 1.0)
     builder = HouseBuilder(library, mess=rng.uniform(0.2, 1.7) if lived_in else 0.0)
     shell = Shell(builder, rng, rooms, ceiling_z=rng.triangular(*_CEILING_M[kind]))
     for border in borders:

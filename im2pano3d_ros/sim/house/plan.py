@@ -72,9 +72,17 @@ def draw_plan(rng: Random, kind: str, scale: float = 1.0) -> tuple[list[PlannedR
         rooms = {"home": _home, "office": _office, "hall": _hall}[kind](rng)
         for room in rooms:
             room.bounds = Rect(*(scale * side for side in room.bounds))
-        inner = [border for pair in combinations(rooms, 2) if (border := _shared_border(*pair))]
+        inner = inner_borders(rooms)
         if _connect(rng, rooms, inner, openness=rng.uniform(0.1, 0.9)):
-            return rooms, inner + [border for room in rooms for border in _outside_borders(room, inner)]
+            return rooms, inner + outer_borders(rooms, inner)
+
+
+def inner_borders(rooms: list[PlannedRoom]) -> list[Border]:
+    return [border for pair in combinations(rooms, 2) if (border := _shared_border(*pair))]
+
+
+def outer_borders(rooms: list[PlannedRoom], inner: list[Border]) -> list[Border]:
+    return [border for room in rooms for border in _outside_borders(room, inner)]
 
 
 def _home(rng: Random) -> list[PlannedRoom]:
