@@ -117,6 +117,7 @@ class Extrapolator:
                 objects=objects,
                 floor_plan=floor_plan,
                 stamp=snapshot.stamp,
+                floor_z=snapshot.canvas.floor_z,
             )
         )
 

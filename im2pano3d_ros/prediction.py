@@ -19,6 +19,8 @@ class Prediction(Panorama):
     """Of the newest frame in it."""
     floor_plan: FloorPlan
     """The building round the robot, as the floor-plan network predicts it."""
+    floor_z: float
+    """The floor's height under the robot."""
     occupancy: Occupancy
     next_view: NextView | None
     """None when nothing is worth a look; `no_view_reason` then says why."""
