@@ -26,18 +26,24 @@ class OutputFolder:
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """A folder to write the files in. They take their places together, once all are whole."""
+        """A folder to write the files in. They take their places together, once all are whole.
+
+        An earlier run's file that this run does not write is removed, since it would be taken for this run's.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=_STAGING, dir=self.path) as scratch:
             staged = Path(scratch)
             yield staged
             # Old digests are kept too, so that the files are still known if the moves are interrupted.
             digests = self._ours()
-            for name in self._names:
+            written = [name for name in self._names if (staged / name).exists()]
+            for name in written:
                 digests[name] = [_digest(staged / name), *digests.get(name, [])[:1]]
             (staged / MANIFEST).write_text(json.dumps({"version": _VERSION, "sha256": digests}))
-            for name in (MANIFEST, *self._names):
+            for name in (MANIFEST, *written):
                 (staged / name).replace(self.path / name)
+            for name in set(self._names).difference(written):
+                (self.path / name).unlink(missing_ok=True)
         for left_by_a_kill in self.path.glob(f"{_STAGING}*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
 

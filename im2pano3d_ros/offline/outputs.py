@@ -41,7 +41,7 @@ def write_results(
     volume: Volume,
     frame_id: str,
     *,
-    path: np.ndarray,
+    path: np.ndarray | None = None,
     earlier: Sequence[Moment] = (),
     **about_the_run: Any,
 ) -> None:
@@ -51,7 +51,7 @@ def write_results(
     write_cloud(folder / "predicted.ply", prediction, ~prediction.observed)
     write_hidden(folder / "completed.ply", Hidden.of(volume))
     write_map(folder / "map.yaml", prediction.occupancy)
-    last = Moment.of(prediction, volume, volume.floor_z, path)
+    last = Moment.of(prediction, volume, np.zeros((1, 2)) if path is None else path)
     write_report(folder, Summary(moments=[*earlier, last], **about_the_run))
 
 

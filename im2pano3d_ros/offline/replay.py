@@ -12,6 +12,7 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.offline.output_settings import OutputSettings
 from im2pano3d_ros.offline.outputs import write_results
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.offline.report.summary import moment_spacing_s
@@ -20,7 +21,7 @@ from im2pano3d_ros.sensing.assembler import Restart
 
 
 class Replay:
-    def __init__(self, recording: Recording, config: Config) -> None:
+    def __init__(self, recording: Recording, config: Config, outputs: OutputSettings | None = None) -> None:
         self._recording, self._extrapolator = recording, Extrapolator(config)
         # It fuses nothing, and has the core that fusion leaves free.
         self._previewer = Extrapolator(replace(config, labeller="geometry", threads=1))

@@ -63,7 +63,7 @@ class MomentRecorder:
 
     def _preview(self, snapshot: Snapshot, path: np.ndarray) -> Moment:
         prediction, volume = self._previewer.predict(snapshot), self._previewer.complete(snapshot)
-        return Moment.of(prediction, volume, snapshot.canvas.floor_z, path)
+        return Moment.of(prediction, volume, path)
 
     def _extend_path(self, frame: Frame) -> None:
         position = (frame.pose if frame.base_pose is None else frame.base_pose)[:, 3]

@@ -31,7 +31,7 @@ def summary():
     for step in range(2):
         pose = optical_pose((0, 0, 1.2), -1.2 * step, -0.2)
         extrapolator.add(DepthCamera(160, 120).capture(box_scene(), pose, 100.0 + 3 * step))
-        moments.append(Moment.of(extrapolator.predict(), None, 0.0, np.zeros((step + 1, 2))))
+        moments.append(Moment.of(extrapolator.predict(), None, np.zeros((step + 1, 2))))
     hidden = Hidden(PILLAR, np.full(len(PILLAR), Label.TABLE, np.uint8), np.ones(len(PILLAR)), 0.4)
     first, last = replace(moments[0], objects=()), replace(moments[1], objects=[SOFA], hidden=hidden)
     seen_later = {first.stamp: first.range_m + 0.5}

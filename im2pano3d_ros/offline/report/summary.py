@@ -44,10 +44,9 @@ class Moment:
     """(N, 2) where the robot has been, in the frame of the rest."""
 
     @classmethod
-    def of(cls, prediction: Prediction, volume: Volume | None, floor_z: float, path: np.ndarray) -> "Moment":
+    def of(cls, prediction: Prediction, volume: Volume | None, path: np.ndarray) -> "Moment":
         return cls(
             **{name: value for name, value in vars(prediction).items() if name in cls.__dataclass_fields__},
-            floor_z=floor_z,
             range_m=ranges(prediction.points, prediction.center),
             pictures={name: paint(prediction) for name, paint in PICTURES.items()},
             heat_maps=probabilities_picture(prediction),
