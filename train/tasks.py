@@ -10,7 +10,8 @@ from im2pano3d_train.completion.dataset import VolumeTensors
 from im2pano3d_train.completion.losses import ColumnsObjective, SketchObjective
 from im2pano3d_train.config import DataSettings, LossSettings
 from im2pano3d_train.data.dataset import PanoramaTensors
-from im2pano3d_train.floor_plan.dataset import FloorPlanObjective, FloorPlanTensors
+from im2pano3d_train.floor_plan.dataset import FloorPlanTensors
+from im2pano3d_train.floor_plan.objective import FloorPlanObjective
 from im2pano3d_train.labeller.objective import ColorObjective
 from im2pano3d_train.labeller.views import LabelledViews
 from im2pano3d_train.losses.paper import PaperObjective

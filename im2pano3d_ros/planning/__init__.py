@@ -4,6 +4,7 @@ __all__ = [
     "costmap_mask",
     "explorer",
     "hidden",
+    "layout",
     "notes",
     "objects",
     "occupancy",

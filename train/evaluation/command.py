@@ -23,6 +23,7 @@ from im2pano3d_train.evaluation.hindsight import hindsight_test
 from im2pano3d_train.evaluation.inception import RoomClassifier
 from im2pano3d_train.evaluation.study import Study, Table
 from im2pano3d_train.evaluation.worlds import worlds_test
+from im2pano3d_train.floor_plan import scoring
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
@@ -30,6 +31,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     data = read_experiment(args.config, args.changes).data
     files = {name: str(weights_file(name)) for name in args.weights}
     job = network_type(describe_weights(files[args.weights[0]])["network"]).job
+    for name, file in files.items():
+        if (other := network_type(describe_weights(file)["network"]).job) != job:
+            raise InputError(f"{name} holds {other} weights, which cannot be compared with {job} weights")
     if job == "labeller":
         raise InputError("a labeller is scored by `im2pano3d-train labels`")
     tables_only = job != "panorama" or args.worlds or data.source == "recording"
@@ -39,12 +43,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     with folder.staging() as staged:
         if job == "completion":
             tables = _completion_tables(args, data, files)
+        elif job == "floor_plan":
+            tables = _floor_plan_tables(args, data, files)
         else:
             tables = _panorama_tables(args, data, files, staged)
         sections = [figures.markdown(title, table) for title, table in tables.items()]
         (staged / "results.md").write_text("\n".join(sections), "utf-8")
         (staged / "results.json").write_text(json.dumps(_without_nan(tables), indent=1))
-    print(*sections[:2], f"All results are in {args.out}", sep="\n")
+    print(*(sections if job == "floor_plan" else sections[:2]), f"All results are in {args.out}", sep="\n")
     return 0
 
 
@@ -58,12 +64,14 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
         "--weights",
         action="append",
         metavar="RUN",
-        help="a run's folder, a file, 'bundled' (the default) or 'bundled:completion'; repeat to compare",
+        help="a run's folder, a file, 'bundled' (the default) or 'bundled:JOB' (completion, floor_plan); repeat to compare",
     )
     add("--out", type=Path, required=True, metavar="DIR", help="where to write the tables and plots")
     add("--worlds", type=Path, metavar="DIR", help="run the worlds test on the .npz meshes there")
     add("--labels", choices=LABEL_MODES, default="absent", help="labels given for the observed pixels")
     add("--rooms", type=int, default=160, help="test rooms (default: %(default)s)")
+    add("--buildings", type=int, default=20, help="floor plan: held-out buildings (default: %(default)s)")
+    add("--starts", type=int, default=8, help="floor plan: drives in each building (default: %(default)s)")
     add(
         "--baseline-rooms",
         type=int,
@@ -89,8 +97,10 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
     add("--brief", action="store_true", help="skip the tests by camera and by field of view")
     args = parser.parse_intermixed_args(argv)
     args.weights = args.weights or ["bundled"]
-    if args.rooms < 1 or args.baseline_rooms < 0:
-        raise InputError("--rooms must be at least 1, and --baseline-rooms at least 0")
+    if min(args.rooms, args.buildings, args.starts) < 1 or args.baseline_rooms < 0:
+        raise InputError(
+            "--rooms, --buildings and --starts must be at least 1, and --baseline-rooms at least 0"
+        )
     if args.worlds and args.labels == "noisy":
         raise InputError("the worlds test takes --labels absent or right")
     return args
@@ -103,6 +113,23 @@ def _completion_tables(
     if args.worlds:
         return completion_worlds_test(args.worlds, configs, give_labels=args.labels == "right")
     return benchmark(data, configs, args.rooms, args.labels)
+
+
+def _floor_plan_tables(
+    args: argparse.Namespace, data: DataSettings, files: dict[str, str]
+) -> dict[str, Table]:
+    scores = {name: scoring.Scores(file, data.panorama) for name, file in files.items()}
+    cases = (
+        scoring.world_cases(args.worlds) if args.worlds else scoring.held_out_cases(data.path, args.buildings)
+    )
+    for case in cases:
+        for each in scores.values():
+            each.add(case, args.starts)
+    return {
+        title if len(scores) == 1 else f"{title}: {name}": table
+        for name, each in scores.items()
+        for title, table in each.tables().items()
+    }
 
 
 def _panorama_tables(

@@ -47,6 +47,7 @@ class Site:
     room_types: np.ndarray
     routes: Routes
     modelled: Scene | None
+    is_laser_map: bool
 
     @cached_property
     def scene(self) -> Scene:
@@ -117,7 +118,8 @@ def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
     if plans or not is_home:
         building = _unfurnished(rng, rng.choice(plans) if plans else office_floor(rng), is_home)
     else:
-        house = generate_house(rng.getrandbits(48), None if source == "house" else "home")
+        kind = None if source == "house" else "home"
+        house = generate_house(rng.getrandbits(48), kind, lived_in=rng.random() < 0.5)
         building = from_scene(house.scene)
         for room in house.rooms:
             x0, y0, x1, y1 = room.bounds
@@ -132,7 +134,7 @@ def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
 
     robot_height = 1.0 if rng.random() < 0.6 else rng.uniform(0.3, 1.7)
     kinds, classes = building.kinds(robot_height), building.labels
-    if modelled is None and is_home and rng.random() < 0.3:
+    if is_laser_map := modelled is None and is_home and rng.random() < 0.3:
         building = furnishing.as_laser_map(building, np.random.default_rng(rng.getrandbits(32)))
         lost = np.where(kinds & FLOOR, np.uint8(FURNITURE), kinds & (WALL | FURNITURE))
         kinds = np.where(building.top_cm == 0, np.uint8(FLOOR), lost) | kinds & DOORWAY
@@ -142,7 +144,7 @@ def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
         kinds & (FLOOR | FURNITURE), building.room_types[building.rooms], np.uint8(UNLABELLED)
     )
     routes = Routes(building.grid(kinds & FLOOR > 0))
-    return Site(source, building, robot_height, kinds, classes, room_types, routes, modelled)
+    return Site(source, building, robot_height, kinds, classes, room_types, routes, modelled, is_laser_map)
 
 
 def _unfurnished(rng: Random, plan: Plan, is_home: bool) -> Building:

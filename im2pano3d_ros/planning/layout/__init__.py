@@ -1,3 +1,3 @@
 """The building's grid and its floor plan go in, and a `Layout` of straight walls, doors and rooms comes out."""
 
-__all__: list[str] = []
+__all__ = ["lines", "result"]

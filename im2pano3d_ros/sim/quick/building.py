@@ -211,7 +211,8 @@ def _rectangles(codes: np.ndarray) -> list[tuple[int, int, int, int]]:
     found = []
     for y0 in range(codes.shape[0]):
         for x0 in range(codes.shape[1]):
-            if code := codes[y0, x0]:
+            code = codes[y0, x0]
+            if code:
                 x1, y1 = x0 + 1, y0 + 1
                 while x1 < codes.shape[1] and codes[y0, x1] == code:
                     x1 += 1
