@@ -64,7 +64,7 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
         "--weights",
         action="append",
         metavar="RUN",
-        help="a run's folder, a file, 'bundled' (the default) or 'bundled:JOB' (completion, floor_plan); repeat to compare",
+        help="a run's folder, a file, 'bundled' (the default), or as in 'bundled:floor_plan'; repeat to compare",
     )
     add("--out", type=Path, required=True, metavar="DIR", help="where to write the tables and plots")
     add("--worlds", type=Path, metavar="DIR", help="run the worlds test on the .npz meshes there")
