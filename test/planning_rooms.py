@@ -5,10 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from im2pano3d_ros.classes import Label
+from im2pano3d_ros.classes import CLASS_NAMES, Label
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from im2pano3d_ros.mapping.snapshot import Mount, Snapshot
+from im2pano3d_ros.networks.floor_plan.result import FloorPlan
 from im2pano3d_ros.networks.panorama.result import QUANTILE_HEIGHT, Panorama
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import SceneBuilder
@@ -35,6 +36,8 @@ def room(x0, y0, x1, y1):
 
 
 def snapshot(grid, position=(0, 0), yaw=0.0, stamp=0.0, mounts=None, canvas=None, **more):
+    layers = SimpleNamespace(grid=grid, floor_seen=grid.cells == FREE, voids=np.zeros(grid.cells.shape, bool))
+    layers.near = lambda *_: layers
     return Snapshot(
         stamp=stamp,
         base_position=np.array(position, float),
@@ -42,10 +45,33 @@ def snapshot(grid, position=(0, 0), yaw=0.0, stamp=0.0, mounts=None, canvas=None
         mounts=mounts or (mount(),),
         version=math.ceil(stamp),
         local=SimpleNamespace(canvas=canvas),
-        building=SimpleNamespace(
-            grid=grid, floor_seen=grid.cells == FREE, voids=np.zeros(grid.cells.shape, bool)
-        ),
+        building=layers,
         **more,
+    )
+
+
+def floor_plan(*rectangles, error=(), **classes):
+    """A prediction of floor in `(chance, x0, y0, x1, y1)` rectangles. The other rasters are given likewise."""
+
+    def painted(parts):
+        cells = np.zeros((120, 120), np.float32)
+        for chance, *corners in parts:
+            x0, y0, x1, y1 = np.round((np.array(corners) + 12) / 0.2).astype(int)
+            cells[y0:y1, x0:x1] = chance
+        return cells
+
+    floor, nothing = painted(rectangles), painted(())
+    return FloorPlan(
+        origin=np.array([-12.0, -12]),
+        resolution=0.2,
+        covered=np.ones(floor.shape, bool),
+        floor=floor,
+        wall=painted(classes.get("wall", ())),
+        furniture=nothing,
+        door=nothing,
+        room_type=np.zeros((120, 120, 8), np.float32),
+        classes=np.dstack([painted(classes.get(name, ())) for name in CLASS_NAMES]),
+        error=painted(error),
     )
 
 

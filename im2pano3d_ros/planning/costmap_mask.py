@@ -1,29 +1,21 @@
 """A soft mask for Nav2's KeepoutFilter, which makes predicted floor cheaper than the unknown."""
 
 import math
+from dataclasses import replace
 from threading import Lock
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
-from im2pano3d_ros.geometry.grid import (
-    OCCUPIED,
-    UNKNOWN,
-    Grid,
-    cell_centers,
-    cell_of,
-    center_of,
-    crop,
-    values_at,
-)
+from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, crop, cut, laid_over
+from im2pano3d_ros.mapping.grid.overlay import SLAM_OBSTACLE
 from im2pano3d_ros.planning.results import Occupancy
+from im2pano3d_ros.planning.roadmap.clearance import gaps
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 _CHEAPEST, _DEAREST = 20, 98
 """Nav2 charges 2.54 times the value. 0 would pass for measured floor, and 99 or 100 would block."""
 _UNSURE = 0.45, 0.6
 """Chances of an obstacle that are too near even to act on."""
-_SLAM_OBSTACLE = 50
 _PERIOD_S = 1.0
 """Nav2 logs and redraws on every mask."""
 
@@ -33,40 +25,45 @@ def costmap_mask(occupancy: Occupancy, slam_map: Grid | None, inflation_radius: 
 
     It has the layout of `slam_map` if there is one, because the filter's redraw ignores the mask's origin.
     """
-    chance = occupancy.probability
-    usable = ~occupancy.observed & ((chance < _UNSURE[0]) | (chance > _UNSURE[1]))
-    camera = Grid(np.full(chance.shape, UNKNOWN, np.int8), occupancy.origin, occupancy.resolution)
-    layout = slam_map or camera
+    whole = Grid(occupancy.probability, occupancy.origin, occupancy.resolution)
+    layout = slam_map or whole
     mask = Grid(np.full(layout.cells.shape, UNKNOWN, np.int8), layout.origin, layout.resolution)
-    if not usable.any():
-        return mask
-
-    used = np.argwhere(usable)[:, ::-1]
-    corners = center_of(camera, np.array([used.min(axis=0) - 1, used.max(axis=0) + 1]))
-    low, high = cell_of(mask, corners).clip(0, mask.cells.shape[::-1])
-    points = cell_centers(crop(mask, low, high))
-    camera.cells[usable] = np.round(_CHEAPEST + (_DEAREST - _CHEAPEST) * chance[usable].clip(0, 1))
-    values = values_at(camera, points)
-
-    seen = np.where(occupancy.observed, (chance > 0.5) * np.int8(OCCUPIED), np.int8(UNKNOWN))
-    for measured in filter(None, (Grid(seen, camera.origin, camera.resolution), slam_map)):
-        values[_near_measurement(measured, corners, points, mask.resolution, inflation_radius)] = UNKNOWN
-    mask.cells[low[1] : high[1], low[0] : high[0]] = values
+    predicted = np.isfinite(occupancy.probability) & ~occupancy.observed
+    if predicted.any():
+        columns, rows = (np.flatnonzero(predicted.any(axis=axis)) for axis in (0, 1))
+        margin = math.ceil(_keep_off_m(inflation_radius, whole, mask) / whole.resolution) + 1
+        low, high = np.array([columns[0], rows[0]]) - margin, np.array([columns[-1], rows[-1]]) + margin + 1
+        chance = cut(occupancy.probability, low, high, np.nan)
+        is_sure = (chance < _UNSURE[0]) | (chance > _UNSURE[1])
+        values = np.where(is_sure, np.rint(_CHEAPEST + (_DEAREST - _CHEAPEST) * chance), UNKNOWN).astype(
+            np.int8
+        )
+        seen = np.where(
+            cut(occupancy.observed, low, high, False), (chance > 0.5) * np.int8(OCCUPIED), np.int8(UNKNOWN)
+        )
+        camera = Grid(seen, whole.origin + low * whole.resolution, whole.resolution)
+        part, values = laid_over(replace(camera, cells=values), mask)
+        mask.cells[part] = values
+        _keep_off(mask, camera, inflation_radius)
+        if slam_map:
+            margin = math.ceil(_keep_off_m(inflation_radius, mask, mask) / mask.resolution)
+            low, high = np.array([(each.start - margin, each.stop + margin) for each in part[::-1]]).T
+            _keep_off(mask, crop(slam_map, low, high), inflation_radius)
+    mask.cells.flags.writeable = False
     return mask
 
 
-def _near_measurement(
-    measured: Grid, corners: np.ndarray, points: np.ndarray, side: float, inflation_radius: float
-) -> np.ndarray:
-    """Whether the cell of `side` at each point holds a measurement, or lies in an obstacle's inflation."""
-    half_diagonals = (side + measured.resolution) * math.sqrt(0.5)
-    margin = math.ceil((inflation_radius + 2 * half_diagonals) / measured.resolution) + 1
-    low, high = cell_of(measured, corners)
-    part = crop(measured, low - margin, high + margin)
-    near = part.cells != UNKNOWN
-    if (obstacles := part.cells >= _SLAM_OBSTACLE).any():
-        near |= distance_transform_edt(~obstacles) * part.resolution <= inflation_radius + half_diagonals
-    return values_at(Grid(near.astype(np.int8), part.origin, part.resolution), points) == 1
+def _keep_off(mask: Grid, measured: Grid, inflation_radius: float) -> None:
+    """Clear the mask over what was measured, and over the inflation of its obstacles."""
+    least_gap = math.ceil((_keep_off_m(inflation_radius, measured, mask) / measured.resolution) ** 2)
+    is_near = (measured.cells != UNKNOWN) | (gaps(measured.cells >= SLAM_OBSTACLE, least_gap) < least_gap)
+    part, is_near = laid_over(replace(measured, cells=is_near), mask)
+    mask.cells[part][is_near] = UNKNOWN
+
+
+def _keep_off_m(inflation_radius: float, measured: Grid, mask: Grid) -> float:
+    """Cells' centres may be half a diagonal from what is in them."""
+    return inflation_radius + (measured.resolution + mask.resolution) * math.sqrt(0.5)
 
 
 class MaskFeed:

@@ -36,27 +36,17 @@ class Pose:
 
 
 @dataclass(frozen=True, eq=False)
-class NextView:
+class NextView(Pose):
     """A pose of the robot's base that can be reached through observed free space."""
 
-    position: np.ndarray
-    """(x, y)"""
-    yaw: float
     gain: float
+    """The unknown space that it would show, in square metres."""
     alternatives: tuple["NextView", ...] = ()
     """Other good views, best first."""
 
 
 COMPLETE = "exploration is complete"
-"""The `no_view_reason` when no reachable view would show anything new."""
+"""The `no_view_reason` when no reachable view would show anything new. The others may pass."""
 UNREACHABLE = "the views that are left were rejected, or the robot got no closer to them"
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """Everything that planning adds to a prediction."""
-
-    occupancy: Occupancy
-    next_view: NextView | None
-    no_view_reason: str
-    """Empty while there is a next view; else COMPLETE, or a sentence on what is in the way."""
+CUT_OFF = "the way back to unexplored space is closed"
+NO_ROOM = "there is no observed free space with the robot's clearance round it"

@@ -7,12 +7,10 @@ import numpy as np
 from scipy.ndimage import binary_dilation, distance_transform_edt, label
 from scipy.spatial import cKDTree
 
-from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid, center_of, values_at
 from im2pano3d_ros.geometry.segments import segment_distance
-from im2pano3d_ros.sim.planar import Relief
 from im2pano3d_ros.sim.scene import Scene
 
 SIDE_M = 0.05
@@ -35,17 +33,13 @@ class Truth:
             raise InputError(f"a world may cover up to {MAX_AREA_M2} square metres; are its units metres?")
         origin = (np.floor(low / SIDE_M) - 2) * SIDE_M
         columns, rows = np.ceil((high - origin) / SIDE_M).astype(int) + 2
-        fine, blocked, *heights_and_labels = _rasterise(
-            scene.triangles, scene.face_class, origin, (rows, columns), robot_height
-        )
+        fine, blocked = _rasterise(scene.triangles, origin, (2 * rows, 2 * columns), SIDE_M / 2, robot_height)
         # Meshes are hollow, and the floor runs on inside their walls and cupboards.
         fine[~self._main_region(Grid(fine == FREE, origin, SIDE_M / 2))] = OCCUPIED
         self.grid = Grid(
             np.maximum.reduce([fine[y::2, x::2] for y in (0, 1) for x in (0, 1)]), origin, SIDE_M
         )
         """FREE where there is floor and the robot's height band is empty, else OCCUPIED."""
-        bottom, top, labels = heights_and_labels
-        self.relief = Relief(self.grid.cells != FREE, bottom, top, labels, origin, SIDE_M)
         outline = (fine != FREE) & binary_dilation(fine == FREE)
         self._outline, self._drops = (
             cKDTree(center_of(Grid(fine, origin, SIDE_M / 2), np.argwhere(cells)[:, ::-1]))
@@ -94,17 +88,10 @@ class Truth:
 
 @jit()
 def _rasterise(
-    triangles: np.ndarray,
-    classes: np.ndarray,
-    origin: np.ndarray,
-    shape: tuple[int, int],
-    robot_height: float,
-) -> tuple[np.ndarray, ...]:
-    """In half cells, the state and whether there is an obstacle. In whole cells, its bottom, top and class."""
-    floor, side = np.zeros((2 * shape[0], 2 * shape[1]), np.bool_), SIDE_M / 2
-    blocked, labels = np.zeros_like(floor), np.full(shape, UNLABELLED, np.uint8)
-    bottom, top = np.full(shape, np.inf, np.float32), np.zeros(shape, np.float32)
-    for face, corners in enumerate(triangles):
+    triangles: np.ndarray, origin: np.ndarray, shape: tuple[int, int], side: float, robot_height: float
+) -> tuple[np.ndarray, np.ndarray]:
+    floor, blocked = np.zeros(shape, np.bool_), np.zeros(shape, np.bool_)
+    for corners in triangles:
         if corners[:, 2].max() < -_STEP_M or corners[:, 2].min() > robot_height:
             continue
         # Sweeping from the corner opposite the shortest side keeps the samples of a sliver few.
@@ -122,12 +109,7 @@ def _rasterise(
                     column = int((a[0] + u * (b[0] - a[0]) + v * (c[0] - a[0]) - origin[0]) / side)
                     row = int((a[1] + u * (b[1] - a[1]) + v * (c[1] - a[1]) - origin[1]) / side)
                     (blocked if z > _STEP_M else floor)[row, column] = True
-                    if z > _STEP_M:
-                        cell = row // 2, column // 2
-                        bottom[cell] = min(bottom[cell], z)
-                        if z > top[cell]:
-                            top[cell], labels[cell] = z, classes[face]
-    return np.where(floor & ~blocked, np.int8(FREE), np.int8(OCCUPIED)), blocked, bottom, top, labels
+    return np.where(floor & ~blocked, np.int8(FREE), np.int8(OCCUPIED)), blocked
 
 
 @jit()

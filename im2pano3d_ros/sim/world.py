@@ -13,6 +13,7 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, center_of
 from im2pano3d_ros.sim.house import generate_house
+from im2pano3d_ros.sim.quick.building import Building, from_scene
 from im2pano3d_ros.sim.scene import Scene, SceneBuilder
 from im2pano3d_ros.sim.truth import MAX_AREA_M2, SIDE_M, Truth
 
@@ -40,6 +41,11 @@ class World:
     @cached_property
     def truth(self) -> Truth:
         return _truth_of(self.scene + self.glass if self.glass else self.scene, self.indoors)
+
+    @cached_property
+    def building(self) -> Building:
+        """For casting rays in the plan."""
+        return from_scene(self.scene)
 
     def starts(self, count: int) -> np.ndarray:
         """(count, 3) x, y and yaw, which are the same on every call."""

@@ -5,8 +5,10 @@ from planning_rooms import box_room
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.evaluation.exploration.coverage import Coverage
+from im2pano3d_ros.evaluation.exploration.perception import CAMERA
 from im2pano3d_ros.evaluation.exploration.rover import Rover
 from im2pano3d_ros.geometry.grid import OCCUPIED, cell_centers
+from im2pano3d_ros.geometry.poses import optical_pose
 from im2pano3d_ros.sim.world import World, load_world, with_hazards
 
 BOX, HIGH_SHELF, RUG = ((1, -1, 0), (2, 1, 1.5)), ((-2, 1, 1.2), (-1, 2, 1.3)), ((-2, -2, 0), (-1, -1, 0.02))
@@ -28,7 +30,8 @@ def test_a_near_miss_is_told_from_a_touch(gap_m):
 
 def test_floor_counts_as_seen_only_in_the_cameras_line_of_sight():
     coverage = Coverage(np.array([(0.5, 0), (2.2, 2), (3, 0), (-1, 0), (5, 2.9)], float))
-    Rover(ROOM, np.array([-0.5, 0, 0]), coverage.add).follow(np.empty((0, 2)), None, 1)
+    pose = optical_pose((-0.5, 0, 0.6), 0)
+    coverage.add(CAMERA.capture(ROOM.scene, pose, color=False), pose)
     assert np.isfinite(coverage.seen_s).tolist() == [True, True, False, False, False]
 
 

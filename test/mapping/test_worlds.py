@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from im2pano3d_ros.evaluation.studies.navfn import cheapest_path, costmap
+from im2pano3d_ros.evaluation.exploration.navfn import cheapest_path, costmap
 from im2pano3d_ros.geometry.grid import FREE, values_at
 from im2pano3d_ros.geometry.poses import level_pose, wrap
 from im2pano3d_ros.mapping.mapper import Mapper

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from im2pano3d_ros.evaluation.studies.navfn import INSCRIBED, NO_INFORMATION, apply_mask, costmap
+from im2pano3d_ros.evaluation.exploration.navfn import INSCRIBED, NO_INFORMATION, apply_mask, costmap
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, center_of, values_at
 from im2pano3d_ros.planning.costmap_mask import MaskFeed, costmap_mask
 from im2pano3d_ros.planning.results import Occupancy

@@ -1,157 +1,121 @@
+"""What a floor plan changes: the occupancy, the next view, and the search for a class."""
+
 import math
 
 import numpy as np
 import pytest
-from mapping_rooms import boxes
-from planning_rooms import box_room, plan, room, snapshot, true_panorama
+from planning_rooms import floor_plan, mount, plan, room, snapshot
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.geometry import skybox
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, cell_of
-from im2pano3d_ros.mapping.snapshot import Anchors
-from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, values_at
+from im2pano3d_ros.geometry.poses import wrap
+from im2pano3d_ros.planning.objects.results import RoomObject
+from im2pano3d_ros.planning.occupancy import predict_occupancy
 from im2pano3d_ros.planning.planner import Planner
-from im2pano3d_ros.planning.views.expectation import USUAL_DENSITY, Expectation
-from im2pano3d_ros.planning.views.sightlines import Sightlines
 from im2pano3d_ros.settings.planning import PlanningSettings
 
-FOOTPRINT = plan((FREE, -0.3, -0.3, 0.3, 0.3))
+CONFIG, SEEKING = PlanningSettings(), PlanningSettings(seek_class="bed")
+OPEN_ENDED = plan(*room(-0.6, -3, 0.6, 3), (UNKNOWN, -0.6, 3, 0.6, 3.1), (UNKNOWN, -0.6, -3.1, 0.6, -3))
+"""A corridor along y. With a short-sighted camera, the robot has to drive to see past either end."""
+SHORT = (mount(max_range=2.5),)
+BED = RoomObject(7, Label.BED, np.array([2.0, 1, 0.25]), np.array([2.0, 1.4, 0.5]), 0.0, 0.9, 0.8)
+BEDROOM = plan(*room(-4, -2, 3, 4), (OCCUPIED, 1, 0.3, 3, 1.7), (UNKNOWN, -4.1, -1, -4, 0))
 
 
-def planned(scene, grid=FOOTPRINT, config=None, yaw=0.0, **network):
-    canvas, panorama = true_panorama(scene, **network)
-    return Planner(config or PlanningSettings()).plan(snapshot(grid, yaw=yaw, canvas=canvas), panorama)
+def chances_at(occupancy, *points):
+    return values_at(Grid(occupancy.probability, occupancy.origin, occupancy.resolution), np.array(points))
 
 
-def chance_at(occupancy, x, y):
-    column, row = cell_of(occupancy, np.array([x, y]))
-    return occupancy.probability[row, column]
+def beyond(side, chance, half_width=3, depth=5):
+    """A rectangle past one end of `OPEN_ENDED`."""
+    y0, y1 = sorted((3 * side, (3 + depth) * side))
+    return chance, -half_width, y0, half_width, y1
 
 
-def test_the_predicted_room_is_drawn_where_it_is():
-    occupancy = planned(box_room(-1, -2, 4, 3, ((1, 1, 0), (2, 3, 0.8)))).occupancy
-    assert max(chance_at(occupancy, *point) for point in [(3, 0), (0, -1.2), (0, 2)]) < 0.2
-    assert min(chance_at(occupancy, *point) for point in [(-1.1, 0), (0, -2.1), (1.2, 1.2)]) > 0.5
-    assert np.isnan(chance_at(occupancy, -2, 0))
+def end_chosen(guess, config=CONFIG):
+    return np.sign(Planner(config).plan(snapshot(OPEN_ENDED, mounts=SHORT), guess).next_view.position[1])
 
 
-def test_only_the_robots_own_height_band_counts():
-    scene = box_room(-3, -3, 4, 3, ((1, -1, 0.8), (2, 1, 1.0)))
-    low, tall = (planned(scene, config=PlanningSettings(robot_height=h)).occupancy for h in (0.7, 1.2))
-    assert chance_at(low, 1.4, 0) < 0.2
-    assert chance_at(tall, 1.4, 0) > chance_at(low, 1.4, 0) + 0.2
-
-
-def test_an_uncertain_wall_is_a_gradual_one():
-    sure, unsure = (planned(box_room(-3, -3, 3, 3), spread=spread).occupancy for spread in (0, 0.5))
-    assert chance_at(unsure, 2.4, 0) > chance_at(sure, 2.4, 0) + 0.05
-    assert chance_at(unsure, 3.2, 0) < chance_at(sure, 3.2, 0) - 0.05
-
-
-def hidden_box(side, stamp=0.0):
-    """A volume round the origin with floor all over, but for furniture on one side."""
-    occupied = np.zeros((60, 60, 36), np.float32)
-    occupied[..., 0] = 0.9
-    half = np.s_[:, 35:] if side > 0 else np.s_[:, :25]
-    occupied[half][..., 0], occupied[half][..., 5] = 0, 0.9
-    blank = np.zeros(occupied.shape, np.uint8)
-    return Volume(occupied, blank, occupied, blank > 0, np.array([-2.4, -2.4, -0.05]), 0.08, 0.0, stamp)
-
-
-@pytest.mark.parametrize("side", [-1, 1])
-def test_hidden_furniture_raises_the_chance_and_turns_the_view_away(side):
-    canvas, panorama = true_panorama(box_room(-1, -4, 1, 4), spread=0.3)
-    state = snapshot(FOOTPRINT, canvas=canvas)
-    plain, completed = (
-        Planner(PlanningSettings()).plan(state, panorama, v) for v in (None, hidden_box(side))
+def test_the_predicted_building_is_drawn_where_it_is_even_past_a_small_grid():
+    state = snapshot(plan(*room(-0.5, -0.5, 0.5, 0.5), extent=(-1, -1, 1, 1)))
+    occupancy = predict_occupancy(state, floor_plan((0.9, -10, -2, 4, 3)))
+    assert chances_at(occupancy, (-9.8, 0), (3.8, 2.8), (4.2, 0), (0, -2.2)) == pytest.approx(
+        [0.1, 0.1, 0.98, 0.98]
     )
-    assert chance_at(completed.occupancy, 0, 2 * side) > chance_at(plain.occupancy, 0, 2 * side) + 0.1
-    assert chance_at(completed.occupancy, 0, -2 * side) < chance_at(plain.occupancy, 0, -2 * side)
-    assert chance_at(completed.occupancy, 0, 0) == 0
-    assert side * math.sin(completed.next_view.yaw) < -0.5
-
-
-def test_a_volume_from_before_a_loop_closure_is_not_used():
-    canvas, panorama = true_panorama(box_room(-1, -4, 1, 4))
-    move = np.eye(4)
-    move[0, 3] = 0.5
-    state = snapshot(FOOTPRINT, canvas=canvas, anchors=Anchors(np.array([-np.inf]), move[None]))
-    plain, completed = (Planner(PlanningSettings()).plan(state, panorama, v) for v in (None, hidden_box(1)))
-    assert np.array_equal(plain.occupancy.probability, completed.occupancy.probability, equal_nan=True)
+    assert chances_at(occupancy, (3.97, 0), (4.03, 0)).mean() == pytest.approx(0.55, abs=0.01)
+    assert chances_at(occupancy, (0.55, 0), (0.45, 0)).tolist() == [1, 0]
+    assert np.isnan(chances_at(occupancy, (12.5, 0)))
 
 
 def test_a_prediction_never_changes_or_passes_for_a_measurement():
-    grid = plan()
+    grid = plan(extent=(-13, -13, 13, 13))
     grid.cells[:] = np.random.default_rng(0).choice([UNKNOWN, FREE, OCCUPIED], grid.cells.shape)
-    occupancy = planned(box_room(-2, -2, 2, 2), grid).occupancy
+    occupancy = predict_occupancy(snapshot(grid), floor_plan((1, -2, -2, 2, 2)))
     assert np.array_equal(occupancy.observed, grid.cells != UNKNOWN)
-    assert np.array_equal(occupancy.probability == 1, grid.cells == OCCUPIED)
-    assert np.array_equal(occupancy.probability == 0, grid.cells == FREE)
-
-
-def test_the_prediction_reaches_past_a_small_grid():
-    occupancy = planned(
-        box_room(-4, -1, 1, 1), plan(*room(-0.5, -0.5, 0.5, 0.5), extent=(-1, -1, 1, 1))
-    ).occupancy
-    assert chance_at(occupancy, -3, 0) < 0.3
-    assert (chance_at(occupancy, 0.55, 0), chance_at(occupancy, 0.45, 0)) == (1, 0)
+    for state in FREE, OCCUPIED:
+        assert np.array_equal(occupancy.probability == state / OCCUPIED, grid.cells == state)
+        assert np.array_equal(occupancy.to_grid().cells == state, grid.cells == state)
+    with pytest.raises(ValueError, match="read-only"):
+        occupancy.probability[0, 0] = 0
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-def test_the_view_turns_to_the_side_where_the_room_is_predicted_to_go_on(side):
-    y0, y1 = sorted((-0.6 * side, 4 * side))
-    assert side * math.sin(planned(box_room(-1, y0, 1, y1)).next_view.yaw) > 0.5
+def test_the_view_goes_to_where_the_building_is_predicted_to_go_on(side):
+    assert end_chosen(floor_plan(beyond(side, 0.9))) == side
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-def test_the_view_turns_to_the_side_with_more_error(side):
-    error = np.where(side * skybox.rays()[..., 1] > 0.5, 1.5, 0).astype(np.float32)
-    assert side * math.sin(planned(box_room(-1, -1, 1, 1), error=error).next_view.yaw) > 0.5
+def test_a_search_with_no_other_lead_goes_first_to_where_more_error_is_expected(side):
+    guess = floor_plan(beyond(side, 0.5), beyond(-side, 0.5), error=[beyond(side, 0.5)])
+    assert end_chosen(guess, SEEKING) == side
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-def test_the_view_turns_to_the_side_with_more_label_error(side):
-    canvas, panorama = true_panorama(box_room(-1, -1, 1, 1))
-    panorama.label_error[side * skybox.rays()[..., 1] > 0.5] = 0.9
-    view = Planner(PlanningSettings()).plan(snapshot(FOOTPRINT, canvas=canvas), panorama).next_view
-    assert side * math.sin(view.yaw) > 0.5
-
-
-@pytest.mark.parametrize("side", [-1, 1])
-def test_the_view_leaves_the_larger_space_for_the_class_that_is_sought(side):
-    (y0, y1), (near, far) = sorted((-5 * side, 2.5 * side)), sorted((1.5 * side, 2.5 * side))
-    scene = box_room(-2, y0, 2, y1) + boxes(((-0.8, near, 0), (0.8, far, 0.5)), label=Label.BED)
-    canvas, panorama = true_panorama(scene)
-    planner, state = Planner(PlanningSettings()), snapshot(FOOTPRINT, canvas=canvas)
-    for name, expected in ("", -side), ("bed", side), ("tv", -side):
-        planner.config = PlanningSettings(seek_class=name)
-        assert expected * math.sin(planner.plan(state, panorama).next_view.yaw) > 0.5
+def test_a_small_dead_end_is_seen_first_so_as_not_to_come_back(side):
+    guess = floor_plan(beyond(side, 0.95, 2, 3), beyond(-side, 0.95, 9, 8))
+    view = Planner(CONFIG).plan(snapshot(OPEN_ENDED, (0, side), mounts=SHORT), guess).next_view
+    assert side * view.position[1] > 1
 
 
 def test_a_predicted_wall_does_not_end_exploration():
-    grid = plan(*room(-2, -2, 2, 2), (UNKNOWN, 2, -0.5, 2.1, 0.5))
-    assert planned(box_room(-2, -2, 2, 2), grid, error=0).next_view is not None
+    assert abs(end_chosen(floor_plan())) == 1
 
 
-def test_the_expectation_outlasts_the_panorama_and_moves_with_the_map():
-    def sightlines(scene, x):
-        return Sightlines.of(true_panorama(scene, (x, 0, 0.6))[1], 0.0, 1.0)
-
-    expectation, move = Expectation(), np.eye(4)
-    move[:2, :2], move[:2, 3] = [[0, -1], [1, 0]], (1, 2)
-    expectation.add(sightlines(box_room(-1, -1, 4, 1), 0), 0, Anchors())
-    anchors = Anchors(np.array([-np.inf, 1]), np.array([move, np.eye(4)]))
-    expectation.add(sightlines(box_room(-7, -1, -5, 1), -6), 1, anchors)
-    density = expectation.prior.cells[..., 0]
-    floor, wall, left_behind = (
-        density[tuple(cell_of(expectation.prior, np.array(xy))[::-1])] for xy in [(1, 5), (2, 2.5), (3, 0)]
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_view_goes_to_where_the_class_that_is_sought_is_likely(side):
+    guess = floor_plan(
+        beyond(side, 0.8), beyond(-side, 0.8), bed=[beyond(side, 0.2)], sofa=[beyond(-side, 0.2)]
     )
-    assert floor < USUAL_DENSITY < wall / 3
-    assert left_behind == pytest.approx(USUAL_DENSITY)
+    planner, state = Planner(CONFIG), snapshot(OPEN_ENDED, mounts=SHORT)
+    for name, expected in ("bed", side), ("sofa", -side):
+        planner.config = PlanningSettings(seek_class=name)
+        assert np.sign(planner.plan(state, guess).next_view.position[1]) == expected
 
 
-@pytest.mark.parametrize("position", [(1, 2, 3), (math.nan, 0)])
-def test_a_bad_rejection_is_refused(position):
-    with pytest.raises(InputError, match="finite"):
-        Planner(PlanningSettings()).reject(position)
+@pytest.mark.parametrize("camera_yaw", [0, 1.5])
+def test_the_robot_goes_to_the_thing_itself_once_and_then_explores_on(camera_yaw):
+    planner, mounts = Planner(SEEKING), (mount(camera_yaw),)
+    view = planner.plan(snapshot(BEDROOM, (-3, 0), mounts=mounts), None, [BED]).next_view
+    x, y = BED.center[:2] - view.position
+    assert math.hypot(x, y) < 2.2
+    assert wrap(math.atan2(y, x) - view.yaw) == pytest.approx(camera_yaw)
+    there = snapshot(BEDROOM, view.position, view.yaw, 20, mounts)
+    assert math.cos(planner.plan(there, None, [BED]).next_view.yaw + camera_yaw) < 0
+
+
+def test_a_thing_that_is_only_guessed_or_not_sought_is_not_driven_to():
+    guessed = RoomObject(**vars(BED) | {"observed_share": 0.1})
+    for config, thing in (SEEKING, guessed), (CONFIG, BED):
+        assert Planner(config).plan(snapshot(BEDROOM, (-3, 0)), None, [thing]).next_view.position[0] < -1
+
+
+def test_a_thing_is_approached_from_its_own_side_of_a_wall_or_not_at_all():
+    wall, corners = (0.9, -2, 1, 3), BED.corners[:4, :2]
+    rooms = *room(-4, -2, 3, 4), (OCCUPIED, 1, 0.3, 3, 1.7)
+    guess = floor_plan(wall=[(1, 0.8, -2, 1, 3)])
+    pose = Planner(CONFIG).plan(snapshot(plan(*rooms, (OCCUPIED, *wall))), guess).reachable.approach(corners)
+    assert pose.position[0] > 1
+    shut = snapshot(plan(*rooms, (OCCUPIED, 0.9, -2, 1, 4)))
+    assert (
+        Planner(CONFIG).plan(shut, floor_plan(wall=[(1, 0.8, -2, 1, 4)])).reachable.approach(corners) is None
+    )

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from im2pano3d_ros.evaluation.exploration.trial import Trial
+from im2pano3d_ros.evaluation.exploration.errands import FINISHED, Trial
+from im2pano3d_ros.evaluation.exploration.policies import BASELINES
 from im2pano3d_ros.evaluation.tables import markdown
 
 Results = Mapping[str, Mapping[str, Sequence[Trial]]]
@@ -18,20 +19,25 @@ def table(results: Results, policies: Sequence[str]) -> str:
     rows = [[name, *(_mean(world[policy]) for policy in policies)] for name, world in results.items()]
     if len(results) > 1:
         rows.append(["all", *map(_mean, runs.values())])
-    for baseline in "frontier", "no-prediction":
+    for rank, baseline in enumerate(BASELINES, 1):
         if baseline in runs and len(runs) > 1:
             savings = (
-                "" if name in ("frontier", baseline) else _saving(each, runs[baseline])
+                "" if name in BASELINES[:rank] else _saving(each, runs[baseline])
                 for name, each in runs.items()
             )
             rows.append([f"saved against {baseline}", *savings])
     rows.append(["finished", *(f"{len(each) - _unfinished(each)} of {len(each)}" for each in runs.values())])
     rows.append(["collisions", *(str(sum(trial.collisions for trial in each)) for each in runs.values())])
+    if all(goals := [sum(trial.goals for trial in each) for each in runs.values()]):
+        preempted = (sum(trial.preempted for trial in each) for each in runs.values())
+        rows.append(
+            ["goals replaced on the way", *(f"{a} of {b}" for a, b in zip(preempted, goals, strict=True))]
+        )
     return markdown(["mean time, s", *policies], rows)
 
 
 def _unfinished(trials: Sequence[Trial]) -> int:
-    return sum(trial.ending != "covered" for trial in trials)
+    return sum(trial.ending != FINISHED for trial in trials)
 
 
 def _mean(trials: Sequence[Trial]) -> str:
@@ -52,5 +58,5 @@ def saving(seconds: np.ndarray, baseline_seconds: np.ndarray) -> str:
     if not len(logs):
         return ""
     ratio = math.exp(logs.mean())
-    error = f" ± {100 * ratio * logs.std(ddof=1) / math.sqrt(len(logs)):.0f}" if len(logs) > 1 else ""
+    error = f" ± {100 * ratio * logs.std(ddof=1) / math.sqrt(len(logs)):.1f}" if len(logs) > 1 else ""
     return f"{round(100 * (1 - ratio))}{error}%"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.evaluation.exploration.rover import CAMERA
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.sim.world import CONFIG
 
 
 class Coverage:
@@ -16,11 +16,7 @@ class Coverage:
 
     def add(self, frame: Frame, true_pose: np.ndarray) -> None:
         image_from_world = frame.intrinsics @ np.linalg.inv(true_pose)[:3]
-        _mark(self.floor, image_from_world, frame.depth, CAMERA.max_range, frame.stamp, self.seen_s)
-
-    @property
-    def share(self) -> float:
-        return float(np.isfinite(self.seen_s).mean())
+        _mark(self.floor, image_from_world, frame.depth, CONFIG.max_range, frame.stamp, self.seen_s)
 
 
 @jit()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from im2pano3d_ros.evaluation.exploration.trial import Trial
+from im2pano3d_ros.evaluation.exploration.errands import Trial
 from im2pano3d_ros.geometry.grid import FREE, cell_of
 from im2pano3d_ros.sim.world import World
 

@@ -2,34 +2,30 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.geometry.grid import values_at
 from im2pano3d_ros.geometry.poses import bearing, level_pose, wrap, yaw_of
-from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.truth import SIDE_M
 from im2pano3d_ros.sim.working_day import Odometry
 from im2pano3d_ros.sim.world import CONFIG, World
-
-CAMERA = DepthCamera(96, 56, math.radians(87), max_range=CONFIG.max_range)
-CAMERA_HEIGHT_M = 0.6
 
 _FRAME_S = 0.5
 
 
 class Rover:
-    """`on_frame` gets each frame, with the camera's true pose. `drift` is that of `Odometry`."""
+    """`on_frame` gets the base's true pose, the odometry and the time. `drift` is that of `Odometry`."""
 
     def __init__(
         self,
         world: World,
         start: np.ndarray,
-        on_frame: Callable[[Frame, np.ndarray], None],
-        camera_yaw: float = 0.0,
+        on_frame: Callable[[np.ndarray, Odometry, float], None],
         drift: float = 0.0,
     ) -> None:
         self._world, self._on_frame = world, on_frame
-        self._base_from_optical = optical_pose((0, 0, CAMERA_HEIGHT_M), camera_yaw)
         self._true = level_pose(np.array([*start[:2], 0]), start[2])
         self._odometry = Odometry(self._true, drift)
         self._frame_s = 0.0
@@ -75,12 +71,13 @@ class Rover:
         self._odometry.move_to(self._true)
         if metres:
             passed = np.linspace(self.trail[-1], self._true[:2, 3], 4)
-            touching = bool(self._world.truth.clearance_m(passed).min() < CONFIG.robot_radius)
+            truth, radius = self._world.truth, CONFIG.robot_radius
+            is_close = values_at(replace(truth.grid, cells=truth.room_m), passed).min() < radius + 2 * SIDE_M
+            touching = bool(is_close and truth.clearance_m(passed).min() < radius)
             self.collisions += touching and not self._touching
             self._touching = touching
             self.trail.append(passed[-1])
 
     def _capture(self) -> None:
-        self._frame_s, camera = self.seconds, self._true @ self._base_from_optical
-        frame = CAMERA.capture(self._world.scene, camera, self.seconds, color=False)
-        self._on_frame(self._odometry.report(frame), camera)
+        self._frame_s = self.seconds
+        self._on_frame(self._true, self._odometry, self.seconds)

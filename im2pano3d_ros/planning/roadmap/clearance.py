@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid, cell_of, crop
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid, cell_of, center_of, crop
 from im2pano3d_ros.settings.planning import PlanningSettings
 
-GLIMPSE_BERTH_M = 0.2
+UNSEEN_FLOOR_MARGIN_M = 0.2
 """Kept as well where the floor has not been seen. Rays cover only part of the band that close to a camera,
 and what they miss, such as the corner of a high table, juts out from something that they did not."""
 
@@ -23,15 +23,20 @@ _TRAIL_CELLS = 2
 class Clearance(NamedTuple):
     """The least gaps for one robot on one size of cell."""
 
+    retraced: int
+    """Along the robot's own trail: its radius, less the cell by which a door's jambs can be drawn too close."""
     bare: int
+    """The robot's radius."""
     full: int
+    """With `clearance_margin`."""
     wary: int
-    """With `GLIMPSE_BERTH_M`. No gap is measured beyond this."""
+    """With `UNSEEN_FLOOR_MARGIN_M`. No gap is measured beyond this."""
 
     @classmethod
     def of(cls, config: PlanningSettings, resolution: float) -> "Clearance":
         full_m = config.robot_radius + config.clearance_margin
-        radii_m = config.robot_radius, full_m, full_m + GLIMPSE_BERTH_M
+        retraced_m = max(config.robot_radius - resolution, resolution / 2)
+        radii_m = retraced_m, config.robot_radius, full_m, full_m + UNSEEN_FLOOR_MARGIN_M
         return cls(*(math.ceil((radius_m / resolution) ** 2 - 1e-6) for radius_m in radii_m))
 
     @property
@@ -41,7 +46,7 @@ class Clearance(NamedTuple):
 
 
 def way_out(grid: Grid, position: np.ndarray, clearance: Clearance, squeeze: bool) -> np.ndarray:
-    """(N, 2) the columns and rows to which a robot may go from `position` without getting closer to anything.
+    """(N, 2) the centres of the cells to which a robot may go from `position` without getting closer to anything.
 
     With `squeeze` it may get closer to unknown cells: a camera's wedge is narrower than the robot where it starts.
     """
@@ -53,7 +58,7 @@ def way_out(grid: Grid, position: np.ndarray, clearance: Clearance, squeeze: boo
     if squeeze:
         gap = gaps(cells == OCCUPIED, clearance.full)
         allowed &= gap >= gap[half, half]
-    return _spread(allowed, steps) + here - half
+    return center_of(grid, _spread(allowed, steps) + here - half)
 
 
 @jit()
@@ -82,15 +87,17 @@ def gaps(blocked: np.ndarray, most: int) -> np.ndarray:
 def passable_cells(gap: np.ndarray, trail: np.ndarray, clearance: Clearance) -> np.ndarray:
     """Those with the full clearance, and those beside a `trail` of (column, row) that have the bare radius.
 
-    So a narrow door cannot shut behind the robot when a jamb is measured anew.
+    So a narrow door cannot shut behind the robot when a jamb is measured anew. Where the trail itself had
+    less, as much will do.
     """
     passable = gap >= clearance.full
     for k in range(len(trail)):
         x, y = trail[k, 0], trail[k, 1]
         if 0 <= x < gap.shape[1] and 0 <= y < gap.shape[0] and gap[y, x] < clearance.full:
+            least = min(max(gap[y, x], clearance.retraced), clearance.bare)
             for row in range(max(y - _TRAIL_CELLS, 0), min(y + _TRAIL_CELLS + 1, gap.shape[0])):
                 for column in range(max(x - _TRAIL_CELLS, 0), min(x + _TRAIL_CELLS + 1, gap.shape[1])):
-                    passable[row, column] |= gap[row, column] >= clearance.bare
+                    passable[row, column] |= gap[row, column] >= least
     return passable
 
 

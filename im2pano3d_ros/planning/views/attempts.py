@@ -1,7 +1,6 @@
 """What has been tried, so that it is not tried for ever."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -18,43 +17,33 @@ _AVOID_S = 300.0
 """Doors open and people move on, so a place that could not be reached gets another chance."""
 
 
-@dataclass
-class Goal:
-    """The view that the robot is on its way to."""
-
-    position: np.ndarray
-    yaw: float
-    peeking: bool
-    stamp: float
-    """When the pose was noted."""
-    least_seconds: float
-    progress_stamp: float
-    version: int
-
-
 class Attempts:
     def __init__(self) -> None:
-        self.looks = Notes()
+        self.looks = Notes(2000)
         """Views that were taken, with their yaw."""
         self.blind_spots = Notes()
-        """Cells that a look did not resolve, with their distance from it."""
+        """Cells that stayed unknown when looked at, with their distance from the camera."""
         self.peeks = Notes()
         """Places from which the robot looked at what blocked its way."""
         self.rejected = Notes()
         """Places that the navigator said it cannot reach."""
         self.stalled = Notes()
         """Places that the robot got no closer to."""
+        self.visited_objects: set[int] = set()
+        """The ids of the sought objects that the robot has gone to."""
 
     def expire(self, stamp: float) -> None:
-        self.rejected.forget_before(stamp - _AVOID_S)
-        self.stalled.forget_before(stamp - _AVOID_S)
+        self.rejected.expire(stamp, _AVOID_S)
+        self.stalled.expire(stamp, _AVOID_S)
+
+    def avoided(self, places: np.ndarray, anchors: Anchors) -> np.ndarray:
+        return near_any(places, np.vstack([self.rejected.points(anchors), self.stalled.points(anchors)]))
 
     def taken(self, places: np.ndarray, yaws: np.ndarray, anchors: Anchors) -> np.ndarray:
         """(places, yaws) whether each view was taken already."""
-        taken = np.zeros((len(places), len(yaws)), bool)
-        place, look = np.nonzero(cdist(places, self.looks.points(anchors)) <= ARRIVED_M)
-        turn = wrap(yaws - self.looks.yaws(anchors)[look, None])
-        np.logical_or.at(taken, place, np.abs(turn) <= ARRIVED_RAD)
+        taken, (looked_from, looked_to) = np.zeros((len(places), len(yaws)), bool), self.looks.poses(anchors)
+        place, look = np.nonzero(cdist(places, looked_from) <= ARRIVED_M)
+        np.logical_or.at(taken, place, np.abs(wrap(yaws - looked_to[look, None])) <= ARRIVED_RAD)
         return taken
 
 
