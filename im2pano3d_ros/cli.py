@@ -23,10 +23,6 @@ COMMANDS = {
 }
 DEVELOPERS_COMMANDS = {
     "explore": ("im2pano3d_ros.evaluation.exploration.command", "time a simulated robot's errands"),
-    "study": (
-        "im2pano3d_ros.evaluation.studies.command",
-        "measure the predicted occupancy or the costmap mask",
-    ),
     "bench": ("im2pano3d_ros.evaluation.bench.command", "time fusion and prediction beside their peers"),
     "soak": (
         "im2pano3d_ros.evaluation.soak.command",

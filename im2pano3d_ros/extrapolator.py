@@ -24,6 +24,7 @@ from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.planning.costmap_mask import costmap_mask
 from im2pano3d_ros.prediction import Prediction
 
 
@@ -52,6 +53,7 @@ class Extrapolator:
         self._surroundings = Surroundings(self.config, self._labeller, self._class_table)
         self._memories = Memories(self.config, self._box_calibration)
         self._resetting = Lock()
+        self._slam_map: Grid | None = None
 
     def _new_labelling(self) -> Labelling:
         return Labelling(
@@ -109,7 +111,7 @@ class Extrapolator:
         memory.planner.config = config
         while memory.planner_news:
             memory.planner_news.pop(0)()
-        plan = memory.planner.plan(snapshot, panorama, volume)
+        plan = memory.planner.plan(snapshot, floor_plan, objects)
         return read_only(
             Prediction(
                 **vars(panorama) | {"room_type": room_type},
@@ -118,6 +120,10 @@ class Extrapolator:
                 floor_plan=floor_plan,
                 stamp=snapshot.stamp,
                 floor_z=snapshot.canvas.floor_z,
+                _snapshot=snapshot,
+                _mask_of=partial(
+                    costmap_mask, slam_map=self._slam_map, inflation_radius=config.mask_inflation_radius
+                ),
             )
         )
 
@@ -145,6 +151,8 @@ class Extrapolator:
     def set_slam_map(self, grid: Grid | None) -> None:
         """Give another mapper's grid, in the output frame. Its obstacles override what the camera saw."""
         self._mapper.set_slam_map(grid)
+        self._slam_map = grid and Grid(np.array(grid.cells), np.array(grid.origin, float), grid.resolution)
+        self._memories.current.news_count += 1
 
     def reject_view(self, position: Sequence[float]) -> None:
         """Stop proposing views near (x, y), because the robot could not get there."""

@@ -46,7 +46,11 @@ class Moment:
     @classmethod
     def of(cls, prediction: Prediction, volume: Volume | None, path: np.ndarray) -> "Moment":
         return cls(
-            **{name: value for name, value in vars(prediction).items() if name in cls.__dataclass_fields__},
+            **{
+                name: getattr(prediction, name)
+                for name in cls.__dataclass_fields__
+                if name in dir(prediction)
+            },
             range_m=ranges(prediction.points, prediction.center),
             pictures={name: paint(prediction) for name, paint in PICTURES.items()},
             heat_maps=probabilities_picture(prediction),
