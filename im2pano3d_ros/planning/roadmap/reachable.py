@@ -43,7 +43,9 @@ class Reachable:
         def blocked(raster: Grid, least: float, lengths_m: np.ndarray) -> np.ndarray:
             lines = directions[:, None] * along_m
             points = places[:, None] + np.stack([lines.real, lines.imag], axis=-1)
-            return ((values_at(raster, points) >= least) & (along_m < lengths_m[:, None])).any(axis=1)
+            return np.logical_or.reduce(
+                (values_at(raster, points) >= least) & (along_m < lengths_m[:, None]), 1
+            )
 
         usable = (gap_m < _FARTHEST_M) & ~blocked(self.grid, OCCUPIED, gap_m - _SUPPORT_M)
         if self.walls:

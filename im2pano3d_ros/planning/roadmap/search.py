@@ -47,7 +47,7 @@ def cheapest_path(weights: Grid, start: np.ndarray, goal: np.ndarray) -> np.ndar
     if not ((ends >= 0) & (ends < weights.cells.shape[::-1])).all():
         return np.empty((0, 2))
     cells = np.empty((*padded.shape, 2), np.int32)
-    cells[..., 1], cells[..., 0] = np.indices(padded.shape, sparse=True)
+    cells[..., 0], cells[..., 1] = np.arange(padded.shape[1]), np.arange(len(padded))[:, None]
     width, all_but_itself = padded.shape[1], np.full(padded.size, 0b111_101_111, np.int32)
     lattice = Lattice(cells.reshape(-1, 2), all_but_itself, lattice_steps(width, 1))
     first, last = (ends + 1) @ np.array([1, width])

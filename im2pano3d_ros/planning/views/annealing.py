@@ -4,7 +4,7 @@ A view is the number `place * yaws + yaw`, and a tour is a list of views that be
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _LONGEST = 28
 _PRICE_SHARE = 0.5
 """A second is never priced above this share of the best rate on offer, so that the last of a building is seen."""
 _START_TEMPERATURE_S = 1.0
-_FIRST, _RECORD = np.int64(1), np.True_
+_FIRST, _RECORD = cast(int, np.int64(1)), np.True_
 """numba would compile a function again for each plain literal that it is called with."""
 
 
