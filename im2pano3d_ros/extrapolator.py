@@ -11,6 +11,7 @@ import numpy as np
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
+from im2pano3d_ros.frozen import read_only
 from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.labelling.class_maps import class_table
 from im2pano3d_ros.labelling.sources import load_labeller
@@ -19,13 +20,12 @@ from im2pano3d_ros.labelling.surround import Surroundings
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.memory import MapMemory, Memories, read_only
+from im2pano3d_ros.memory import MapMemory, Memories
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
-from im2pano3d_ros.planning.costmap_mask import costmap_mask
-from im2pano3d_ros.prediction import Prediction
+from im2pano3d_ros.prediction import PredictedBuilding, Prediction
 
 
 class Extrapolator:
@@ -95,36 +95,31 @@ class Extrapolator:
         """The room and the building, as of `snapshot` or else as of now."""
         snapshot = snapshot or self._newest()
         memory = self._memories.of(snapshot)
-        inputs = snapshot, memory.volume.result, self.config
-        return memory.prediction.get(lambda: self._predict(*inputs, memory), *inputs, memory.news_count)
+        inputs = snapshot, memory.volume.result, self._slam_map, self.config
+        return memory.prediction.get(
+            lambda: read_only(self._predict(*inputs, memory)), *inputs, memory.news_count
+        )
 
     def _predict(
-        self, snapshot: Snapshot, volume: Volume | None, config: Config, memory: MapMemory
+        self,
+        snapshot: Snapshot,
+        volume: Volume | None,
+        slam_map: Grid | None,
+        config: Config,
+        memory: MapMemory,
     ) -> Prediction:
         panorama = self._panorama(snapshot.canvas)
-        objects, room_type = memory.contents.get(
-            lambda: (memory.objects.update(snapshot, panorama), memory.room_type.update(snapshot, panorama)),
-            snapshot,
-        )
+        objects, room_type = memory.contents(snapshot, panorama)
         sightings = memory.sightings.update(snapshot, panorama)
         floor_plan = self._floor_plan(snapshot, panorama, volume, sightings)
-        memory.planner.config = config
-        while memory.planner_news:
-            memory.planner_news.pop(0)()
-        plan = memory.planner.plan(snapshot, floor_plan, objects)
-        return read_only(
-            Prediction(
-                **vars(panorama) | {"room_type": room_type},
-                **vars(plan),
-                objects=objects,
-                floor_plan=floor_plan,
-                stamp=snapshot.stamp,
-                floor_z=snapshot.canvas.floor_z,
-                _snapshot=snapshot,
-                _mask_of=partial(
-                    costmap_mask, slam_map=self._slam_map, inflation_radius=config.mask_inflation_radius
-                ),
-            )
+        plan = memory.informed_planner(config).plan(snapshot, floor_plan, objects)
+        return Prediction(
+            **vars(panorama) | vars(plan) | {"room_type": room_type},
+            stamp=snapshot.stamp,
+            floor_z=snapshot.canvas.floor_z,
+            objects=objects,
+            floor_plan=floor_plan,
+            _building=PredictedBuilding(snapshot, floor_plan, slam_map, config),
         )
 
     def complete(self, snapshot: Snapshot | None = None) -> Volume:

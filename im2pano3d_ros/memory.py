@@ -1,12 +1,10 @@
-"""What the pipeline remembers between calls, and how its results are kept from being changed."""
+"""What the pipeline remembers between calls."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from copy import copy
-from dataclasses import fields, is_dataclass
 from itertools import count
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -67,19 +65,32 @@ class MapMemory:
     """All that has been worked out from one map. A reset, or a move to another storey, starts a new one."""
 
     def __init__(self, config: Config, objects: ObjectMemory) -> None:
-        self.planner, self.objects, self.room_type = Planner(config), objects, RoomTypeFilter()
+        self.planner, self.objects, self._room_type = Planner(config), objects, RoomTypeFilter()
         self.sightings = SightingMemory()
-        self.contents: Latest[tuple[tuple[RoomObject, ...], np.ndarray]] = Latest()
-        """The objects and the room's type, on which each snapshot has one vote."""
+        self._contents: Latest[tuple[tuple[RoomObject, ...], np.ndarray]] = Latest()
         self.volume: Latest[Volume] = Latest()
         self.prediction: Latest[Prediction] = Latest()
-        self.planner_news: list[Callable[[], None]] = []
+        self._planner_news: list[Callable[[], None]] = []
         """Calls to the planner that wait for its next plan, since only the predicting thread may touch it."""
         self.news_count = 0
 
     def tell_planner(self, call: Callable[[], None]) -> None:
-        self.planner_news.append(call)
+        self._planner_news.append(call)
         self.news_count += 1
+
+    def informed_planner(self, config: Config) -> Planner:
+        """The planner, once it has heard all that has happened since its last plan."""
+        self.planner.config = config
+        while self._planner_news:
+            self._planner_news.pop(0)()
+        return self.planner
+
+    def contents(self, snapshot: Snapshot, panorama: Panorama) -> tuple[tuple[RoomObject, ...], np.ndarray]:
+        """The objects and the room's type. A snapshot has one vote on them, however often it is predicted from."""
+        return self._contents.get(
+            lambda: (self.objects.update(snapshot, panorama), self._room_type.update(snapshot, panorama)),
+            snapshot,
+        )
 
 
 class Memories:
@@ -111,18 +122,3 @@ class Memories:
         if self._epoch is not None:
             self._ended.add(self._epoch)
         self.current, self._epoch = MapMemory(self._config, self._storeys[storey]), None
-
-
-def read_only(result: Any) -> Any:
-    """A result whose arrays, however deeply they are held, cannot be written to. No data is copied."""
-    if isinstance(result, np.ndarray):
-        view = result.view()
-        view.flags.writeable = False
-        return view
-    if type(result) is tuple:
-        return tuple(map(read_only, result))
-    if is_dataclass(result):
-        result = copy(result)
-        for field in fields(result):
-            object.__setattr__(result, field.name, read_only(getattr(result, field.name)))
-    return result

@@ -1,25 +1,49 @@
 """What `Extrapolator.predict` returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from im2pano3d_ros.frozen import read_only
 from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.floor_plan.result import FloorPlan
 from im2pano3d_ros.networks.panorama.result import Panorama
+from im2pano3d_ros.planning.costmap_mask import costmap_mask
 from im2pano3d_ros.planning.objects import search
 from im2pano3d_ros.planning.objects.results import Place, RoomObject
 from im2pano3d_ros.planning.occupancy import predict_occupancy
 from im2pano3d_ros.planning.results import NextView, Occupancy
 from im2pano3d_ros.planning.roadmap.reachable import Reachable
+from im2pano3d_ros.settings.planning import PlanningSettings
+
+
+class PredictedBuilding:
+    """The results whose cost grows with the building. Each is made when it is first read."""
+
+    def __init__(
+        self, snapshot: Snapshot, floor_plan: FloorPlan, slam_map: Grid | None, settings: PlanningSettings
+    ) -> None:
+        self._snapshot, self._floor_plan, self._slam_map, self._settings = (
+            snapshot,
+            floor_plan,
+            slam_map,
+            settings,
+        )
+
+    @cached_property
+    def occupancy(self) -> Occupancy:
+        return read_only(predict_occupancy(self._snapshot, self._floor_plan))
+
+    @cached_property
+    def costmap_mask(self) -> Grid:
+        return read_only(costmap_mask(self.occupancy, self._slam_map, self._settings.mask_inflation_radius))
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction(Panorama):
-    """The whole room, and what follows from it for a robot."""
+    """The room and the building, and what follows from it for a robot."""
 
     stamp: float
     """Of the newest frame in it."""
@@ -34,18 +58,17 @@ class Prediction(Panorama):
     """Boxes round what is seen, predicted or remembered, in order of id."""
     reachable: Reachable
     """Where the robot can stop, within 50 m of path."""
-    _snapshot: Snapshot
-    _mask_of: Callable[[Occupancy], Grid]
+    _building: PredictedBuilding
 
-    @cached_property
+    @property
     def occupancy(self) -> Occupancy:
-        """The whole observed grid, with the floor plan where nothing was observed. It is drawn when first read."""
-        return predict_occupancy(self._snapshot, self.floor_plan)
+        """The whole observed grid, with the floor plan where nothing was observed."""
+        return self._building.occupancy
 
-    @cached_property
+    @property
     def costmap_mask(self) -> Grid:
         """The values of `~/costmap_mask`: in the SLAM map's layout if there is one, else in `occupancy`'s."""
-        return self._mask_of(self.occupancy)
+        return self._building.costmap_mask
 
     def heat_map(self, name: str | int) -> np.ndarray:
         """(256, 640) the chance that each pixel shows a class, such as "bed"."""
@@ -53,4 +76,4 @@ class Prediction(Panorama):
 
     def where(self, name: str | int) -> Place:
         """Where a class, such as "bed", is most likely to be."""
-        return search.likeliest_place(self, self.objects, name)
+        return search.likeliest_place(self, self.objects, name, self.reachable.approach)

@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 SOURCES = sorted([*(ROOT / "im2pano3d_ros").rglob("*.py"), *(ROOT / "train").rglob("*.py")])
 
-SHARED = {"classes", "compiled", "errors", "files", "frame", "geometry", "settings"}
+SHARED = {"classes", "compiled", "errors", "files", "frame", "frozen", "geometry", "settings"}
 CORE = {
     "config",
     "extrapolator",

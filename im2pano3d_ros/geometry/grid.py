@@ -65,3 +65,11 @@ def values_at(grid: Grid, points: np.ndarray) -> np.ndarray:
     values = np.full(inside.shape, UNKNOWN, grid.cells.dtype)
     values[inside] = grid.cells[cells[inside][:, 1], cells[inside][:, 0]]
     return values
+
+
+def resampled(source: Grid, layout: Grid, fill: float) -> np.ndarray:
+    """The source's value at each cell of `layout`, and `fill` outside it."""
+    cells = np.full(layout.cells.shape, fill, source.cells.dtype)
+    part, values = laid_over(source, layout)
+    cells[part] = values
+    return cells

@@ -3,7 +3,6 @@
 __all__ = [
     "costmap_mask",
     "explorer",
-    "hidden",
     "layout",
     "notes",
     "objects",

@@ -1,3 +1,3 @@
 """`im2pano3d explore`: worlds and policies in, the times of closed-loop trials out."""
 
-__all__ = ["command", "comparison", "rover", "trial"]
+__all__: list[str] = []

@@ -1,3 +1,3 @@
 """A snapshot and what is predicted in, the next best view out."""
 
-__all__ = ["attempts", "chooser", "expectation", "sightlines"]
+__all__ = ["attempts", "cameras", "memory", "offers", "targets", "tour"]
