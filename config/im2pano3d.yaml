@@ -43,7 +43,7 @@
     # turtlebot4_sim, gazebo.
     camera: ''
 
-    # Depth images. For several cameras, separate the topics with commas, here and below.
+    # Depth images or point clouds. For several cameras, separate the topics with commas, here and below.
     depth_topic: ''
 
     # Depth calibration. Empty means the camera_info beside the images.
@@ -72,6 +72,9 @@
     # Allowed: auto, raw, rectified. (live)
     depth_lens: auto
 
+    # 'fx fy cx cy' of the depth images, in place of a calibration that is missing or wrong.
+    intrinsics: ''
+
     # The TF frame of each depth camera. Empty means the images' frame_id.
     camera_frame: ''
 
@@ -87,6 +90,13 @@
 
     # The robot's base. Empty means base_footprint or base_link, if there is one.
     base_frame: ''
+
+    # Odometry or PoseStamped messages to take the poses from. Empty means TF; replay finds such a topic
+    # itself where TF has no poses.
+    pose_topic: ''
+
+    # The frame whose pose pose_topic gives. Empty means its child_frame_id, else base_link or the camera.
+    pose_frame: ''
 
     # How long a depth image waits for its pose, in seconds. Allowed: 0 to 8. (live)
     tf_timeout: 2.5

@@ -211,6 +211,50 @@ def color_stream(
     return events
 
 
+def pose_stream(kind="Odometry", child="base_link", pose_at=base_at, until=1.0, topic="/odom"):
+    events = []
+    for stamp in START + np.arange(-0.2, until + 0.15, 0.05):
+        link = transform(stamp, "odom", child, pose_at(stamp))
+        shift = link.transform.translation
+        bare = make(
+            "geometry_msgs/Pose",
+            make("geometry_msgs/Point", shift.x, shift.y, shift.z),
+            link.transform.rotation,
+        )
+        uncertain = make("geometry_msgs/PoseWithCovariance", bare, np.zeros(36))
+        if kind == "Odometry":
+            still = make("geometry_msgs/Twist", *[make("geometry_msgs/Vector3", 0.0, 0.0, 0.0)] * 2)
+            twist = make("geometry_msgs/TwistWithCovariance", still, np.zeros(36))
+            message = make("nav_msgs/Odometry", link.header, child, uncertain, twist)
+        else:
+            message = make(f"geometry_msgs/{kind}", link.header, bare if kind == "PoseStamped" else uncertain)
+        events.append((stamp, topic, message))
+    return events
+
+
+def cloud(points, colors=None, head=None, kind="<f4", color_field="rgb", padding=0):
+    """Of (H, W, 3) or (N, 3) points. The colour comes first, and rows may be padded."""
+    points = points.reshape(-1, *points.shape[-2:]) if points.size else points[None]
+    order, size = kind[0], np.dtype(kind).itemsize
+    layout = {"names": ["rgb", *"xyz"], "formats": [f"{order}u4", kind, kind, kind]}
+    table = np.zeros(points.shape[:2], {**layout, "offsets": [0, 4, 4 + size, 4 + 2 * size], "itemsize": 32})
+    table["x"], table["y"], table["z"] = np.moveaxis(points, 2, 0)
+    fields = [(name, 4 + size * n, 7 if size == 4 else 8) for n, name in enumerate("xyz")]
+    if colors is not None:
+        table["rgb"] = colors.reshape(points.shape) @ np.array([1 << 16, 1 << 8, 1])
+        fields += (
+            [(name, 2 - n, 2) for n, name in enumerate("rgb")]
+            if color_field == "r g b"
+            else [(color_field, 0, 7)]
+        )
+    rows = np.pad(table.view(np.uint8), ((0, 0), (0, padding)))
+    fields = [make("sensor_msgs/PointField", *field, 1) for field in fields]
+    sizes = order == ">", 32, rows.shape[1]
+    return make(
+        "sensor_msgs/PointCloud2", head or header(0), *table.shape, fields, *sizes, rows.ravel(), False
+    )
+
+
 def robot(until=1.0, **options):
     return static_tf(options.get("prefix", "")) + odometry(until, **options)
 

@@ -13,8 +13,8 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.offline.output_folder import OutputFolder
+from im2pano3d_ros.offline.output_settings import FILES
 from im2pano3d_ros.offline.readers.images import read_channel, read_depth, read_image
-from im2pano3d_ros.offline.replay_command import FILES
 from im2pano3d_ros.settings.formats.options import add_options, given_options
 from im2pano3d_ros.settings.labelling import LabellingSettings
 
@@ -43,9 +43,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     }
     with folder.staging() as staged:
         about = {"title": args.image.name, "facts": facts, "notes": notes}
-        write_results(
-            staged, room, extrapolator.complete(), "world", path=np.zeros((1, 2)), earlier=(), **about
-        )
+        write_results(staged, room, extrapolator.complete(), "world", **about)
     sys.stderr.writelines(f"{note}\n" for note in notes)
     print(
         *(f"{name}: {value}" for name, value in facts.items()),

@@ -93,7 +93,7 @@ class Recording:
 
     def warnings(self) -> list[str]:
         """All that went wrong or was assumed, one sentence for each kind."""
-        return self._source.warnings() + self.assembler.notices() + self._barren
+        return self._source.warnings() + list(self.assembler.notices().values()) + self._barren
 
     def _open(self) -> Source:
         if not (self.path / "depth.txt").is_file():

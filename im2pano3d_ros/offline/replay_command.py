@@ -16,26 +16,16 @@ from tqdm import tqdm
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.offline.output_folder import OutputFolder
+from im2pano3d_ros.offline.output_settings import FILES, OutputSettings
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.settings.formats.options import add_options, given_options, option_name
 from im2pano3d_ros.settings.formats.yaml_file import read_parameters, section_names
 from im2pano3d_ros.settings.node import OWNED_BY_ROS, NodeSettings
 from im2pano3d_ros.settings.sensing import RecordingSettings
 
-FILES = (
-    "prediction.npz",
-    "observed.ply",
-    "predicted.ply",
-    "completed.ply",
-    "map.pgm",
-    "map.yaml",
-    "overview.png",
-    "report.html",
-)
-
 
 @dataclass(frozen=True, kw_only=True)
-class ReplaySettings(Config, RecordingSettings):
+class ReplaySettings(OutputSettings, Config, RecordingSettings):
     """Every option of replay."""
 
 
@@ -58,7 +48,10 @@ class _SayOnce(logging.Handler):
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.usage = "%(prog)s RECORDING --out DIR [options]"
     parser.add_argument(
-        "recording", type=Path, metavar="RECORDING", help="a ROS 2 or ROS 1 bag, or a TUM-style folder"
+        "recording",
+        type=Path,
+        metavar="RECORDING",
+        help="a ROS 2 or ROS 1 bag, or a folder of depth images and poses",
     )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help=f"where to write {', '.join(FILES)}"
@@ -74,7 +67,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     logging.basicConfig(format="%(message)s", handlers=[_SayOnce()])
     logging.getLogger("im2pano3d_ros").setLevel(logging.INFO)
     try:
-        _replay(arguments.recording.expanduser(), OutputFolder(arguments.out.expanduser(), FILES), settings)
+        folder = OutputFolder(arguments.out.expanduser(), settings.files())
+        _replay(arguments.recording.expanduser(), folder, settings)
     except InputError as error:
         raise InputError(_with_option_names(str(error))) from error
     return 0
@@ -104,7 +98,8 @@ def _replay(path: Path, folder: OutputFolder, settings: ReplaySettings) -> None:
         # torch takes seconds to import, so a mistake in the arguments is reported first.
         from im2pano3d_ros.offline.replay import Replay
 
-        replay = Replay(recording, Config(**{name: getattr(settings, name) for name in Config.declared()}))
+        config = Config(**{name: getattr(settings, name) for name in Config.declared()})
+        replay = Replay(recording, config.for_camera(settings.camera), settings)
         gc.freeze()  # Otherwise every full collection, and the exit, walks all that the imports made.
         layout = "{percentage:3.0f}%|{bar}| {n:.0f} of {total:.0f} s [{elapsed}<{remaining}]"
         total_s = max(recording.duration_s, 1e-3)

@@ -1,3 +1,6 @@
-"""From messages to Frames: decoding, the camera model, pairing and transforms."""
+"""ROS messages in, Frames out: decoding, the camera model, pairing by stamp, and poses.
 
-__all__ = ["assembler", "backend", "images", "ledger", "portable", "tf", "topics"]
+Start at `assembler`. Nothing here imports ROS, so the node and replay share all of it.
+"""
+
+__all__ = ["assembler", "backend", "fault_log", "images", "portable", "tf", "topics"]

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from im2pano3d_ros.geometry.poses import PoseVector
+
 Message = Any
 
 
@@ -59,3 +61,13 @@ class Backend(Protocol):
 def stamp_ns(message: Message) -> int:
     stamp = message.header.stamp
     return int(stamp.sec) * 1_000_000_000 + int(stamp.nanosec)
+
+
+def pose_vector(transform: Message) -> PoseVector:
+    """The seven numbers of a TransformStamped."""
+    t, q = transform.transform.translation, transform.transform.rotation
+    return t.x, t.y, t.z, q.x, q.y, q.z, q.w
+
+
+def is_cloud(message: Message) -> bool:
+    return hasattr(message, "point_step")

@@ -8,7 +8,9 @@ from im2pano3d_ros.sensing.camera_queue import CameraQueue
 from im2pano3d_ros.sensing.topics import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
+    DEPTH_TYPES,
     IMAGE,
+    POSE_TYPES,
     TF_MESSAGE,
     without_transport,
 )
@@ -36,12 +38,12 @@ def camera_problems(
     # Colour is optional, so its absence is only news if it was asked for or has been there.
     expects_color = queue.color.heard_at is not None or settings.camera or settings.color_topic
     if silent(queue.heard_at):
-        text = _silent_topic(topics.depth, queue.heard_at, published, now)
+        text = _silent_topic(topics.depth, queue.heard_at, published, now, DEPTH_TYPES)
         yield Problem(
             f"silent {topics.depth}", f"{text} {_depth_cure(queue, settings, published)}".strip(), True
         )
     elif silent(queue.delivered_at):
-        yield from _held_up(queue, published, now)
+        yield from _why_no_frames(queue, published, now)
     elif topics.color and expects_color and silent(queue.color.heard_at):
         text = _silent_topic(topics.color, queue.color.heard_at, published, now)
         yield Problem(f"silent {topics.color}", f"{text} Going on with depth alone.", False)
@@ -84,14 +86,25 @@ def _depth_cure(queue: CameraQueue, settings: SensingSettings, published: Mappin
     return hint or "Start the camera's driver, or set camera or depth_topic."
 
 
-def _held_up(queue: CameraQueue, published: Mapping[str, str], now: float) -> Iterator[Problem]:
+def _why_no_frames(queue: CameraQueue, published: Mapping[str, str], now: float) -> Iterator[Problem]:
     topics = queue.topics
-    if queue.depth_info.heard_at is None:
+    if queue.lacks_info:
         text = _silent_topic(topics.depth_info, None, published, now, (CAMERA_INFO,))
         yield Problem(f"no_camera_info {topics.depth}", f"{text} Depth needs it; set depth_info_topic.", True)
-    elif error := queue.last_error or queue.holdup(now):
+    elif error := queue.last_error or queue.explain_head(now):
         text = f"No frames from {topics.depth}: {error}."
-        elsewhere = sorted(name for name, kind in published.items() if kind == TF_MESSAGE)
-        if error.cause == "tf_missing" and set(elsewhere) - {"/tf", "/tf_static"}:
-            text += f" TF is published on {', '.join(elsewhere[:6])}."
+        if error.cause == "tf_missing":
+            text += _other_sources_of_poses(published)
         yield Problem(f"{error.cause} {topics.depth}", text, True)
+
+
+def _other_sources_of_poses(published: Mapping[str, str]) -> str:
+    tf = sorted(name for name, kind in published.items() if kind == TF_MESSAGE)
+    if elsewhere := [name for name in tf if name.endswith("/tf") and name != "/tf"]:
+        first = elsewhere[0]
+        return (
+            f" TF is published on {', '.join(tf[:6])}. To read {first}, remap it as Nav2 does: "
+            f"-r /tf:={first} -r /tf_static:={first}_static, or launch in that namespace."
+        )
+    poses = sorted(name for name, kind in published.items() if kind in POSE_TYPES)
+    return f" To take poses from a topic, set pose_topic to one of {', '.join(poses[:6])}." if poses else ""

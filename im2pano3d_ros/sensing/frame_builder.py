@@ -1,100 +1,161 @@
 """Decoding one camera's placed captures into Frames. This is the slow part, and runs outside any lock."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.sensing.backend import Backend, Message
+from im2pano3d_ros.geometry.poses import BODY_FROM_OPTICAL, inverse
+from im2pano3d_ros.sensing.backend import Backend, Message, is_cloud
 from im2pano3d_ros.sensing.camera_queue import Capture
-from im2pano3d_ros.sensing.images.camera_model import CameraModel, camera_model, lens_from_name
+from im2pano3d_ros.sensing.clouds.decoding import decode_cloud
+from im2pano3d_ros.sensing.clouds.projection import CloudProjector, DepthImage
+from im2pano3d_ros.sensing.fault_log import FaultLog
+from im2pano3d_ros.sensing.images.camera_model import CameraModel, camera_model, lens_from_name, parse_pinhole
 from im2pano3d_ros.sensing.images.decoding import decode_color, decode_depth, decode_labels
 from im2pano3d_ros.sensing.images.registration import register, undistort
-from im2pano3d_ros.sensing.ledger import Ledger
+from im2pano3d_ros.sensing.tf.axes import has_body_axes, has_z_up
 from im2pano3d_ros.sensing.tf.locator import Placement
 from im2pano3d_ros.sensing.topics import CameraTopics
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 _NEAREST_PLAUSIBLE_M = 0.1
+_IDENTITY = np.eye(4)
 
 
-class Placed(NamedTuple):
-    """A capture with all that TF knows of it."""
+class PlacedCapture(NamedTuple):
+    """A capture with all that TF knows of it. The poses are of TF frames, whichever axes those have."""
 
     capture: Capture
     placement: Placement
-    color_from_depth: np.ndarray | None
-    labels_from_depth: np.ndarray | None
+    map_from_world: np.ndarray | None
+    world_from_color: np.ndarray | None
+    world_from_labels: np.ndarray | None
+    world_from_cloud: np.ndarray | None
+    """None unless the depth is a cloud in another frame than its sensor's."""
 
 
 class FrameBuilder:
-    def __init__(self, topics: CameraTopics, backend: Backend, ledger: Ledger) -> None:
-        self._topics, self._backend, self._ledger = topics, backend, ledger
+    def __init__(self, topics: CameraTopics, backend: Backend, log: FaultLog, intrinsics: str) -> None:
+        self._topics, self._backend, self._log = topics, backend, log
+        self._pinhole = parse_pinhole(intrinsics) if intrinsics else None
+        if self._pinhole and self._pinhole[1] < 0:
+            raise InputError("'intrinsics' may have a negative fy only for a folder of images")
+        self._projector = CloudProjector()
+        self._axes: tuple[str, bool] | None = None
+        """The camera's frame, and whether it has body axes. Decided once, as a camera may turn any way later."""
         self._implausible_streak = 0
         self._built = 0
 
-    def build(self, placed: Placed, settings: SensingSettings, max_range: float) -> Frame:
-        """Raises a FrameError for bad depth. Bad colour or labels are left out, with a notice."""
-        capture, placement = placed.capture, placed.placement
-        lens = lens_from_name(self._topics.depth) if settings.depth_lens == "auto" else settings.depth_lens
-        depth = decode_depth(capture.depth, self._backend, settings.depth_scale)
-        model = camera_model(capture.depth_info, depth.shape, lens)
-        self._check_values(depth, max_range)
-        depth = undistort(depth, model)
+    def build(self, placed: PlacedCapture, settings: SensingSettings, max_range: float) -> list[Frame]:
+        """One Frame, or up to four of a wide cloud. Raises a FrameError for bad depth.
+
+        Bad colour or labels are left out, with a notice.
+        """
+        capture, topics = placed.capture, self._topics
+        lens = lens_from_name(topics.depth) if settings.depth_lens == "auto" else settings.depth_lens
+        images = self._project(placed) if is_cloud(capture.depth) else [self._decode(placed, settings, lens)]
+        self._check_values(images[0].depth, max_range)
+        decoded = cache(lambda decode, name: decode(getattr(capture, name), self._backend))
 
         def registered(
-            topic: str,
-            message: Message,
-            decode: Callable[..., np.ndarray],
-            pose: np.ndarray | None,
-            fill: int,
+            image: DepthImage, name: str, decode: Callable, pose: np.ndarray | None, fill: int
         ) -> np.ndarray | None:
+            message, topic = getattr(capture, name), getattr(topics, name)
             if message is None:
                 return None
             try:
-                image = decode(message, self._backend)
-                its_model = self._model_of(message, image.shape, capture, lens)
-                return register(
-                    image, its_model, depth, model, _pose_of(message, pose, its_model == model), fill
-                )
+                pixels = decoded(decode, name)
+                model = self._model_of(message, pixels.shape, capture, image, lens)
+                if pose is None and model != image.model:
+                    frame = message.header.frame_id[:255]
+                    raise FrameError("tf_missing", f"TF has no link to its frame {frame}")
+                # Two cameras never calibrate alike, so with one model the driver has aligned the images.
+                motion = _IDENTITY if pose is None else _optical_from_depth(pose, placed, image)
+                return register(pixels, model, image.depth, image.model, motion, fill)
             except FrameError as error:
-                self._ledger.notice(f"unused {topic}", f"Going on without {topic}: {error}.")
+                self._log.notice(f"unused {topic}", f"Going on without {topic}: {error}.")
                 return None
 
-        return Frame(
-            depth=depth,
-            intrinsics=model.intrinsics,
-            pose=placement.world_from_optical,
-            stamp=capture.tf_stamp_ns / 1e9,
-            color=registered(self._topics.color, capture.color, decode_color, placed.color_from_depth, 0),
-            labels=registered(
-                self._topics.labels, capture.labels, decode_labels, placed.labels_from_depth, UNLABELLED
-            ),
-            base_pose=placement.world_from_base,
-            map_from_world=placement.map_from_world,
-            camera=self._topics.depth,
-        )
+        return [
+            Frame(
+                depth=image.depth,
+                intrinsics=image.model.intrinsics,
+                pose=placed.placement.world_from_camera @ image.sensor_from_optical,
+                stamp=capture.tf_stamp_ns / 1e9,
+                color=registered(image, "color", decode_color, placed.world_from_color, 0)
+                if image.color is None
+                else image.color,
+                labels=registered(image, "labels", decode_labels, placed.world_from_labels, UNLABELLED),
+                base_pose=placed.placement.world_from_base,
+                map_from_world=placed.map_from_world,
+                camera=f"{topics.depth} {image.side}".strip(),
+            )
+            for image in images
+        ]
+
+    def _decode(self, placed: PlacedCapture, settings: SensingSettings, lens: str) -> DepthImage:
+        capture = placed.capture
+        depth = decode_depth(capture.depth, self._backend, settings.depth_scale)
+        if self._pinhole:
+            model = CameraModel(depth.shape[1], depth.shape[0], self._pinhole)
+        else:
+            model = camera_model(capture.depth_info, depth.shape, lens)
+        depth, axes = undistort(depth, model), settings.camera_axes
+        is_body = self._has_body_axes(placed.placement, depth, model) if axes == "auto" else axes == "body"
+        return DepthImage(depth, model, BODY_FROM_OPTICAL if is_body else _IDENTITY)
+
+    def _has_body_axes(self, placement: Placement, depth: np.ndarray, model: CameraModel) -> bool:
+        frame, base = placement.names.camera, placement.world_from_base
+        if self._axes is None or self._axes[0] != frame:
+            floor_z = 0.0 if base is None else base[2, 3]
+            self._axes = frame, has_body_axes(frame, placement.world_from_camera, depth, model, floor_z)
+        if self._axes[1]:
+            self._log.notice(
+                "camera_axes",
+                f"{frame} has z up, as a body frame has and an optical one has not, so its camera is taken to "
+                "look along its x; camera_axes overrides.",
+            )
+        return self._axes[1]
+
+    def _project(self, placed: PlacedCapture) -> list[DepthImage]:
+        points, colors = decode_cloud(placed.capture.depth)
+        frame, pose = placed.placement.names.camera, placed.placement.world_from_camera
+        if placed.world_from_cloud is not None:
+            sensor_from_cloud = inverse(pose) @ placed.world_from_cloud
+            with np.errstate(invalid="ignore"):
+                points = (points @ sensor_from_cloud[:3, :3].T + sensor_from_cloud[:3, 3]).astype(np.float32)
+        first, *others = self._projector.project(points, colors, up=pose[2, :3])
+        if "optical" in frame and not first.side and first.sensor_from_optical[0, 2] and not has_z_up(pose):
+            # Gazebo's depth cameras send these.
+            text = f"The points on {self._topics.depth} lie along x, so they are turned to fit {frame}."
+            self._log.notice("cloud_axes", text)
+            first = first._replace(sensor_from_optical=BODY_FROM_OPTICAL.T @ first.sensor_from_optical)
+        return [first, *others]
 
     def _model_of(
-        self, message: Message, shape: tuple[int, ...], capture: Capture, depth_lens: str
+        self, message: Message, shape: tuple[int, ...], capture: Capture, depth: DepthImage, depth_lens: str
     ) -> CameraModel:
         """Of a colour or label image. With no calibration of its own, it shares the depth's if it can."""
         in_depth_frame = shares_frame(message, capture.depth)
-        info = capture.color_info
+        info = None if self._pinhole and in_depth_frame else capture.color_info
         if info is not None and (
             message is capture.color
             or not in_depth_frame
             or (shares_frame(message, info) and shape[:2] == (info.height, info.width))
         ):
             return camera_model(info, shape, lens_from_name(self._topics.color))
-        if in_depth_frame:
+        if in_depth_frame and capture.depth_info is not None and not self._pinhole:
             return camera_model(capture.depth_info, shape, depth_lens)
+        is_same_shape = abs(shape[1] * depth.model.height / (shape[0] * depth.model.width) - 1) < 0.01
+        if in_depth_frame and is_same_shape and not depth.is_resampled:
+            return depth.model.resized(shape)
         raise FrameError(
-            "no_camera_info",
-            "it is in another frame than the depth, and has no camera_info; set color_info_topic",
+            "no_camera_info", "it is not aligned with the depth, and has no camera_info; set color_info_topic"
         )
 
     def _check_values(self, depth: np.ndarray, max_range: float) -> None:
@@ -108,14 +169,14 @@ class FrameBuilder:
             return
         topic = self._topics.depth
         if len(readings):
-            self._ledger.notice(
+            self._log.notice(
                 f"units {topic}",
                 f"Nearly all depth on {topic} is out of range: the median is "
                 f"{np.median(readings.astype(float)):.3g} m and max_range is {max_range:g} m. "
                 "If the units are wrong, set depth_scale (0.0001 for tenths of a millimetre).",
             )
         else:
-            self._ledger.notice(
+            self._log.notice(
                 f"blind {topic}", f"The images on {topic} hold no valid depth; is the lens covered?"
             )
 
@@ -124,10 +185,8 @@ def shares_frame(message: Message, other: Message) -> bool:
     return message.header.frame_id.lstrip("/") in ("", other.header.frame_id.lstrip("/"))
 
 
-def _pose_of(message: Message, image_from_depth: np.ndarray | None, same_model: bool) -> np.ndarray:
-    if image_from_depth is not None:
-        return image_from_depth
-    if same_model:
-        # Two cameras never calibrate alike, so the driver has aligned these.
-        return np.eye(4)
-    raise FrameError("tf_missing", f"TF has no link to its frame {message.header.frame_id[:255]}")
+def _optical_from_depth(world_from_frame: np.ndarray, placed: PlacedCapture, depth: DepthImage) -> np.ndarray:
+    """Of a colour or label camera. It looks the same way as the depth camera, which tells its frame's axes."""
+    motion = inverse(world_from_frame) @ placed.placement.world_from_camera @ depth.sensor_from_optical
+    is_body = has_z_up(world_from_frame) if depth.side else motion[0, 2] > 0.8
+    return BODY_FROM_OPTICAL.T @ motion if is_body else motion

@@ -1,9 +1,9 @@
 """The most that is accepted. Anything past a limit is refused before memory is set aside for it."""
 
 from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.frame import MAX_IMAGE_SIDE
 
-MAX_IMAGE_SIDE = 4096
-MAX_CAMERAS = 16
+MAX_CLOUD_POINTS = 1 << 22
 MAX_TF_FRAMES = 2048
 MAX_FRAME_ID_LENGTH = 255
 MAX_TRANSLATION_M = 2e7

@@ -10,11 +10,14 @@ MAX_SKEW_NS = 120_000_000
 _CACHE_SIZE = 16
 
 
-class Companion:
-    """A topic that accompanies depth images."""
+class PairedTopic:
+    """The latest messages of a camera_info, colour or label topic, to be matched to depth by their stamps.
 
-    def __init__(self, topic: str, backend: Backend, patience_s: float) -> None:
-        self.topic, self._backend, self._patience_s = topic, backend, patience_s
+    A depth image waits up to `max_wait_s` for its match.
+    """
+
+    def __init__(self, topic: str, backend: Backend, max_wait_s: float) -> None:
+        self.topic, self._backend, self._max_wait_s = topic, backend, max_wait_s
         self._cache = backend.image_cache(_CACHE_SIZE)
         self.newest: Message = None
         self.newest_ns: int | None = None
@@ -32,14 +35,14 @@ class Companion:
         self._unmatched += 1
         self.newest, self.newest_ns, self.heard_at = message, stamp, now
 
-    def is_due(self, stamp: int, arrived_at: float, now: float) -> bool:
+    def is_expected(self, stamp: int, arrived_at: float, now: float) -> bool:
         """Whether a better match for a depth image is likely to come, and soon enough to wait for."""
         if self._needed_since is None:
             self._needed_since = arrived_at
-        if not self.topic or now - arrived_at >= self._patience_s:
+        if not self.topic or now - arrived_at >= self._max_wait_s:
             return False
         if self.newest_ns is None or self.heard_at is None:
-            return now - self._needed_since < min(self._patience_s, 0.15)
+            return now - self._needed_since < min(self._max_wait_s, 0.15)
         return now - self.heard_at < ALIVE_S and self.newest_ns < stamp - SAME_INSTANT_NS
 
     def nearest(self, stamp: int) -> Message:
@@ -58,6 +61,6 @@ class Companion:
         self._unmatched = 0
         return abs(self.newest_ns - stamp) / 1e9
 
-    def in_force(self, stamp: int) -> Message:
+    def valid_at(self, stamp: int) -> Message:
         """The last message up to a stamp, however old; else the first after it; else None."""
         return next(iter(self._cache.around(stamp + SAME_INSTANT_NS)), None)

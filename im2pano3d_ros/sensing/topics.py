@@ -1,18 +1,27 @@
 """Which topics make up each camera."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.sensing.limits import MAX_CAMERAS
+from im2pano3d_ros.frame import MAX_CAMERAS
 from im2pano3d_ros.settings.presets import PRESETS, Preset
 from im2pano3d_ros.settings.sensing import SensingSettings
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+DEPTH_TYPES = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
+POSE_TYPES = (
+    "nav_msgs/msg/Odometry",
+    "geometry_msgs/msg/PoseStamped",
+    "geometry_msgs/msg/PoseWithCovarianceStamped",
+)
 
+_CLOUD_NAME = re.compile(r"(points|cloud)[^/]*$", re.I)
 _UNREMAPPED = Preset("depth/image", "color/image")
 
 
@@ -30,9 +39,14 @@ class CameraTopics:
 
     def types(self) -> dict[str, str]:
         """The message type that each topic's name implies."""
-        images = [topic for topic in (self.depth, self.color, self.labels) if topic]
-        types = {topic: IMAGE if topic == without_transport(topic) else COMPRESSED_IMAGE for topic in images}
+        types = {topic: implied_type(topic) for topic in (self.depth, self.color, self.labels) if topic}
         return types | {topic: CAMERA_INFO for topic in (self.depth_info, self.color_info) if topic}
+
+
+def implied_type(topic: str) -> str:
+    if topic != without_transport(topic):
+        return COMPRESSED_IMAGE
+    return POINT_CLOUD if _CLOUD_NAME.search(topic) else IMAGE
 
 
 def without_transport(topic: str) -> str:
@@ -43,6 +57,11 @@ def info_beside(topic: str) -> str:
     """Where image_transport puts the calibration of an image topic."""
     folder, slash, _ = without_transport(topic).rpartition("/")
     return f"{folder}{slash}camera_info"
+
+
+def pose_topic(settings: SensingSettings) -> str:
+    """Empty where the poses are in TF."""
+    return "" if settings.pose_topic == "none" else settings.pose_topic
 
 
 def split_names(text: str) -> list[str]:
@@ -66,9 +85,7 @@ def camera_topics(settings: SensingSettings, resolve: Callable[[str], str] = abs
     def image(name: str, transport: str = "raw") -> str:
         topic = name and resolve(name)
         return (
-            f"{topic}/{transport}"
-            if topic and transport != "raw" and topic == without_transport(topic)
-            else topic
+            f"{topic}/{transport}" if topic and transport != "raw" and implied_type(topic) == IMAGE else topic
         )
 
     def info(name: str, image_name: str) -> str:

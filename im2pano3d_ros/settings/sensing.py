@@ -12,7 +12,8 @@ class SensingSettings(Settings):
 
     camera: str = setting("", "Take the topics from this driver's preset.", choices=("", *PRESETS))
     depth_topic: str = setting(
-        "", "Depth images. For several cameras, separate the topics with commas, here and below."
+        "",
+        "Depth images or point clouds. For several cameras, separate the topics with commas, here and below.",
     )
     depth_info_topic: str = setting("", "Depth calibration. Empty means the camera_info beside the images.")
     color_topic: str = setting("", "Colour images, or 'none' for a camera whose colour is not wanted.")
@@ -36,6 +37,9 @@ class SensingSettings(Settings):
         choices=("auto", "raw", "rectified"),
         live=True,
     )
+    intrinsics: str = setting(
+        "", "'fx fy cx cy' of the depth images, in place of a calibration that is missing or wrong."
+    )
     camera_frame: str = setting("", "The TF frame of each depth camera. Empty means the images' frame_id.")
     camera_axes: str = setting(
         "auto",
@@ -53,6 +57,15 @@ class SensingSettings(Settings):
     base_frame: str = setting(
         "", "The robot's base. Empty means base_footprint or base_link, if there is one."
     )
+    pose_topic: str = setting(
+        "",
+        "Odometry or PoseStamped messages to take the poses from. Empty means TF; replay finds such a topic "
+        "itself where TF has no poses.",
+    )
+    pose_frame: str = setting(
+        "",
+        "The frame whose pose pose_topic gives. Empty means its child_frame_id, else base_link or the camera.",
+    )
     tf_timeout: float = setting(
         2.5, "How long a depth image waits for its pose, in seconds.", limits=(0, 8), live=True
     )
@@ -69,4 +82,9 @@ class RecordingSettings(SensingSettings):
     """Recordings"""
 
     tf_topic: str = setting("", "A bag's TF topics. Empty means tf and tf_static in the camera's namespace.")
-    intrinsics: str = setting("", "'fx fy cx cy' of a TUM-style folder. Empty means its calibration.txt.")
+    trajectory: str = setting(
+        "", "A folder's file of poses, where it has several or the file lies elsewhere."
+    )
+    level: bool = setting(
+        True, "Turn a world whose z is not up, as visual SLAM's, to fit the floor and walls."
+    )

@@ -11,7 +11,6 @@ from im2pano3d_ros.classes import PERSON, UNLABELLED, Label
 from im2pano3d_ros.cli import main
 from im2pano3d_ros.geometry import equirectangular, skybox
 from im2pano3d_ros.labelling.surround import Surroundings
-from im2pano3d_ros.offline.replay_command import FILES
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.render import render_panorama
 
@@ -138,7 +137,7 @@ def test_the_command_writes_what_replay_does(tmp_path, capsys):
         -15,
     ]
     assert main(list(map(str, command))) == 0
-    assert all((tmp_path / "out" / name).is_file() for name in FILES)
+    assert all((tmp_path / "out" / name).is_file() for name in ("report.html", "prediction.npz"))
     with np.load(tmp_path / "out/prediction.npz") as room:
         misses = abs(np.linalg.norm(room["points"] - room["center"], axis=2) - TRUTH.range_m)
         assert room["observed"].mean() > 0.05

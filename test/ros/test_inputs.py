@@ -104,7 +104,7 @@ def test_two_robots_with_the_same_frame_names_stay_apart(stack):
         yaw: Rig(stack, *namespace_arguments(name), topics=GRIDS) for yaw, name in [(0.0, "/a"), (3.1, "/b")]
     }
     for name in "/a", "/b":
-        start_node(stack, "-r", f"__ns:={name}")  # Each must find its own TF unaided.
+        start_node(stack, *namespace_arguments(name))
     for _ in range(2):
         for yaw, rig in rigs.items():
             rig.show(view(yaw), "occupancy/observed")

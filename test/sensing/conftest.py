@@ -35,6 +35,8 @@ class Bench:
         for self.now, topic, message in rig.in_order(events):
             if topic.startswith("/tf"):
                 self.assembler.receive_transforms(message, topic == "/tf_static")
+            elif hasattr(message, "pose"):
+                self.assembler.receive_pose(message)
             else:
                 self.assembler.receive(topic, message)
             if taking:

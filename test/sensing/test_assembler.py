@@ -9,7 +9,6 @@ from camera_rig import START
 
 from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.sensing import camera_queue, limits
-from im2pano3d_ros.sensing.assembler import Restart
 from im2pano3d_ros.sensing.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TF_MESSAGE, camera_topics
 from im2pano3d_ros.settings.presets import PRESETS
 from im2pano3d_ros.settings.sensing import SensingSettings
@@ -65,12 +64,27 @@ def test_settings_change_while_running(bench):
     assert second.depth == pytest.approx(2 * first.depth)
 
 
-def test_forgetting_tf_restarts_with_the_new_tree(bench):
+@pytest.mark.parametrize("offset", [-1.0, -0.2, 1.0])
+def test_a_live_change_of_the_stamp_offset_loses_nothing(bench, offset):
+    events = rig.robot(4, since=-2) + rig.depth_stream(rig.stamps(20), SMALL)
+    run = bench().play([event for event in events if event[0] < START + 0.95])
+    run.assembler.configure(SensingSettings(stamp_offset=offset), 6)
+    run.play([event for event in events if event[0] >= START + 0.95])
+    assert [item.stamp for item in run.items[10:]] == pytest.approx(rig.stamps(20)[10:] + offset)
+    assert not run.warnings
+
+
+def test_lost_messages_are_counted_and_reported(bench):
     run = bench().play(rig.robot() + rig.depth_stream())
-    run.assembler.forget_transforms()
-    run.play(rig.robot(2, prefix="a/") + rig.depth_stream([START + 1.5], frame=f"a/{rig.OPTICAL}"))
-    assert isinstance(run.items[4], Restart)
-    assert run.assembler.world_frame == "a/odom"
+    run.assembler.count_lost(rig.DEPTH, 3)
+    assert run.assembler.counts() == (4, 4, {"lost_in_transport": 3})
+    assert "large_messages" in run.assembler.diagnose({})[0].text
+
+
+def test_the_latest_transform_can_be_looked_up(bench):
+    run = bench().play(rig.robot())
+    assert run.assembler.lookup("/base_link", "camera_link") == pytest.approx(rig.BASE_FROM_LINK)
+    assert run.assembler.lookup("map", "odom") is None
 
 
 def test_frames_past_the_limit_are_refused_and_the_known_ones_go_on(bench):
@@ -97,7 +111,7 @@ def test_a_healthy_depth_only_camera_has_no_problems(bench):
         ({"/depth/image/compressedDepth": COMPRESSED_IMAGE}, "Set depth_transport to compressedDepth"),
         ({"/oak/stereo/image_raw": IMAGE}, "Set camera to oak"),
         ({"/depth/image": IMAGE}, "has a publisher, but nothing has arrived"),
-        ({"/depth/image": "sensor_msgs/msg/PointCloud2"}, "carries sensor_msgs/msg/PointCloud2"),
+        ({"/depth/image": "sensor_msgs/msg/LaserScan"}, "carries sensor_msgs/msg/LaserScan"),
     ],
 )
 def test_a_silent_depth_topic_is_explained(bench, published, words):
@@ -112,7 +126,12 @@ def test_a_silent_depth_topic_is_explained(bench, published, words):
             {"/cam/camera_info": CAMERA_INFO},
             "similar topics: /cam/camera_info",
         ),
-        (lambda depth: depth, {"/robot1/tf": TF_MESSAGE}, "TF is published on /robot1/tf"),
+        (
+            lambda depth: depth,
+            {"/robot1/tf": TF_MESSAGE},
+            "-r /tf:=/robot1/tf -r /tf_static:=/robot1/tf_static",
+        ),
+        (lambda depth: depth, {"/vio": "nav_msgs/msg/Odometry"}, "set pose_topic to one of /vio"),
         (lambda depth: rig.static_tf() + depth, {}, "no link from odom to base_link"),
         (lambda depth: rig.robot(-0.2) + depth, {}, "TF odom -> base_link has been silent"),
         (lambda depth: rig.robot(4) + rig.depth_stream(rig.stamps(40), SMALL, skew=15), {}, "15.0 s ahead"),

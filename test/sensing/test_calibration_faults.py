@@ -63,6 +63,8 @@ def test_info_that_can_be_told_gives_the_same_room(sense, info):
         (lambda head: Lens().info(head, k=np.eye(3).ravel(), p=np.eye(3, 4).ravel()), "camera_info_mismatch"),
         (lambda head: Lens(128, 72, 100).info(head), "camera_info_mismatch"),
         (lambda head: Lens(640, 480, 500).info(head, width=64, height=48), "camera_info_mismatch"),
+        (lambda head: Lens(32, 24, 25).info(head, width=64, height=48), "camera_info_mismatch"),
+        (lambda head: Lens(112, 84, 88).info(head, width=64, height=48), "camera_info_mismatch"),
         (lambda head: Lens(k1=0.1).info(head, distortion_model="double_sphere"), "distortion"),
     ],
 )
@@ -70,6 +72,13 @@ def test_info_that_cannot_be_told_is_refused(sense, info, cause):
     run = sense(rig.robot() + with_info(rig.depth_stream(), info))
     assert run.dropped == {cause: 4}
     assert not run.frames
+
+
+def test_intrinsics_of_another_size_are_named_and_can_be_replaced(sense):
+    events = rig.depth_stream() + rig.color_stream()
+    wrong = rig.robot() + with_info(events, lambda head: Lens(32, 24, 25).info(head, width=64, height=48))
+    assert "that of a 32 x 24 image" in sense(wrong).said
+    rig.assert_room(sense(wrong, intrinsics="50 50 31.5 23.5").frames, color_within=1)
 
 
 @pytest.mark.parametrize("lens", [Lens(160, 120, 125, k1=-0.18), Lens(160, 120, 110, k1=0.05, fisheye=True)])

@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.sensing.fault_log import FaultLog
 from im2pano3d_ros.sensing.images.camera_model import camera_model
 from im2pano3d_ros.sensing.images.decoding import decode_color, decode_depth, decode_labels
 from im2pano3d_ros.sensing.images.registration import register, undistort
 from im2pano3d_ros.sensing.images.rvl import decode_rvl
-from im2pano3d_ros.sensing.ledger import Ledger
 from im2pano3d_ros.sensing.portable import PortableBackend
 from im2pano3d_ros.sensing.tf.tree import TfTree
 
@@ -135,7 +135,7 @@ faults = st.none() | st.tuples(st.sampled_from(["translation", "rotation"]), st.
 @seeded
 @given(st.lists(st.tuples(names, names, times, st.booleans(), faults), max_size=25))
 def test_transforms(links):
-    tree = TfTree(PortableBackend(), Ledger(lambda text: None, lambda: 0))
+    tree = TfTree(PortableBackend(), FaultLog(lambda text: None, lambda: 0))
     for parent, child, stamp, static, fault in links:
         transform = rig.transform(stamp, parent, child, rig.pose((1, stamp % 7, 0), yaw=stamp))
         if fault:

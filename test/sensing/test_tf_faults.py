@@ -1,5 +1,6 @@
 """Frames, TF timing and time."""
 
+import copy
 from dataclasses import replace
 
 import camera_rig as rig
@@ -232,3 +233,129 @@ def test_several_cameras_each_keep_their_own_lens_and_mount(sense):
         ("/rear/depth", True),
     }
     assert not restarts(run)
+
+
+SMALL = rig.Lens(16, 12, 12)
+
+
+def clock_set_back(events, at, seconds):
+    """Every stamp from a moment on is earlier. Messages arrive as before."""
+    events = copy.deepcopy(events)
+    heads = {id(each.header): each.header for _, _, m in events for each in getattr(m, "transforms", [m])}
+    for head in heads.values():
+        if (stamp := head.stamp.sec + head.stamp.nanosec / 1e9) >= START + at:
+            head.stamp = rig.header(stamp - seconds).stamp
+    return events
+
+
+@pytest.mark.parametrize(
+    ("seconds", "period", "tf_delay"), [(1, 0.1, 0), (0.7, 1 / 30, 0.3), (3, 0.1, 0.3), (900, 1 / 30, 0)]
+)
+def test_a_clock_that_is_set_back_keeps_the_map_and_the_correction(sense, seconds, period, tf_delay):
+    times = rig.stamps(round(3 / period), period)
+    localiser = [(START, "/tf", rig.tf(rig.transform(START, "map", "odom", rig.pose((3, 0, 0)))))]
+    events = rig.robot(3, delay=tf_delay) + localiser + rig.depth_stream(times, SMALL)
+    run = sense(clock_set_back(events, 2.01, seconds))
+    assert not restarts(run)
+    assert len(run.frames) >= len(times) - 3 - tf_delay / period
+    rig.assert_room(run.frames, len(run.frames))
+    assert {frame.map_from_world[0, 3] for frame in run.frames} == {3}
+    assert "stamp_offset" not in run.said
+    assert "the map is kept" in run.said or seconds < 1
+
+
+def test_a_bag_that_ends_where_it_began_still_restarts(sense, monkeypatch):
+    monkeypatch.setattr(rig, "base_at", lambda stamp: rig.pose(yaw=np.sin((stamp - START) * np.pi / 2)))
+    lap = rig.odometry(2) + rig.depth_stream(rig.stamps(20), SMALL)
+    assert restarts(sense(rig.static_tf() + lap + later(lap, 2.5))) == [20]
+
+
+def localising(until, shift=(3, 0, 0), since=0.0, period=0.1):
+    times = START + np.arange(since, until, period)
+    return [(t, "/tf", rig.tf(rig.transform(t + 0.2, "map", "odom", rig.pose(shift)))) for t in times]
+
+
+@pytest.mark.parametrize("repeats_its_last_stamp", [False, True])
+def test_a_localiser_that_has_died_is_named(sense, repeats_its_last_stamp):
+    events = rig.robot(8, period=0.25) + rig.depth_stream(rig.stamps(8, 1), SMALL)
+    assert not sense(events + localising(8, period=0.5)).said
+    alive = localising(1, period=0.5)
+    repeats = [later(alive[-1:], n)[0] for n in range(1, 8)] if repeats_its_last_stamp else []
+    run = sense(events + alive + repeats)
+    assert "The localiser has stopped: TF map -> odom" in run.said
+    assert [frame.map_from_world[0, 3] for frame in run.frames] == [3] * 8
+
+
+@pytest.mark.parametrize(("period", "lag"), [(0.05, 0.0), (0.05, 0.02), (0.5, 0.01)])
+@pytest.mark.parametrize("drift", [rig.pose((0.3, 0.1, 0)), rig.pose(yaw=0.2)])
+def test_two_publishers_of_the_odometry_are_named_and_place_no_frame_wrongly(sense, period, lag, drift):
+    times = START + np.arange(1, 3, period) + lag
+    rival = [(t, "/tf", rig.tf(rig.transform(t, "odom", "base_link", drift @ rig.base_at(t)))) for t in times]
+    run = sense(rig.robot(7) + rival + rig.depth_stream(rig.stamps(28, 0.25) + 0.03, SMALL))
+    assert "TF odom -> base_link flips between two poses" in run.said
+    rig.assert_room(run.frames, len(run.frames))
+    assert run.frames[0].stamp < START + 1 < START + 6 < run.frames[-1].stamp
+
+
+def test_two_localisers_are_named_and_one_correction_is_kept(sense):
+    rivals = localising(3) + localising(3, (5, 1, 0), since=0.55)
+    run = sense(rig.robot(3) + rivals + rig.depth_stream(rig.stamps(30), SMALL))
+    assert "TF map -> odom flips between two poses" in run.said
+    assert len({frame.map_from_world[0, 3] for frame in run.frames[10:]}) == 1
+    assert len(run.frames) == 30
+
+
+def test_a_loop_closure_that_is_taken_back_is_no_conflict(sense):
+    corrections = localising(1) + localising(2, (7, 0, 0), since=1) + localising(3, since=2)
+    run = sense(rig.robot(3) + corrections + rig.depth_stream(rig.stamps(3, 1) + 0.5, SMALL))
+    assert [frame.map_from_world[0, 3] for frame in run.frames] == [3, 7, 3]
+    assert not run.said
+
+
+def test_a_second_parent_or_a_static_twin_does_not_displace_a_moving_link(sense):
+    second_parent = [
+        (t, "/tf", rig.tf(rig.transform(t, "map", "base_link", rig.pose((5, 0, 0))))) for t in rig.stamps()
+    ]
+    for rival in second_parent, later(fixed("odom", "base_link"), 1.1):
+        run = sense(rig.robot() + rival + rig.depth_stream())
+        rig.assert_room(run.frames)
+        assert "stop one" in run.said
+
+
+def test_two_very_different_mounts_at_once_are_named(sense):
+    run = sense(rig.robot() + later(fixed("base_link", "camera_link"), 0.1) + rig.depth_stream())
+    assert "static TF base_link -> camera_link" in run.said
+    assert run.dropped == {"tf_conflict": 4}
+
+
+def test_a_frame_named_optical_with_body_axes_is_named_and_corrected(sense):
+    events = rig.odometry() + fixed("base_link", rig.OPTICAL, rig.BASE_FROM_LINK)
+    run = sense(events + rig.depth_stream() + rig.color_stream())
+    rig.assert_room(run.frames, color_within=1)
+    assert f"{rig.OPTICAL} has z up" in run.said
+
+
+def test_a_camera_that_really_looks_at_the_ceiling_is_believed(sense):
+    mount = rig.pose((0, 0, 0.4))
+    run = sense(rig.odometry() + fixed("base_link", rig.OPTICAL, mount) + rig.depth_stream(mount=mount))
+    rig.assert_room(run.frames)
+    assert not run.said
+
+
+def test_axes_that_depth_cannot_tell_are_asked_for(sense):
+    mount = rig.pose((1.9, 0, 1))
+    events = rig.odometry() + fixed("base_link", rig.OPTICAL, mount)
+    events += rig.depth_stream(mount=mount @ rig.LINK_FROM_OPTICAL)
+    assert "set camera_axes to body" in sense(events).said
+    rig.assert_room(sense(events, camera_axes="body").frames)
+
+
+def test_a_map_in_utm_keeps_its_millimetres(sense):
+    utm = (691_234.567, 9_876_543.21, 310.0)
+    frames = sense(rig.robot() + localising(1, utm) + rig.depth_stream()).frames
+    assert frames[-1].map_from_world[:3, 3] == pytest.approx(utm, abs=1e-6, rel=0)
+
+
+def test_a_footprint_below_base_link_is_the_base(sense):
+    events = rig.robot() + fixed("base_link", "base_footprint", rig.pose((0, 0, -0.1))) + rig.depth_stream()
+    assert sense(events).frames[0].base_pose[2, 3] == pytest.approx(-0.1)

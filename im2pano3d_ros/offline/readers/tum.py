@@ -9,12 +9,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from im2pano3d_ros.errors import FrameError, InputError
+from im2pano3d_ros.geometry.poses import PoseVector
 from im2pano3d_ros.offline.readers import tum_tables
 from im2pano3d_ros.offline.readers.recorded import TYPES, Recorded
 from im2pano3d_ros.sensing.backend import Message
 from im2pano3d_ros.sensing.images.compressed import read_picture
 from im2pano3d_ros.sensing.images.decoding import depth_in_metres
-from im2pano3d_ros.sensing.tf.rigid import Rigid
 from im2pano3d_ros.sensing.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TF_MESSAGE, CameraTopics
 
 CAMERA = CameraTopics("/camera/depth/image", "/camera/depth/camera_info", "/camera/color/image/compressed")
@@ -115,7 +115,7 @@ class TumFolder:
             CAMERA_INFO, first.header, first.height, first.width, "plumb_bob", *matrices, 0, 0, whole
         )
 
-    def _upright(self, poses: list[tuple[int, Rigid]]) -> list[tuple[int, Rigid]]:
+    def _upright(self, poses: list[tuple[int, PoseVector]]) -> list[tuple[int, PoseVector]]:
         """A trajectory from visual SLAM starts at the identity, so its world has y down."""
         values = np.array([pose for _, pose in poses])
         valid = np.abs(np.linalg.norm(values[:, 3:], axis=1) - 1) < 0.005
@@ -146,7 +146,7 @@ def _header(stamp: int, frame: str = _FRAME) -> Message:
     return _make("std_msgs/msg/Header", _make("builtin_interfaces/msg/Time", *divmod(stamp, 10**9)), frame)
 
 
-def _transforms(stamp: int, pose: Rigid) -> Message:
+def _transforms(stamp: int, pose: PoseVector) -> Message:
     parts = _make("geometry_msgs/msg/Vector3", *pose[:3]), _make("geometry_msgs/msg/Quaternion", *pose[3:])
     transform = _make("geometry_msgs/msg/Transform", *parts)
     return _make(

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.sensing.tf.rigid import Rigid
+from im2pano3d_ros.geometry.poses import PoseVector
 
 
 def read_listing(path: Path) -> list[tuple[int, Path]]:
@@ -24,7 +24,7 @@ def read_listing(path: Path) -> list[tuple[int, Path]]:
     return sorted(listing)
 
 
-def read_trajectory(path: Path) -> list[tuple[int, Rigid]]:
+def read_trajectory(path: Path) -> list[tuple[int, PoseVector]]:
     """Lines of `timestamp tx ty tz qx qy qz qw`, in order of time."""
     trajectory = []
     for where, line in _lines(path):

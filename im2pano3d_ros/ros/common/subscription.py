@@ -1,7 +1,7 @@
 """Subscriptions that follow what their publishers offer."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import TransformStamped
@@ -27,7 +27,7 @@ class MatchedSubscription:
     """Reliable where every publisher offers that, else best effort; either alone would miss some cameras.
 
     `kinds` are the acceptable message types, the likeliest first. With `history`, it also asks for what
-    latching publishers sent before it existed.
+    latching publishers sent before it existed. `on_lost` is told how many messages the middleware has missed.
     """
 
     def __init__(
@@ -40,6 +40,7 @@ class MatchedSubscription:
         depth: int,
         history: bool = False,
         reliability: str = "auto",
+        on_lost: Callable[[int], None] | None = None,
     ) -> None:
         self.topic = node.resolve_topic_name(topic)
         self.problem = ""
@@ -47,6 +48,7 @@ class MatchedSubscription:
         self._node, self._callback, self._depth = node, callback, depth
         self._kinds: Mapping[str, type] = {_type_name(kind): kind for kind in kinds}
         self._history, self._reliability = history, reliability
+        self._on_lost = on_lost and (lambda status: on_lost(status.total_count_change))
         self._open: dict[_Terms, Subscription] = {}
         self.match()
         if not self._open:
@@ -84,69 +86,49 @@ class MatchedSubscription:
                 self._callback,
                 qos(self._depth, reliable=terms.reliable, latched=terms.latched),
                 # The default callback warns that nothing will arrive, which the next `match` puts right.
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+                event_callbacks=SubscriptionEventCallbacks(
+                    message_lost=self._on_lost, use_default_callbacks=False
+                ),
             )
 
 
-class TransformSubscriptions:
-    """Hands `callback(message, static)` the TF of one robot.
+class TfSubscription:
+    """Hands `callback(message, static)` all that comes on /tf and /tf_static.
 
-    A robot in a namespace often has its own `tf` and `tf_static` there. Once one is published in the
-    namespace of `near` (a full name) or above it, it replaces the global one for good, and `on_switch` is
-    called if that had been heard. A remapped /tf is obeyed.
+    A robot whose TF is in a namespace remaps those two, as it does for Nav2.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        near: Sequence[str],
-        callback: Callable[[TFMessage, bool], None],
-        on_switch: Callable[[], None] = lambda: None,
-    ) -> None:
-        self._node, self._callback, self._on_switch = node, callback, on_switch
-        above = {name[:end] for name in near for end in range(1, len(name)) if name[end] == "/"}
-        self._namespaces = sorted(above, key=len, reverse=True)
-        self._heard: set[str] = set()
-        self._open: dict[str, list[MatchedSubscription]] = {}
-        self.match()
+    def __init__(self, node: Node, callback: Callable[[TFMessage, bool], None]) -> None:
+        def subscribe(
+            topic: str, admits: Callable[[TransformStamped], bool], **terms: Any
+        ) -> MatchedSubscription:
+            def receive(message: TFMessage) -> None:
+                message.transforms = list(filter(admits, message.transforms))
+                if message.transforms:
+                    callback(message, topic == "/tf_static")
+
+            return MatchedSubscription(node, topic, [TFMessage], receive, depth=100, **terms)
+
+        merge = TfMerge()
+        self._subscriptions = [
+            subscribe("/tf_static", lambda _: True, history=True),
+            subscribe("/tf", merge.admits_reliable),
+            subscribe("/tf", merge.admits_best_effort, reliability="best_effort"),
+        ]
 
     def match(self) -> None:
-        chosen = {name: self._choose(name) for name in ("/tf", "/tf_static")}
-        if any(copies[0].topic != chosen[name] for name, copies in self._open.items()):
-            heard_other = any(self._open[name][0].topic != chosen[name] for name in self._heard)
-            self.close()
-            if heard_other:
-                self._on_switch()
-        self._open = self._open or {name: self._subscribe(name, topic) for name, topic in chosen.items()}
-        for subscription in chain(*self._open.values()):
+        for subscription in self._subscriptions:
             subscription.match()
 
     def close(self) -> None:
-        for subscription in chain(*self._open.values()):
+        for subscription in self._subscriptions:
             subscription.close()
-        self._open, self._heard = {}, set()
 
-    def _choose(self, name: str) -> str:
-        topic = self._open[name][0].topic if self._open else self._node.resolve_topic_name(name)
-        if topic != name:
-            return topic
-        nearby = (namespace + name for namespace in self._namespaces)
-        return next((each for each in nearby if self._node.count_publishers(each)), name)
 
-    def _subscribe(self, name: str, topic: str) -> list[MatchedSubscription]:
-        def copy(admits: Callable[[TransformStamped], bool], **terms: Any) -> MatchedSubscription:
-            def receive(message: TFMessage) -> None:
-                self._heard.add(name)
-                message.transforms = list(filter(admits, message.transforms))
-                if message.transforms:
-                    self._callback(message, name == "/tf_static")
-
-            return MatchedSubscription(self._node, topic, [TFMessage], receive, depth=100, **terms)
-
-        if name == "/tf_static":
-            return [copy(lambda _: True, history=True)]
-        merge = TfMerge()
-        return [copy(merge.admits_reliable), copy(merge.admits_best_effort, reliability="best_effort")]
+def message_class(type_name: str) -> type:
+    """Of a name such as sensor_msgs/msg/Image."""
+    package, _, name = type_name.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
 
 
 def lean_publisher(node: Node, kind: type, topic: str, terms: QoSProfile) -> Publisher:

@@ -14,11 +14,11 @@ from im2pano3d_ros.msg import NextBestView
 from im2pano3d_ros.planning.explorer import Explorer
 from im2pano3d_ros.ros.common.parameters import Parameters
 from im2pano3d_ros.ros.common.process import RosLog, spin, wall_timer
-from im2pano3d_ros.ros.common.subscription import MATCH_PERIOD_S, TransformSubscriptions, qos
+from im2pano3d_ros.ros.common.subscription import MATCH_PERIOD_S, TfSubscription, qos
 from im2pano3d_ros.ros.convert.backends import make_backend
 from im2pano3d_ros.ros.convert.messages import view_from_message
 from im2pano3d_ros.sensing.backend import stamp_ns
-from im2pano3d_ros.sensing.ledger import Ledger
+from im2pano3d_ros.sensing.fault_log import FaultLog
 from im2pano3d_ros.sensing.tf.tree import TfTree
 from im2pano3d_ros.settings.explorer import ExplorerSettings
 
@@ -35,7 +35,7 @@ class ExplorerNode(Node):
         settings = Parameters(
             self, ExplorerSettings, lambda new: setattr(self._explorer, "settings", new)
         ).settings
-        self._tf = TfTree(make_backend(settings.backend), Ledger(self.get_logger().warning, time.monotonic))
+        self._tf = TfTree(make_backend(settings.backend), FaultLog(self.get_logger().warning, time.monotonic))
         self._log = RosLog(self)
         self._nav2 = Nav2Client(
             self,
@@ -46,9 +46,7 @@ class ExplorerNode(Node):
         self._view_ns = self._pose_ns = -1
         self._status = ""
         self._statuses = self.create_publisher(String, "~/status", qos(1, latched=True))
-        self._transforms = TransformSubscriptions(
-            self, [self.get_fully_qualified_name()], self._on_transforms
-        )
+        self._transforms = TfSubscription(self, self._on_transforms)
         self.create_subscription(NextBestView, "im2pano3d/next_view", self._on_view, qos(1))
         self._start_service = self.create_service(Trigger, "~/start", self._start)
         self.create_service(Trigger, "~/stop", self._stop)

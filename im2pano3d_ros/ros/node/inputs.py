@@ -4,51 +4,42 @@ import math
 import time
 from functools import partial
 
-from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from im2pano3d_ros.ros.common.subscription import MatchedSubscription, TransformSubscriptions
+from im2pano3d_ros.ros.common.subscription import MatchedSubscription, TfSubscription, message_class
 from im2pano3d_ros.ros.node.pipeline import Pipeline
-from im2pano3d_ros.sensing.backend import stamp_ns
-from im2pano3d_ros.sensing.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, CameraTopics
+from im2pano3d_ros.sensing.backend import Message, stamp_ns
+from im2pano3d_ros.sensing.topics import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DEPTH_TYPES,
+    IMAGE,
+    POSE_TYPES,
+    CameraTopics,
+    pose_topic,
+)
 
-_KINDS = {
-    IMAGE: (Image, CompressedImage),
-    COMPRESSED_IMAGE: (CompressedImage, Image),
-    CAMERA_INFO: (CameraInfo,),
-}
-_QUEUE = 10
+_QUEUE, _POSE_QUEUE = 10, 100
 
 
 class Inputs:
     def __init__(self, node: Node, cameras: list[CameraTopics], pipeline: Pipeline) -> None:
         self.opened_s = time.monotonic()
-        self._pipeline = pipeline
+        self._pipeline, assembler = pipeline, pipeline.assembler
         self._depth_topics = [camera.depth for camera in cameras]
         self._taken_ns: dict[str, int] = {}
         types = {topic: kind for camera in cameras for topic, kind in camera.types().items()}
-        self._subscriptions = [
-            MatchedSubscription(
-                node,
-                topic,
-                _KINDS[kind],
-                partial(self._receive, topic),
-                depth=_QUEUE,
-                history=kind == CAMERA_INFO,
-                reliability=pipeline.config.reliability,
-            )
-            for topic, kind in types.items()
-        ]
-        self._subscriptions += [
-            MatchedSubscription(node, "map", [OccupancyGrid], self._receive_map, depth=1, history=True),
-            MatchedSubscription(node, "~/next_view/reject", [PoseStamped], self._reject_view, depth=_QUEUE),
-        ]
-        near = [node.get_fully_qualified_name(), *self._depth_topics]
-        self._transforms = TransformSubscriptions(
-            node, near, pipeline.assembler.receive_transforms, pipeline.assembler.forget_transforms
+        self._subscriptions = [self._subscribe(node, topic, kind) for topic, kind in types.items()]
+        self._subscriptions.append(
+            MatchedSubscription(node, "map", [OccupancyGrid], self._receive_map, depth=1, history=True)
         )
+        if topic := pose_topic(pipeline.config):
+            kinds = [message_class(name) for name in POSE_TYPES]
+            self._subscriptions.append(
+                MatchedSubscription(node, topic, kinds, assembler.receive_pose, depth=_POSE_QUEUE)
+            )
+        self._transforms = TfSubscription(node, assembler.receive_transforms)
 
     @property
     def problems(self) -> dict[str, str]:
@@ -64,7 +55,21 @@ class Inputs:
             subscription.close()
         self._transforms.close()
 
-    def _receive(self, topic: str, message: Image | CompressedImage | CameraInfo) -> None:
+    def _subscribe(self, node: Node, topic: str, likeliest_type: str) -> MatchedSubscription:
+        is_depth, is_info = topic in self._depth_topics, likeliest_type == CAMERA_INFO
+        others = DEPTH_TYPES if is_depth else () if is_info else (IMAGE, COMPRESSED_IMAGE)
+        return MatchedSubscription(
+            node,
+            topic,
+            [message_class(name) for name in (likeliest_type, *others)],
+            partial(self._receive, topic),
+            depth=_QUEUE,
+            history=is_info,
+            reliability=self._pipeline.config.reliability,
+            on_lost=partial(self._pipeline.assembler.count_lost, topic) if is_depth else None,
+        )
+
+    def _receive(self, topic: str, message: Message) -> None:
         if topic in self._depth_topics:
             if self._is_too_soon(topic, stamp_ns(message)):
                 return
@@ -82,8 +87,3 @@ class Inputs:
     def _receive_map(self, message: OccupancyGrid) -> None:
         self._pipeline.slam_map.receive(message)
         self._pipeline.refresh()
-
-    def _reject_view(self, message: PoseStamped) -> None:
-        position = message.pose.position.x, message.pose.position.y
-        if all(map(math.isfinite, position)):
-            self._pipeline.reject_view(position)

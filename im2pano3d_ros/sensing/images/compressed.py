@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import Image, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.backend import Message
@@ -16,6 +16,7 @@ _QUANTISATION = struct.Struct("<iff")
 _READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
+    b"P6": PpmImagePlugin.PpmImageFile,
     b"II": TiffImagePlugin.TiffImageFile,
     b"MM": TiffImagePlugin.TiffImageFile,
 }
@@ -38,7 +39,7 @@ def decompress(message: Message, palette_as_color: bool = False) -> tuple[np.nda
 
 
 def read_picture(payload: bytes, palette_as_color: bool = False) -> tuple[np.ndarray, str]:
-    """A JPEG, PNG or TIFF file's pixels and their Image encoding."""
+    """A JPEG, PNG, PPM or TIFF file's pixels and their Image encoding."""
     if payload[:2] not in _READERS:
         found = "not JPEG, PNG or TIFF" if payload else "empty, as the transport leaves what it cannot encode"
         raise FrameError(

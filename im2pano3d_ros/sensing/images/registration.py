@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from im2pano3d_ros.compiled import jit
+from im2pano3d_ros.frame import MAX_CAMERAS
 from im2pano3d_ros.sensing.images.camera_model import CameraModel
-from im2pano3d_ros.sensing.limits import MAX_CAMERAS
 
 HIDDEN_BEHIND = np.float32(1.12)
 """A point this many times as far as the nearest one on its line of sight is hidden."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from im2pano3d_ros.sensing.backend import Message, stamp_ns
-from im2pano3d_ros.sensing.tf import rigid
+from im2pano3d_ros.geometry.poses import PoseVector, from_vector, interpolate
+from im2pano3d_ros.sensing.backend import Message, pose_vector, stamp_ns
 
 MAX_SAMPLES = 20_000
 """For one link: ten seconds at 2 kHz. It bounds memory when stamps barely advance."""
@@ -37,9 +37,9 @@ class _History:
     parent: str
     static: bool
     stamps: list[int] = field(default_factory=list)
-    values: list[rigid.Rigid] = field(default_factory=list)
+    values: list[PoseVector] = field(default_factory=list)
 
-    def insert(self, stamp: int, value: rigid.Rigid, history_ns: int) -> None:
+    def insert(self, stamp: int, value: PoseVector, history_ns: int) -> None:
         index = bisect_left(self.stamps, stamp)
         repeated = self.stamps[index : index + 1] == [stamp]
         self.stamps[index : index + repeated] = [stamp]
@@ -47,7 +47,7 @@ class _History:
         stale = max(bisect_left(self.stamps, self.stamps[-1] - history_ns), len(self.stamps) - MAX_SAMPLES)
         del self.stamps[:stale], self.values[:stale]
 
-    def at(self, stamp: int) -> rigid.Rigid | None:
+    def at(self, stamp: int) -> PoseVector | None:
         if self.static:
             return self.values[0]
         if not self.stamps[0] <= stamp <= self.stamps[-1]:
@@ -56,9 +56,7 @@ class _History:
         if self.stamps[index] == stamp:
             return self.values[index]
         before, after = self.stamps[index - 1 : index + 1]
-        return rigid.interpolate(
-            self.values[index - 1], self.values[index], (stamp - before) / (after - before)
-        )
+        return interpolate(self.values[index - 1], self.values[index], (stamp - before) / (after - before))
 
 
 class PortableTransformBuffer:
@@ -71,7 +69,7 @@ class PortableTransformBuffer:
         link = self._links.get(child)
         if link is None or static or link.static or link.parent != parent:
             link = self._links[child] = _History(parent, static)
-        link.insert(stamp_ns(transform), rigid.from_message(transform), self._history_ns)
+        link.insert(stamp_ns(transform), pose_vector(transform), self._history_ns)
 
     def lookup(self, target: str, source: str, stamp_ns: int | None) -> np.ndarray | None:
         branches = route(self._links, target, source)
@@ -91,5 +89,5 @@ class PortableTransformBuffer:
             value = self._links[child].at(stamp)
             if value is None:
                 return None
-            top_from_frame = rigid.to_matrix(value) @ top_from_frame
+            top_from_frame = from_vector(value) @ top_from_frame
         return top_from_frame

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.sensing.tf.buffer import ancestry
+from im2pano3d_ros.sensing.tf.pose_topic import PoseTopic
 from im2pano3d_ros.sensing.tf.tree import TfTree
 from im2pano3d_ros.settings.sensing import SensingSettings
 
@@ -18,6 +19,8 @@ class FrameNames(NamedTuple):
     world: str
     map: str
     base: str
+    tracked: str = ""
+    """The frame whose pose `pose_topic` gives; empty where the poses are in TF."""
 
 
 def find_frames(tree: TfTree, frame_id: str, settings: SensingSettings) -> FrameNames:
@@ -25,30 +28,78 @@ def find_frames(tree: TfTree, frame_id: str, settings: SensingSettings) -> Frame
     camera = find_frame(tree, frame_id)
     if not camera:
         raise FrameError("tf_missing", _unknown_frame(tree, frame_id))
-    above = ancestry(tree.links, camera)
-    beside = sorted(
-        frame for frame in tree.frames - set(above) if ancestry(tree.links, frame)[-1] == above[-1]
-    )
+    linked = _Linked(tree, camera)
+    world = linked.find(settings.odom_frame, *_FIXED_FRAME_TESTS)
+    if not world:
+        raise FrameError("tf_missing", _no_fixed_frame(tree, linked.above, settings.odom_frame))
+    return FrameNames(camera, world, _map_frame(tree, world, settings), _base_frame(tree, linked, settings))
 
-    def first(*tests: Callable[[str], object]) -> str:
-        """The nearest frame above the camera that fits; else the only one elsewhere in its tree."""
-        found = [frame for test in tests for frame in above if test(frame)]
-        found += [_only(filter(test, beside)) for test in tests]
+
+def find_frames_for_poses(
+    tree: TfTree, frame_id: str, settings: SensingSettings, poses: PoseTopic
+) -> FrameNames:
+    """The same where a topic gives the poses. TF, if there is any, gives only the camera's mount."""
+    if poses.link is None:
+        raise FrameError("tf_missing", f"no pose has arrived on {poses.topic}; check pose_topic")
+    camera = find_frame(tree, frame_id) or frame_id.lstrip("/") or "camera"
+    linked, world = _Linked(tree, camera), poses.link.parent
+    named = settings.pose_frame or poses.child_frame
+    if named:
+        tracked = linked.find(named)
+    elif poses.looks_optical:
+        tracked = camera
+    else:
+        mounted = [frame for frame in linked.above if not is_fixed_frame(frame)]
+        tracked = linked.find("", _named("base_link")) or (mounted or [camera])[-1]
+    if not tracked:
+        raise FrameError(
+            "tf_missing",
+            f"TF has no link from {named[:255]}, whose pose {poses.topic} gives, to the camera's frame "
+            f"{camera[:255]}; publish that link, or if the poses are the camera's own, set pose_frame to it",
+        )
+    base = _base_frame(tree, linked, settings)
+    return FrameNames(camera, world, _map_frame(tree, world, settings), base, tracked)
+
+
+def is_fixed_frame(frame: str) -> bool:
+    """Whether a name is one of those that odom_frame stands for when it is empty."""
+    return any(test(frame) for test in _FIXED_FRAME_TESTS)
+
+
+class _Linked:
+    """The frames that TF joins to one frame."""
+
+    def __init__(self, tree: TfTree, frame: str) -> None:
+        self.above = ancestry(tree.links, frame)
+        others = tree.frames - set(self.above)
+        self._beside = sorted(other for other in others if ancestry(tree.links, other)[-1] == self.above[-1])
+
+    def find(self, name: str, *defaults: Callable[[str], object]) -> str:
+        """The frame of that name; or with none, the first that passes one of the tests; else empty.
+
+        Frames above come first, the nearest of them first. One elsewhere counts only if no other fits.
+        """
+        name = name.lstrip("/")
+        if name in self.above + self._beside:
+            return name
+        tests = [_named(name)] if name else defaults
+        found = [frame for test in tests for frame in self.above if test(frame)]
+        found += [_only(filter(test, self._beside)) for test in tests]
         return next(filter(None, found), "")
 
-    def chosen(name: str, *defaults: Callable[[str], object]) -> str:
-        name = name.lstrip("/")
-        return name if name in above + beside else first(*([_named(name)] if name else defaults))
 
-    world = chosen(settings.odom_frame, _named("odom"), _ODOMETRY.search, _named("map"), _named("world"))
-    if not world:
-        raise FrameError("tf_missing", _no_fixed_frame(tree, above, settings.odom_frame))
-    map_frame = chosen(settings.map_frame, _named("map"))
-    base = chosen(settings.base_frame, _named("base_footprint"), _named("base_link"))
+def _map_frame(tree: TfTree, world: str, settings: SensingSettings) -> str:
+    linked = _Linked(tree, world)
+    found = linked.find(settings.map_frame, _named("map"))
     # A localiser's frame is above the odometry's; any other map is another robot's.
-    if not settings.map_frame and map_frame not in ancestry(tree.links, world):
-        map_frame = ""
-    return FrameNames(camera, world, map_frame, base)
+    return found if settings.map_frame or found in linked.above else ""
+
+
+def _base_frame(tree: TfTree, linked: _Linked, settings: SensingSettings) -> str:
+    """base_footprint is preferred even where it hangs below base_link, since it is on the floor."""
+    base = linked.find(settings.base_frame, _named("base_footprint"), _named("base_link"))
+    children = (link.child for link in tree.links.values() if link.parent == base and link.static)
+    return base if settings.base_frame else _only(filter(_named("base_footprint"), children)) or base
 
 
 def find_frame(tree: TfTree, frame_id: str) -> str:
@@ -59,11 +110,12 @@ def find_frame(tree: TfTree, frame_id: str) -> str:
     return _only(frame for frame in tree.frames if _named(name)(frame) or _named(frame)(name))
 
 
-_ODOMETRY = re.compile(r"(^|[/_])odom(etry)?(_[^/]*)?$")
-
-
 def _named(name: str) -> Callable[[str], bool]:
     return lambda frame: frame == name or frame.endswith(f"/{name}")
+
+
+_ODOMETRY = re.compile(r"(^|[/_])odom(etry)?(_[^/]*)?$")
+_FIXED_FRAME_TESTS = _named("odom"), _ODOMETRY.search, _named("map"), _named("world")
 
 
 def _only(frames: Iterable[str]) -> str:

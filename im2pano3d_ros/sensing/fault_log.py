@@ -26,7 +26,7 @@ class Notice(NamedTuple):
     warned_at: float
 
 
-class Ledger:
+class FaultLog:
     """Safe to use from any thread. Keys come from a fixed set of causes and topics, so it stays small."""
 
     def __init__(self, warn: Callable[[str], object], clock: Callable[[], float]) -> None:
@@ -40,15 +40,16 @@ class Ledger:
         with self._lock:
             self._totals[total] += change
 
-    def drop(self, topic: str, error: FrameError, quietly: bool = False) -> None:
+    def drop(self, topic: str, error: FrameError, quietly: bool = False, count: int = 1) -> None:
         with self._lock:
-            self._dropped[error.cause] += 1
+            self._dropped[error.cause] += count
         if not quietly:
             self.notice(
                 f"{error.cause} {topic}".strip(), f"Dropped a frame{topic and ' of '}{topic}: {error}."
             )
 
     def notice(self, key: str, text: str) -> None:
+        """Warn, unless the same key was warned of in the last `REPEAT_S`."""
         now = self._clock()
         with self._lock:
             last = self._notices.get(key)

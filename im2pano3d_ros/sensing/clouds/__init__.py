@@ -1,0 +1,3 @@
+"""PointCloud2 messages in, depth images out."""
+
+__all__ = ["decoding", "projection"]
