@@ -1,4 +1,4 @@
-"""The room's type, averaged over the last few metres of the robot's path."""
+"""The room's type, averaged over the last metre or so of the robot's path."""
 
 import math
 
@@ -7,9 +7,9 @@ import numpy as np
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.panorama.result import Panorama
 
-_MEMORY_M, _MEMORY_S = 2.0, 30.0
+_MEMORY_M, _MEMORY_S = 0.6, 30.0
 """A panorama's weight falls by a factor of e with each."""
-_HYSTERESIS = 2.0
+_HYSTERESIS = 3.0
 """How many times as likely another type must be to take the lead."""
 
 
