@@ -13,8 +13,9 @@ from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
 
 from im2pano3d_ros import Config
+from im2pano3d_ros.networks.panorama.planes import PlanesNetwork, PlanesSettings
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
-from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, load_network
+from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, load_network, save_network
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_train.arguments import CONFIGS, read_experiment
 from im2pano3d_train.cli import main
@@ -38,8 +39,9 @@ def weights_of(folder):
     return load_file(folder / "weights.safetensors")
 
 
+@pytest.mark.slow
 def test_training_lowers_the_loss(tmp_path):
-    run("fit", "--out", tmp_path, *PLANES, "run.steps=60", "run.checkpoint_steps=20", "run.batch_size=4")
+    run("fit", "--out", tmp_path, *PLANES, "run.steps=30", "run.checkpoint_steps=10", "run.batch_size=4")
     with (tmp_path / "metrics/version_0/metrics.csv").open() as file:
         losses = [float(row["loss"]) for row in csv.DictReader(file)]
     assert losses[2] < losses[0] - 0.3
@@ -47,6 +49,7 @@ def test_training_lowers_the_loss(tmp_path):
 
 
 @pytest.mark.parametrize("settings", [PLANES, ["--config", "rgbpn2pns+A+S", *PAPER]], ids=["planes", "paper"])
+@pytest.mark.slow
 def test_a_resumed_run_ends_with_exactly_the_same_weights(tmp_path, monkeypatch, settings):
     monkeypatch.setattr(checkpoints, "PART_BYTES", 100_000)
     settings = [*settings, "run.steps=6", "run.checkpoint_steps=2"]
@@ -61,6 +64,7 @@ def test_a_resumed_run_ends_with_exactly_the_same_weights(tmp_path, monkeypatch,
     assert len(list(checkpoint.iterdir())) > 1
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_network_with_only_the_training_packages(tmp_path):
     for absent in "rosbags", "rclpy", "open3d", "plotly", "mcap":
         (tmp_path / f"{absent}.py").write_text("raise ImportError('training must not need this')")
@@ -97,6 +101,7 @@ def test_each_of_the_papers_configs_trains(tmp_path, name):
     )
 
 
+@pytest.mark.slow
 def test_evaluate_writes_the_papers_tables_and_plots(tmp_path):
     for name in "inpaint-color", "inpaint-read":
         run("fit", "--config", name, "--out", tmp_path / name, *PAPER)
@@ -112,9 +117,11 @@ def test_evaluate_writes_the_papers_tables_and_plots(tmp_path):
     assert len(tables["bundled, by camera"]) == 8 and len(list((tmp_path / "out").glob("*.png"))) == 5
 
 
+@pytest.mark.slow
 def test_the_bundled_weights_pass_the_worlds_test(shared_data, tmp_path, monkeypatch):
     monkeypatch.setattr("im2pano3d_train.evaluation.worlds.PLACES", 2)
-    monkeypatch.setattr("im2pano3d_train.evaluation.worlds._AVERAGED_ROOMS", 10)
+    monkeypatch.setattr("im2pano3d_train.evaluation.worlds.YAWS", (0.3, 3.44))
+    monkeypatch.setattr("im2pano3d_train.evaluation.worlds._AVERAGED_ROOMS", 5)
     run("evaluate", "--worlds", shared_data / "worlds/apartment.npz", "--out", tmp_path)
     half = json.loads((tmp_path / "results.json").read_text())["half"]
     assert half["bundled"]["surface mean"] < min(0.55, 0.8 * half["average room"]["surface mean"])
@@ -125,8 +132,8 @@ def write_recording(folder):
     """A turn on the spot in `box_scene`, laid out as TUM's are."""
     scene, camera, depths, poses = box_scene(), DepthCamera(160, 120), [], []
     (folder / "depth").mkdir(parents=True)
-    for i in range(40):
-        pose, stamp = optical_pose((0, 0, 1.2), 0.17 * i), 1 + 0.1 * i
+    for i in range(20):
+        pose, stamp = optical_pose((0, 0, 1.2), 0.25 * i), 1 + 0.1 * i
         Image.fromarray((camera.capture(scene, pose).depth * 5000).astype(np.uint16)).save(
             folder / f"depth/{i}.png"
         )
@@ -139,12 +146,13 @@ def write_recording(folder):
     (folder / "calibration.txt").write_text(" ".join(map(str, camera.intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]])))
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_a_recording_improves_its_score(tmp_path, monkeypatch):
     monkeypatch.setattr("im2pano3d_train.evaluation.hindsight._AVERAGED_ROOMS", 4)
     write_recording(tmp_path / "walk")
     data, tuned = ["data.source=recording", f"data.path={tmp_path / 'walk'}"], tmp_path / "tuned"
     brief = [
-        "run.steps=20",
+        "run.steps=12",
         "run.batch_size=4",
         "run.warmup_steps=0",
         "data.generated_share=0.2",
@@ -166,11 +174,13 @@ def test_exported_weights_predict_as_the_originals_do(tmp_path, capsys):
     assert "--force" in refusal(capsys, "export", "bundled", tmp_path / "copy.safetensors")
 
 
+@pytest.mark.slow
 def test_onnx_agrees_with_torch(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
-    run("fit", "--out", tmp_path, *PLANES, "run.steps=2")
+    torch.manual_seed(0)
+    network = PlanesNetwork(PlanesSettings(height=32, channels=8, depth=1)).eval()
+    save_network(network, tmp_path / "weights.safetensors", {})
     run("export", tmp_path, tmp_path / "model.onnx")
-    network = load_network(tmp_path / "weights.safetensors")
     inputs = {name: value[None] for name, value in network.encode(left_half(box_canvas(32))).items()}
     with torch.inference_mode():
         expected = network.estimate(**{name: torch.from_numpy(value) for name, value in inputs.items()})

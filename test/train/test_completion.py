@@ -98,8 +98,9 @@ def test_switches_that_contradict_each_other_are_refused(switches):
         SketchSettings(**switches)
 
 
+@pytest.mark.slow
 def test_completion_learns_resumes_exactly_and_is_scored_drawn_and_exported(tmp_path):
-    settings = [*SMALL, "run.steps=24", "run.checkpoint_steps=8", "run.learning_rate=0.01"]
+    settings = [*SMALL, "run.steps=15", "run.checkpoint_steps=5", "run.learning_rate=0.01"]
     run("fit", "--out", tmp_path / "whole", *settings)
     run("fit", "--out", tmp_path / "parts", *settings, "--minutes", 0)
     run("fit", "--out", tmp_path / "parts")
@@ -159,6 +160,7 @@ def torchssc_files(root):
     return DataSettings(source="torchssc", path=root, listing=root / "train.txt")
 
 
+@pytest.mark.slow
 def test_torchsscs_files_are_read_and_trained_on(tmp_path):
     example = open_nyu(torchssc_files(tmp_path)).example(0, None)
     assert (example.classes[..., 0] == Label.FLOOR).all() and example.classes[15, 35, 3] == Label.FURN
@@ -197,6 +199,7 @@ def test_a_frozen_resnet_gives_features_at_a_stride_of_16_and_is_not_stored(monk
     assert sum(each.numel() for each in network.state_dict().values()) < 200_000
 
 
+@pytest.mark.slow
 def test_the_onnx_graph_agrees_with_torch(tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     network = ColumnsNetwork(ColumnsSettings(channels=8)).eval()

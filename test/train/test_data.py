@@ -5,6 +5,7 @@ import pytest
 from canvases import box_canvas, box_scene
 
 from im2pano3d_ros.classes import UNLABELLED, Label
+from im2pano3d_ros.offline.hindsight import glimpses_of
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.house import generate_house
@@ -13,9 +14,8 @@ from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.dataset import Stretch
 from im2pano3d_train.data.examples import Examples, mirrored
 from im2pano3d_train.data.observing import observe
-from im2pano3d_train.data.readers.recorded import recorded_examples
 from im2pano3d_train.data.real_plans import redraw
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.data.views import VIEWS
 from im2pano3d_train.floor_plan.plans import Shape
 
@@ -32,7 +32,7 @@ from im2pano3d_train.floor_plan.plans import Shape
     ],
 )
 def test_cameras_cover_the_shares_of_the_papers_table_3(view, percent):
-    room, rng = Room(box_canvas()), np.random.default_rng(0)
+    room, rng = TrueRoom(box_canvas()), np.random.default_rng(0)
     assert 100 * np.mean([VIEWS[view](room, rng) > 0 for _ in range(30)]) == pytest.approx(percent, abs=2)
 
 
@@ -51,7 +51,7 @@ def test_nothing_of_the_hidden_part_leaks_into_the_input(view):
 
 
 def test_labels_come_right_noisy_or_absent():
-    room = Room(box_canvas())
+    room = TrueRoom(box_canvas())
     right = {}
     for mode in "right", "noisy", "absent":
         seen = observe(room, VIEWS["half"], np.random.default_rng(1), noisy=False, labels=mode).observed
@@ -92,10 +92,11 @@ def test_a_mirror_image_keeps_its_planes():
     assert (canvas.rays * canvas.range_m[..., None])[..., 1].max() == pytest.approx(3, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_hindsight_from_frames_is_the_true_room():
     scene, camera = box_scene(), DepthCamera(160, 120)
     frames = [camera.capture(scene, optical_pose((0.02 * i, 0, 1.2), 0.15 * i), 0.1 * i) for i in range(45)]
-    examples = list(recorded_examples(frames, MappingSettings()))
+    examples = list(glimpses_of(frames, MappingSettings()))
     assert len(examples) >= 6
     for example in examples:
         new = example.truth.observed & ~example.observed.observed

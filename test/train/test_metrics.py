@@ -8,7 +8,7 @@ from canvases import box_canvas, left_half
 
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.panorama.turning import turned
-from im2pano3d_train.data.room import Example, Room
+from im2pano3d_train.data.room import PanoramaExample, TrueRoom
 from im2pano3d_train.evaluation import methods
 from im2pano3d_train.evaluation.emd import earth_movers_distance, k_center
 from im2pano3d_train.evaluation.inception import RoomClassifier
@@ -102,6 +102,7 @@ def test_emd_in_a_tally_is_between_3d_points():
     assert tally.summary()["EMD"] == pytest.approx(0.5, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_inception_classifier_tells_rooms_by_their_furniture():
     def with_patch(label, column):
         labels = np.full((32, 80), 2, np.uint8)
@@ -109,7 +110,7 @@ def test_the_inception_classifier_tells_rooms_by_their_furniture():
         return labels
 
     rooms = [
-        Room(replace(TRUTH, labels=with_patch(5 + k, 7 * i)), 2 - 2 * k) for i in range(6) for k in (0, 1)
+        TrueRoom(replace(TRUTH, labels=with_patch(5 + k, 7 * i)), 2 - 2 * k) for i in range(6) for k in (0, 1)
     ]
     classify = RoomClassifier(rooms)
     assert [classify(with_patch(5, 60)), classify(with_patch(6, 60))] == [2, 0]
@@ -121,15 +122,15 @@ def test_distance_from_the_observation_goes_round_the_seam():
 
 def test_averages_skip_holes_and_follow_the_room_type():
     ones = np.ones((64, 160), np.float32)
-    rooms = [Room(replace(TRUTH, range_m=r * ones), kind) for r, kind in [(1, 0), (2, 0), (6, 1), (0, 1)]]
-    example = Example(TRUTH, TRUTH, room_type=0)
+    rooms = [TrueRoom(replace(TRUTH, range_m=r * ones), kind) for r, kind in [(1, 0), (2, 0), (6, 1), (0, 1)]]
+    example = PanoramaExample(TRUTH, TRUTH, room_type=0)
     assert np.allclose(methods.average(rooms)(example).range_m, 3)
     assert np.allclose(methods.average_of_type(rooms)(example).range_m, 1.5)
 
 
 def test_the_nearest_neighbour_is_found_at_any_quarter_turn():
-    rooms = [Room(replace(TRUTH, range_m=TRUTH.range_m * np.float32(scale))) for scale in (0.5, 1, 2)]
+    rooms = [TrueRoom(replace(TRUTH, range_m=TRUTH.range_m * np.float32(scale))) for scale in (0.5, 1, 2)]
     query = turned(TRUTH, np.pi / 2, len(skybox.rays(64)))
     assert np.allclose(
-        methods.nearest_neighbour(rooms)(Example(left_half(query), query)).range_m, query.range_m
+        methods.nearest_neighbour(rooms)(PanoramaExample(left_half(query), query)).range_m, query.range_m
     )

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import DepthImage, MeasuredSpace
 from im2pano3d_ros.networks.completion.base import Evidence
@@ -13,13 +12,14 @@ from im2pano3d_ros.networks.completion.expected import look_up
 from im2pano3d_ros.networks.completion.lattice import SIDE, VOXEL_M, Lattice
 from im2pano3d_ros.networks.completion.measured import HIDDEN, SURFACE
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
+from im2pano3d_ros.networks.segmentation.shapes import world_points
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.voxelise import voxelise
 from im2pano3d_train.completion.truth import VolumeExample, is_matter
 from im2pano3d_train.data.blobs import blob_mask
 from im2pano3d_train.data.corruption import noisy_labels
 from im2pano3d_train.data.observing import observe
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.data.visibility import PinholeView, seen_range
 
 BEYOND_M = 0.6
@@ -28,7 +28,7 @@ _FURTHEST_M = 20.0
 
 
 def generated_example(
-    room: Room,
+    room: TrueRoom,
     cameras: list[PinholeView],
     lattice: Lattice,
     rng: np.random.Generator,
@@ -84,7 +84,7 @@ def training_lattice(
 
 
 def _sighting(
-    room: Room, camera: PinholeView, rng: np.random.Generator, noisy: bool, labels: str
+    room: TrueRoom, camera: PinholeView, rng: np.random.Generator, noisy: bool, labels: str
 ) -> tuple[np.ndarray, np.ndarray, DepthImage]:
     """The points and labels that one camera measures, and its image."""
     assert room.house is not None
@@ -99,11 +99,5 @@ def _sighting(
     given = np.full(frame.depth.shape, UNLABELLED, np.uint8) if frame.labels is None else frame.labels
     given = noisy_labels(given, rng) if labels == "noisy" else given
     measured = np.flatnonzero((frame.depth > 0) & np.isfinite(frame.depth))
-    return _points(frame, measured), given.take(measured), DepthImage.of(frame, min(far, _FURTHEST_M))
-
-
-def _points(frame: Frame, pixels: np.ndarray) -> np.ndarray:
-    rows, columns = np.divmod(pixels, frame.depth.shape[1])
-    rays = np.stack([columns, rows, np.ones_like(rows)]).astype(np.float32) * frame.depth.take(pixels)
-    world_from_image = (frame.pose[:3, :3] @ np.linalg.inv(frame.intrinsics)).astype(np.float32)
-    return rays.T @ world_from_image.T + frame.pose[:3, 3].astype(np.float32)
+    points = world_points(frame, frame.depth.shape).reshape(-1, 3)[measured]
+    return points, given.take(measured), DepthImage.of(frame, min(far, _FURTHEST_M))

@@ -13,7 +13,7 @@ from im2pano3d_ros.networks.panorama.turning import facing_yaw, turned
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.generated import generated_room
 from im2pano3d_train.data.observing import LABEL_MODES, observe
-from im2pano3d_train.data.room import Example, Room
+from im2pano3d_train.data.room import PanoramaExample, TrueRoom
 from im2pano3d_train.data.sources import open_panoramas, read_recording
 from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS
 
@@ -28,7 +28,7 @@ class Examples:
         self._recorded = self._keep(read_recording(settings)) if settings.source == "recording" else []
         self._panoramas = None if settings.source in ("generated", "recording") else open_panoramas(settings)
 
-    def __getitem__(self, index: int) -> Example:
+    def __getitem__(self, index: int) -> PanoramaExample:
         rng, settings = self.rng(index), self.settings
         if settings.source == "generated" or rng.random() < settings.generated_share:
             example = self._observe(self._generated(index, rng), rng)
@@ -48,7 +48,7 @@ class Examples:
     def rng(self, index: int) -> np.random.Generator:
         return seeded(self.series, index)
 
-    def rooms(self, most: int) -> Iterator[Room]:
+    def rooms(self, most: int) -> Iterator[TrueRoom]:
         """Whole rooms, none twice, spread evenly over a source of files."""
         if not self._panoramas:
             return (self._generated(index, self.rng(index)) for index in range(most))
@@ -56,10 +56,10 @@ class Examples:
         indices = np.linspace(0, len(panoramas) - 1, min(most, len(panoramas))).round().astype(int)
         return (_resized(panoramas[index], self.height) for index in indices)
 
-    def _generated(self, index: int, rng: np.random.Generator) -> Room:
+    def _generated(self, index: int, rng: np.random.Generator) -> TrueRoom:
         return generated_room(self.series, index, rng, self.height, self.settings)
 
-    def _observe(self, room: Room, rng: np.random.Generator) -> Example:
+    def _observe(self, room: TrueRoom, rng: np.random.Generator) -> PanoramaExample:
         views, shares = self.settings.views, self.settings.label_shares
         view = views[rng.integers(len(views))]
         labels, noisy = choose_conditions(self.settings, rng)
@@ -69,15 +69,15 @@ class Examples:
             room, VIEWS[view], rng, noisy=noisy, labels=labels, color_all_round=view in COLOR_ALL_ROUND
         )
 
-    def _keep(self, examples: Iterator[Example]) -> list[Example]:
+    def _keep(self, examples: Iterator[PanoramaExample]) -> list[PanoramaExample]:
         """At the network's size, and thinned evenly once they pass `MOST_RECORDED_BYTES`."""
-        kept: list[Example] = []
+        kept: list[PanoramaExample] = []
         stride, most = 1, MOST_RECORDED_BYTES // (40 * skybox.rays(self.height)[..., 0].size)
         for count, example in enumerate(examples):
             if count % stride == 0:
                 yaw = facing_yaw(example.observed)
                 kept.append(
-                    Example(
+                    PanoramaExample(
                         turned(example.observed, yaw, self.height), turned(example.truth, yaw, self.height)
                     )
                 )
@@ -104,7 +104,7 @@ def mirrored(canvas: Canvas) -> Canvas:
     return Canvas(canvas.center, canvas.floor_z, *(image.take(columns, axis=1) for image in images))
 
 
-def _resized(room: Room, height: int) -> Room:
+def _resized(room: TrueRoom, height: int) -> TrueRoom:
     return replace(room, truth=turned(room.truth, 0.0, height))
 
 

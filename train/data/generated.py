@@ -12,7 +12,7 @@ from im2pano3d_ros.sim.house.library import Library
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.real_plans import redraw
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.floor_plan.plans import read_plans
 
 ROOMS_PER_HOUSE = 16
@@ -23,7 +23,7 @@ _SOUGHT = (Label.CHAIR, Label.TABLE, Label.TV, Label.SOFA, Label.SOFA, Label.BED
 
 def generated_room(
     series: str, index: int, rng: np.random.Generator, height: int, settings: DataSettings
-) -> Room:
+) -> TrueRoom:
     """Room `index` of an endless series. Different series share no building."""
     house = _house(f"{series}/{index // ROOMS_PER_HOUSE}", settings.library, settings.plans)
     low, high = settings.camera_height
@@ -33,7 +33,7 @@ def generated_room(
     room = house.room_at(x, y)
     assert room is not None
     truth = render_panorama(house.scene, np.array([x, y, z]), height)
-    return Room(truth, ROOM_TYPES.index(room.room_type), house)
+    return TrueRoom(truth, ROOM_TYPES.index(room.room_type), house)
 
 
 def _standing_place(house: House, rng: np.random.Generator) -> np.ndarray:

@@ -6,21 +6,21 @@ from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.geometry.normals import normals_from_range
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_train.data.corruption import noisy_labels, noisy_range
-from im2pano3d_train.data.room import Example, Room
-from im2pano3d_train.data.views import View
+from im2pano3d_train.data.room import PanoramaExample, TrueRoom
+from im2pano3d_train.data.views import ViewSampler
 
 LABEL_MODES = ("absent", "right", "noisy")
 
 
 def observe(
-    room: Room,
-    view: View,
+    room: TrueRoom,
+    view: ViewSampler,
     rng: np.random.Generator,
     *,
     noisy: bool,
     labels: str,
     color_all_round: bool = False,
-) -> Example:
+) -> PanoramaExample:
     truth, floor_z = room.truth, room.truth.floor_z
     range_m = view(room, rng)
     exact = range_m == truth.range_m
@@ -37,4 +37,4 @@ def observe(
     observed = Canvas(
         truth.center, floor_z, range_m, normals * seen[..., None], truth.colors * colored[..., None], given
     )
-    return Example(observed, truth, room.room_type)
+    return PanoramaExample(observed, truth, room.room_type)

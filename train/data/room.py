@@ -9,7 +9,7 @@ UNKNOWN_ROOM = -1
 
 
 @dataclass(frozen=True)
-class Room:
+class TrueRoom:
     """All that can be seen from one point."""
 
     truth: Canvas
@@ -19,7 +19,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Example:
+class PanoramaExample:
     observed: Canvas
     truth: Canvas
     """From the same centre. Its range is 0 and its label 255 where they are not known."""

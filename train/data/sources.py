@@ -7,11 +7,11 @@ from typing import Protocol
 from tqdm import tqdm
 
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.offline.hindsight import glimpses_of
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.readers.equirectangular import EquirectangularPanoramas
-from im2pano3d_train.data.readers.recorded import recorded_examples
 from im2pano3d_train.data.readers.released import ReleasedPanoramas
-from im2pano3d_train.data.room import Example, Room
+from im2pano3d_train.data.room import PanoramaExample, TrueRoom
 
 _OTHER_JOBS = {"sscnet": "completion or sketch", "torchssc": "completion or sketch", "photographs": "color"}
 
@@ -19,7 +19,7 @@ _OTHER_JOBS = {"sscnet": "completion or sketch", "torchssc": "completion or sket
 class Panoramas(Protocol):
     def __len__(self) -> int: ...
 
-    def __getitem__(self, index: int) -> Room: ...
+    def __getitem__(self, index: int) -> TrueRoom: ...
 
 
 def open_panoramas(settings: DataSettings) -> Panoramas:
@@ -39,7 +39,7 @@ def open_panoramas(settings: DataSettings) -> Panoramas:
     return panoramas
 
 
-def read_recording(settings: DataSettings) -> Iterator[Example]:
+def read_recording(settings: DataSettings) -> Iterator[PanoramaExample]:
     # Bags need packages that a machine which only trains may lack.
     from im2pano3d_ros.offline.recording import Recording
     from im2pano3d_ros.offline.replay_command import ReplaySettings, settings_in
@@ -50,7 +50,7 @@ def read_recording(settings: DataSettings) -> Iterator[Example]:
     example = None
     with Recording(Path(settings.path).expanduser(), replay, max_range=replay.max_range) as recording:
         frames = tqdm(recording.frames_and_restarts(), "reading the recording", unit=" frames", mininterval=1)
-        for example in recorded_examples(frames, replay):
-            yield example
+        for glimpse in glimpses_of(frames, replay.for_camera(replay.camera)):
+            yield (example := PanoramaExample(glimpse.observed, glimpse.truth))
     if example is None:
         raise InputError(f"the camera in {settings.path} never turns or moves far enough to see anything new")

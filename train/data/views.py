@@ -8,11 +8,13 @@ from scipy.ndimage import uniform_filter1d
 
 from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_train.data.blobs import blob_mask
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.data.visibility import PinholeView, seen_range
 
-View = Callable[[Room, np.random.Generator], np.ndarray]
-Rig = Callable[[Room, np.random.Generator], list[PinholeView]]
+ViewSampler = Callable[[TrueRoom, np.random.Generator], np.ndarray]
+"""Draws the range image that some way of looking would give."""
+RigSampler = Callable[[TrueRoom, np.random.Generator], list[PinholeView]]
+"""Draws a set of cameras."""
 
 COLOR_ALL_ROUND = ("rgbpano", "rgbpano+1")
 FACE_DEGREES = (90.0, 116.0)
@@ -25,22 +27,22 @@ def _any_yaw(rng: np.random.Generator) -> float:
     return rng.uniform(0, math.tau)
 
 
-def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> Rig:
-    def rig(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+def _rig(count: int, spacing: float, pitch: float, fov_degrees: tuple[float, float]) -> RigSampler:
+    def rig(room: TrueRoom, rng: np.random.Generator) -> list[PinholeView]:
         yaw = _any_yaw(rng)
         return [PinholeView(yaw - i * spacing, pitch, fov_degrees) for i in range(count)]
 
     return rig
 
 
-def _through(rig: Rig) -> View:
+def _through(rig: RigSampler) -> ViewSampler:
     return lambda room, rng: seen_range(room, rig(room, rng))
 
 
-def sector(degrees: float) -> View:
+def sector(degrees: float) -> ViewSampler:
     """The panorama's whole height, over some of its width."""
 
-    def view(room: Room, rng: np.random.Generator) -> np.ndarray:
+    def view(room: TrueRoom, rng: np.random.Generator) -> np.ndarray:
         rays = room.truth.rays[0]
         inside = (np.arctan2(rays[:, 1], rays[:, 0]) - _any_yaw(rng)) % math.tau < math.radians(degrees)
         return room.truth.range_m * inside
@@ -60,7 +62,7 @@ def _robot_camera(rng: np.random.Generator, height_m: float) -> dict:
     }
 
 
-def _pan(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+def _pan(room: TrueRoom, rng: np.random.Generator) -> list[PinholeView]:
     """A robot's camera, still or turning on the spot."""
     yaw, sweep = _any_yaw(rng), rng.choice([0, 1.2, rng.uniform(0, 2), rng.uniform(1, 5.8)])
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
@@ -68,7 +70,7 @@ def _pan(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     return [PinholeView(yaw + turn, **camera) for turn in turns]
 
 
-def _motion(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+def _motion(room: TrueRoom, rng: np.random.Generator) -> list[PinholeView]:
     """A short sequence that ends at the centre. Without a building to move through, it only turns."""
     camera = _robot_camera(rng, room.truth.center[2] - room.truth.floor_z)
     heading, glance, nod = _any_yaw(rng), rng.choice([0.1, 0.6, 1.2]), rng.choice([0, 0, 0.25])
@@ -87,7 +89,7 @@ def _motion(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     return cameras
 
 
-def _hand_held(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+def _hand_held(room: TrueRoom, rng: np.random.Generator) -> list[PinholeView]:
     """A narrow camera that someone waves about: mostly tipped down, and never quite upright."""
     yaw, wide, far = _any_yaw(rng), rng.uniform(55, 75), rng.choice([3.5, 4.5, 6, 10])
     turn, usual_pitch = rng.normal(0, 0.4), rng.uniform(-0.65, 0)
@@ -103,7 +105,7 @@ def _hand_held(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     ]
 
 
-def _photograph(room: Room, rng: np.random.Generator) -> list[PinholeView]:
+def _photograph(room: TrueRoom, rng: np.random.Generator) -> list[PinholeView]:
     """A Kinect, tipped down and aimed as a person would aim it: at furniture that is a step or more away."""
     truth = room.truth
     things = ((truth.labels > Label.WALL) & (truth.labels != UNLABELLED) & (truth.range_m > 1)).mean(axis=0)
@@ -112,11 +114,11 @@ def _photograph(room: Room, rng: np.random.Generator) -> list[PinholeView]:
     return [PinholeView(math.atan2(y, x), rng.normal(-0.17, 0.09), _KINECT_DEGREES, (0.5, 10.0))]
 
 
-def _random(room: Room, rng: np.random.Generator) -> np.ndarray:
+def _random(room: TrueRoom, rng: np.random.Generator) -> np.ndarray:
     return room.truth.range_m * blob_mask(rng, room.truth.range_m.shape, rng.uniform(0.2, 0.8), blobs=5)
 
 
-RIGS: dict[str, Rig] = {
+RIGS: dict[str, RigSampler] = {
     "half": _rig(2, math.pi / 2, 0, FACE_DEGREES),
     "one_frame": _rig(1, 0, 0, (87, 58)),
     "pan": _pan,
@@ -129,7 +131,7 @@ RIGS: dict[str, Rig] = {
     "top6": _rig(6, math.tau / 6, _MATTERPORT_TILT, _MATTERPORT_DEGREES),
     "bottom6": _rig(6, math.tau / 6, -_MATTERPORT_TILT, _MATTERPORT_DEGREES),
 }
-VIEWS: dict[str, View] = {name: _through(rig) for name, rig in RIGS.items()} | {
+VIEWS: dict[str, ViewSampler] = {name: _through(rig) for name, rig in RIGS.items()} | {
     "random": _random,
     "all_round": sector(360),
     "rgbpano": _through(_rig(0, 0, 0, _MATTERPORT_DEGREES)),

@@ -9,7 +9,7 @@ from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.poses import level_pose, optical_pose
 from im2pano3d_ros.geometry.skybox import project
 from im2pano3d_ros.sim.render import render
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 
 _SHADOW_MAP = (30, 44)
 
@@ -36,7 +36,7 @@ class PinholeView:
         )
 
 
-def seen_range(room: Room, cameras: list[PinholeView]) -> np.ndarray:
+def seen_range(room: TrueRoom, cameras: list[PinholeView]) -> np.ndarray:
     """The range image that fusing these cameras would give, with 0 where none of them saw anything.
 
     It is the true range, except where a camera elsewhere saw something that lies behind a surface which none saw.

@@ -10,7 +10,7 @@ from torch.nn import functional
 from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.layers import WrapConv
-from im2pano3d_train.data.room import UNKNOWN_ROOM, Room
+from im2pano3d_train.data.room import UNKNOWN_ROOM, TrueRoom
 
 _SIZE = skybox.shape(16)
 _STEPS, _BATCH = 300, 32
@@ -19,7 +19,7 @@ _STEPS, _BATCH = 300, 32
 class RoomClassifier:
     """Two convolutions, trained in seconds. The paper's is a ResNet-50, so the scores do not compare with its own."""
 
-    def __init__(self, rooms: Sequence[Room]) -> None:
+    def __init__(self, rooms: Sequence[TrueRoom]) -> None:
         rooms = [room for room in rooms if room.room_type != UNKNOWN_ROOM]
         maps = torch.stack([_shares(room.truth.labels) for room in rooms])
         types = torch.tensor([room.room_type for room in rooms])

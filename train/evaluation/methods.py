@@ -15,10 +15,10 @@ from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.networks.panorama.turning import turned
 from im2pano3d_ros.networks.runtime.checkpoint import load_for
 from im2pano3d_ros.settings.network import NetworkSettings
-from im2pano3d_train.data.room import Example, Room
+from im2pano3d_train.data.room import PanoramaExample, TrueRoom
 from im2pano3d_train.evaluation.metrics import Guess
 
-Method = Callable[[Example], Guess]
+Method = Callable[[PanoramaExample], Guess]
 """Reads `observed`, and never `truth`. Only `avg-type` reads the room's type."""
 
 
@@ -28,7 +28,7 @@ def network_method(settings: NetworkSettings, give_labels: bool) -> Method:
     give_labels |= "s" in getattr(predictor.network, "inputs", "")
     has_classes = "s" in getattr(predictor.network, "outputs", "s")
 
-    def method(example: Example) -> Guess:
+    def method(example: PanoramaExample) -> Guess:
         canvas = example.observed
         if not give_labels:
             canvas = replace(canvas, labels=np.full_like(canvas.labels, UNLABELLED))
@@ -37,7 +37,7 @@ def network_method(settings: NetworkSettings, give_labels: bool) -> Method:
     return method
 
 
-def average_room(rooms: Sequence[Room]) -> Guess:
+def average_room(rooms: Sequence[TrueRoom]) -> Guess:
     """The mean of each pixel, over the rooms where it is known."""
     range_m = sum(room.truth.range_m for room in rooms) / np.maximum(
         sum(room.truth.observed * 1 for room in rooms), 1
@@ -48,18 +48,18 @@ def average_room(rooms: Sequence[Room]) -> Guess:
     return Guess(range_m, normals, counts / counts.sum(axis=2, keepdims=True))
 
 
-def average(rooms: Sequence[Room]) -> Method:
+def average(rooms: Sequence[TrueRoom]) -> Method:
     guess = average_room(rooms)
     return lambda _: guess
 
 
-def average_of_type(rooms: Sequence[Room]) -> Method:
+def average_of_type(rooms: Sequence[TrueRoom]) -> Method:
     kinds, overall = {room.room_type for room in rooms}, average_room(rooms)
     guesses = {kind: average_room([room for room in rooms if room.room_type == kind]) for kind in kinds}
     return lambda example: guesses.get(example.room_type, overall)
 
 
-def nearest_neighbour(rooms: Sequence[Room]) -> Method:
+def nearest_neighbour(rooms: Sequence[TrueRoom]) -> Method:
     """The training room, at any quarter turn, whose range and colour are most like the observed ones.
 
     The paper compares ImageNet features of the colour, which say little about untextured renders.
@@ -67,7 +67,7 @@ def nearest_neighbour(rooms: Sequence[Room]) -> Method:
     turns = np.arange(4) * np.pi / 2
     library = np.array([_thumbnail(turned(room.truth, yaw, 16)) for room in rooms for yaw in turns])
 
-    def method(example: Example) -> Guess:
+    def method(example: PanoramaExample) -> Guess:
         query = _thumbnail(turned(example.observed, 0.0, 16))
         known = np.flatnonzero(query)
         index, turn = divmod(int(abs(library[:, known] - query[known]).sum(axis=1).argmin()), 4)
@@ -87,7 +87,7 @@ def inpaint(color_weights: Path, settings: NetworkSettings) -> Method:
         )
 
     @torch.inference_mode()
-    def method(example: Example) -> Guess:
+    def method(example: PanoramaExample) -> Guess:
         small = turned(example.observed, 0.0, painter.height)
         painted = painter(rgb=torch.from_numpy(painter.encode(small)["rgb"])[None])["rgb"][0].permute(1, 2, 0)
         small = replace(

@@ -26,7 +26,7 @@ from im2pano3d_train.arguments import add_experiment_arguments, read_experiment,
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.observing import LABEL_MODES
-from im2pano3d_train.data.room import Example
+from im2pano3d_train.data.room import PanoramaExample
 from im2pano3d_train.evaluation.boxes import BoxTally, TrueSurface
 from im2pano3d_train.evaluation.figures import markdown
 from im2pano3d_train.evaluation.worlds import CAMERA_M, YAWS, capture, places
@@ -141,7 +141,7 @@ def fit_calibration(labels: np.ndarray, terms: np.ndarray, there: np.ndarray) ->
 
 def _predictions(
     predictor: PanoramaPredictor, data: DataSettings, count: int, series: str
-) -> Iterator[tuple[Example, Panorama]]:
+) -> Iterator[tuple[PanoramaExample, Panorama]]:
     examples = Examples(data, skybox.HEIGHT, series)
     # Every fourth, so that the views come from more buildings.
     for index in tqdm(range(0, 4 * count, 4), "rooms", unit="view", mininterval=2):

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from im2pano3d_ros.classes import CLASS_NAMES, UNLABELLED
 from im2pano3d_ros.offline.hindsight import distance_from_seen
 from im2pano3d_train.data.observing import observe
-from im2pano3d_train.data.room import UNKNOWN_ROOM, Example, Room
-from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS, View, sector
+from im2pano3d_train.data.room import UNKNOWN_ROOM, PanoramaExample, TrueRoom
+from im2pano3d_train.data.views import COLOR_ALL_ROUND, VIEWS, ViewSampler, sector
 from im2pano3d_train.evaluation.methods import Method
 from im2pano3d_train.evaluation.metrics import Tally
 
@@ -25,11 +25,11 @@ Table = dict[str, dict[str, float]]
 
 @dataclass
 class Study:
-    rooms: Sequence[Room]
+    rooms: Sequence[TrueRoom]
     labels: str
     classify: Callable[[np.ndarray], int] | None
 
-    def examples(self, view: View, color_all_round: bool = False) -> list[Example]:
+    def examples(self, view: ViewSampler, color_all_round: bool = False) -> list[PanoramaExample]:
         """The same for every method."""
         options: dict[str, Any] = {"noisy": False, "labels": self.labels, "color_all_round": color_all_round}
         return [observe(room, view, np.random.default_rng(i), **options) for i, room in enumerate(self.rooms)]
@@ -77,7 +77,7 @@ class Study:
         return {str(degrees): score(method, self.examples(sector(degrees))) for degrees in angles}
 
 
-def score(method: Method, examples: Sequence[Example]) -> dict[str, float]:
+def score(method: Method, examples: Sequence[PanoramaExample]) -> dict[str, float]:
     """Over the pixels that have no depth."""
     tally = Tally()
     for example in examples:

@@ -18,7 +18,7 @@ from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_ros.sim.world import load_world
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.data.visibility import PinholeView, seen_range
 from im2pano3d_train.evaluation.methods import average_room
 from im2pano3d_train.evaluation.metrics import Guess, Tally
@@ -83,12 +83,12 @@ def _inside(truth: Canvas, camera: DepthCamera, yaws: list[float]) -> np.ndarray
     cameras = [
         PinholeView(yaw, 0.0, (math.degrees(camera.horizontal_fov), math.degrees(vertical))) for yaw in yaws
     ]
-    return seen_range(Room(truth), cameras) > 0
+    return seen_range(TrueRoom(truth), cameras) > 0
 
 
-def _generated_rooms() -> Iterator[Room]:
+def _generated_rooms() -> Iterator[TrueRoom]:
     rng = np.random.default_rng(0)
     for index in range(_AVERAGED_ROOMS):
         house = generate_house(f"average/{index}")
         center = np.array([*house.standing_places(rng, 1)[0], CAMERA_M])
-        yield Room(render_panorama(house.scene, center, skybox.HEIGHT, rng.uniform(0, math.tau)))
+        yield TrueRoom(render_panorama(house.scene, center, skybox.HEIGHT, rng.uniform(0, math.tau)))

@@ -18,7 +18,7 @@ from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.offline.readers.images import read_channel, read_depth, read_image
 from im2pano3d_train.data.readers.class_maps import CLASS_MAPS, STANFORD_CLASSES, room_type_named
 from im2pano3d_train.data.readers.floor import with_floor
-from im2pano3d_train.data.room import UNKNOWN_ROOM, Room
+from im2pano3d_train.data.room import UNKNOWN_ROOM, TrueRoom
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class EquirectangularPanoramas:
     def __len__(self) -> int:
         return len(self._depths)
 
-    def __getitem__(self, index: int) -> Room:
+    def __getitem__(self, index: int) -> TrueRoom:
         files = self._describe(self._depths[index])
         depth = read_depth(files.depth)
         if abs(depth.shape[1] / depth.shape[0] - 2) > 0.01:
@@ -56,7 +56,7 @@ class EquirectangularPanoramas:
         if files.labels and files.labels.exists():
             labels = files.read_labels(files.labels)
         canvas = Canvas(np.zeros(3), 0.0, range_m, normals_from_range(range_m, skybox.rays()), colors, labels)
-        return Room(with_floor(canvas), files.room_type)
+        return TrueRoom(with_floor(canvas), files.room_type)
 
 
 def _stanford(depth: Path, classes: str) -> _Files:

@@ -12,7 +12,7 @@ from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.offline.readers.images import read_channel, read_depth, read_image
 from im2pano3d_train.data.readers.class_maps import CLASS_MAPS
 from im2pano3d_train.data.readers.floor import with_floor
-from im2pano3d_train.data.room import Room
+from im2pano3d_train.data.room import TrueRoom
 
 _UNIT_M = 0.00025
 
@@ -34,7 +34,7 @@ class ReleasedPanoramas:
     def __len__(self) -> int:
         return len(self._rooms)
 
-    def __getitem__(self, index: int) -> Room:
+    def __getitem__(self, index: int) -> TrueRoom:
         stem, room_type = self._rooms[index]
         depth = read_depth(Path(f"{stem}_d_r0.4.png")) * _UNIT_M
         stored = read_image(Path(f"{stem}_n_r0.4.png"), "RGB") / 127.5 - 1
@@ -50,7 +50,7 @@ class ReleasedPanoramas:
         canvas = Canvas(
             np.zeros(3), 0.0, range_m, normals, np.maximum(colors, 1), self._classes.take(ids, mode="clip")
         )
-        return Room(with_floor(canvas), room_type)
+        return TrueRoom(with_floor(canvas), room_type)
 
 
 def _recentred(depth: np.ndarray, normals: np.ndarray) -> np.ndarray:
