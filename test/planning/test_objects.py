@@ -18,6 +18,7 @@ from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE
 from im2pano3d_ros.planning.objects.room_type import RoomTypeFilter
 from im2pano3d_ros.planning.objects.search import heat_map, likeliest_place
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
+from im2pano3d_ros.planning.objects.tracks import from_arrays
 from im2pano3d_ros.sim.scene import SceneBuilder
 
 BED, CHAIR = np.array([2.0, 2.0]), np.array([1.5, -1.5])
@@ -215,6 +216,19 @@ def test_damaged_objects_are_refused(damage):
     update(tracker := ObjectTracker(), seen_from())
     with pytest.raises(InputError, match="objects are damaged"):
         ObjectTracker().restore(tracker.saved(snapshot(plan())) | damage, snapshot(plan()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_of_views_gives_sound_objects_that_can_be_saved(seed):
+    tracker, rng = ObjectTracker(), np.random.default_rng(seed)
+    for stamp in range(12):
+        view = seen_from(*[(0.0, 0.0), (-4,), (3, 0)][rng.integers(3)])
+        canvas, panorama = relabelled(view, Label.BED, rng.integers(13), 0.7 * rng.random())
+        panorama = replace(panorama, observed=panorama.points[..., rng.integers(2)] < rng.uniform(-1, 5))
+        objects = tracker.update(now := snapshot(plan(), stamp=stamp, canvas=canvas), panorama)
+        assert [each.id for each in objects] == sorted({each.id for each in objects})
+        assert all(0.3 <= each.confidence <= 1 and each.label > Label.WALL for each in objects)
+        assert len(from_arrays(tracker.saved(now))) >= sum(each.observed for each in objects)
 
 
 def test_the_rooms_type_ignores_flicker_and_follows_the_robot_to_another_room():

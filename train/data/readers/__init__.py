@@ -1,3 +1,3 @@
 """Data sets and recordings on disk in, whole rooms or examples out."""
 
-__all__ = ["class_maps", "equirectangular", "recorded", "released", "sweet_home"]
+__all__ = ["class_maps", "equirectangular", "released", "sweet_home"]
