@@ -10,7 +10,6 @@ from im2pano3d_ros.mapping.clearing import FIELDS, coded_depth, is_much_closer
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import PAD, View
 from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record, find_record
-from im2pano3d_ros.mapping.simd import prefetch
 
 VOXEL_M = 0.05
 SURFEL = np.dtype(
@@ -103,7 +102,6 @@ def _claim_row(voxels: Voxels, view: View, labels: np.ndarray, row: int, numbers
             x, y, z = v.vector(view, v.POINT, first + column)
             i, j, k = _voxel(x, y, z)
             number = claim_record(voxels, claim_block(voxels, block_key(i, j, k), x, y, z), i, j, k)
-            prefetch(voxels.records, number)
         numbers[column] = number
 
 
@@ -136,8 +134,6 @@ def fuse(
     """Add a view's samples, but for people. The images are at full size, or empty. `numbers` is room for a row."""
     for row in range(view.height - 2 * PAD):
         first = (row + PAD) * view.width + PAD
-        for byte in range(0, 3 * color.shape[1], 64):
-            prefetch(color, 3 * color.shape[1] * i64(_pixel(view, row, 0)[0]) + byte)
         _claim_row(voxels, view, labels, row, numbers)
         for column in range(view.width - 2 * PAD):
             if numbers[column] < 0:
