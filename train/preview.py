@@ -12,6 +12,8 @@ from im2pano3d_ros.display.colorings import DEPTH_SCALE
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.completion.base import CompletionNetwork
 from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
+from im2pano3d_ros.networks.floor_plan import inputs
+from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
 from im2pano3d_ros.networks.runtime.checkpoint import network_type
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment
 from im2pano3d_train.completion.dataset import VolumeTensors
@@ -19,6 +21,8 @@ from im2pano3d_train.completion.truth import is_matter, sketch
 from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.generated import ROOMS_PER_HOUSE
 from im2pano3d_train.data.room import UNKNOWN_ROOM
+from im2pano3d_train.floor_plan.dataset import FloorPlanTensors
+from im2pano3d_train.floor_plan.examples import SAMPLES
 
 Row = tuple[str, dict[str, np.ndarray]]
 """A caption, and six images by their titles."""
@@ -46,8 +50,10 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     )
     if isinstance(network, CompletionNetwork):
         rows = _volumes(VolumeTensors(experiment.data, network, series), args.count)
+    elif isinstance(network, FloorPlanNetwork):
+        rows = _floor_plans(FloorPlanTensors(experiment.data, network, series), args.count)
     elif network.job == "labeller":
-        raise InputError("only panoramas and volumes can be drawn, and not a labeller's examples")
+        raise InputError("panoramas, volumes and floor plans can be drawn, but not a labeller's examples")
     else:
         rows = _panoramas(Examples(experiment.data, _HEIGHT, series), args.count)
     figure = _draw(list(rows))
@@ -99,6 +105,29 @@ def _volumes(examples: VolumeTensors, count: int) -> Iterator[Row]:
                 "truth": _from_above(classes, is_matter(classes)),
                 "true sketch": _from_above(classes, sketch(classes) & is_matter(classes)),
                 "scored": _from_above(classes, example.scored & is_matter(classes)),
+            },
+        )
+
+
+def _floor_plans(examples: FloorPlanTensors, count: int) -> Iterator[Row]:
+    for example in (examples[number] for number in range(count)):
+        image, rooms = example["inputs"]["image"], example["room_type"]
+        floor, wall, furniture, door = example["kinds"] / SAMPLES
+        # The first two channels of the sightings are heights, and of the true classes ceiling and floor.
+        seen, true = image[..., inputs.SIGHTINGS][..., Label.WALL :], example["classes"][Label.WALL :]
+        yield (
+            "from above",
+            {
+                "free, and occupied in red": np.maximum(
+                    image[..., :1], image[..., 2:3] * np.uint8([1, 0, 0])
+                ),
+                "classes seen": _PALETTE[np.where(seen.any(2), seen.argmax(2) + Label.WALL, UNLABELLED)],
+                "the panorama's clear sight": image[..., inputs.PANORAMA][..., 1:],
+                "true floor, wall, furniture": np.dstack(
+                    [floor + furniture, floor - door, floor + wall]
+                ).clip(0, 1),
+                "true classes": _PALETTE[np.where(true.any(0), true.argmax(0) + Label.WALL, UNLABELLED)],
+                "true rooms": _PALETTE[np.where(rooms.any(0), rooms.argmax(0) + 1, UNLABELLED)],
             },
         )
 
