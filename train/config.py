@@ -85,7 +85,7 @@ class DataSettings(Settings):
         400, "`floor_plan`: how many such drives are made, and kept in `cache`.", limits=(1, 1e6)
     )
     repeats: int = setting(
-        1, "Completion: times that each example is used, turned and mirrored.", limits=(1, 8)
+        1, "Completion, `floor_plan`: times that each example is used, turned and mirrored.", limits=(1, 8)
     )
     panorama: str = setting(
         "", "Completion: the panorama weights that it builds on. Empty means the bundled ones."

@@ -19,7 +19,7 @@ from im2pano3d_train.floor_plan.episodes import STAGES, Site, draw_site
 from im2pano3d_train.floor_plan.examples import Example, quick_examples
 from im2pano3d_train.floor_plan.mapped import mapped_examples
 
-_DRIVES, _SITES = 3, 32
+_DRIVES, _SITES = 2, 128
 """Drives in a building, and buildings whose examples are shuffled together."""
 _TARGETS = ("kinds", "room_type", "classes")
 
@@ -37,16 +37,18 @@ class FloorPlanTensors(Dataset):
     def __getitem__(self, index: int) -> Example:
         settings, share = self._settings, self._settings.mapped_share
         mapped_before = int(index * share)
+        rng = Random(f"{self._series} {index}")
         if int((index + 1) * share) > mapped_before:
-            rng = Random(f"{self._series} {index}")
-            return _varied(rng, mapped_drive(settings, self._series, rng.randrange(settings.mapped_drives)))
-        block, within = divmod(index - mapped_before, _SITES * _DRIVES * STAGES)
+            drive = mapped_drive(settings, self._series, rng.randrange(settings.mapped_drives))
+            return _varied(rng, rng.choice(drive))
+        block, within = divmod(index - mapped_before, _SITES * _DRIVES * STAGES * settings.repeats)
         turn, site = divmod(within, _SITES)
-        return _quick_site(settings, self._series, block * _SITES + site)[turn]
+        examples = _quick_site(settings, self._series, block * _SITES + site)
+        return _varied(rng, examples[turn % len(examples)])
 
 
-def mapped_drive(settings: DataSettings, series: str, number: int) -> dict[str, np.ndarray]:
-    """A drive's examples, stacked. They are slow to make, so they are kept in `settings.cache`."""
+def mapped_drive(settings: DataSettings, series: str, number: int) -> list[Example]:
+    """A drive's examples. They are slow to make, so they are kept in `settings.cache`."""
     path = (
         _cache_folder(settings.cache, settings.panorama, settings.path, settings.plan_side, series)
         / f"{number}.npz"
@@ -67,9 +69,13 @@ def mapped_drive(settings: DataSettings, series: str, number: int) -> dict[str, 
 
 
 @lru_cache(1024)
-def _read(path: Path) -> dict[str, np.ndarray]:
+def _read(path: Path) -> list[Example]:
     with np.load(path) as file:
-        return dict(file)
+        images, others = file["image"], {name: file[name] for name in ("robot", *_TARGETS)}
+    return [
+        {"inputs": {"image": image}, **{name: each[k] for name, each in others.items()}}
+        for k, image in enumerate(images)
+    ]
 
 
 @cache
@@ -79,26 +85,22 @@ def _cache_folder(root: str, panorama: str, *others: object) -> Path:
     return Path(root).expanduser() / f"floor-plan-{key.hexdigest()[:12]}"
 
 
-def _varied(rng: Random, drive: dict[str, np.ndarray]) -> Example:
-    """One of a drive's examples, turned or mirrored, and at times without its panorama or its volume."""
-    number = rng.randrange(len(drive["robot"]))
-    rasters = {name: drive[name][number] for name in _TARGETS} | {
-        "image": np.moveaxis(drive["image"][number], 2, 0)
-    }
-    robot, side = drive["robot"][number], len(drive["image"][number])
-    for _ in range(rng.randrange(4)):
-        rasters = {name: each.swapaxes(1, 2)[..., ::-1] for name, each in rasters.items()}
-        robot = np.array([side - robot[1], robot[0]], np.float32)
-    if rng.random() < 0.5:
-        rasters, robot = {name: each.swapaxes(1, 2) for name, each in rasters.items()}, robot[::-1]
-    image = np.moveaxis(rasters.pop("image"), 0, 2).copy()
+def _varied(rng: Random, example: Example) -> Example:
+    """An example turned or mirrored, and at times without its panorama or its volume."""
+    image, robot = example["inputs"]["image"], example["robot"]
+    x, y, axes = (rng.choice([1, -1]) for _ in range(3))
+
+    def moved(raster: np.ndarray) -> np.ndarray:
+        flipped = raster[:, ::y, ::x]
+        return flipped if axes > 0 else flipped.swapaxes(1, 2)
+
+    robot = np.where(np.array([x, y]) > 0, robot, len(image) - robot)[::axes].copy()
+    image = np.moveaxis(moved(np.moveaxis(image, 2, 0)), 0, 2).copy()
     for channels in PANORAMA, VOLUME:
-        image[..., channels] *= rng.random() > 0.12
-    return {
-        "inputs": {"image": image},
-        "robot": robot.copy(),
-        **{name: each.copy() for name, each in rasters.items()},
-    }
+        if rng.random() < 0.12:
+            image[..., channels] = 0
+    targets = {name: moved(example[name]).copy() for name in _TARGETS}
+    return {"inputs": {"image": image}, "robot": robot, **targets}
 
 
 @lru_cache(_SITES)

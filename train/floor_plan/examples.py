@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import affine_transform, maximum_filter
 
 from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES, Label
-from im2pano3d_ros.geometry.grid import OCCUPIED, Grid, cell_of, center_of
-from im2pano3d_ros.networks.floor_plan.inputs import encode
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from im2pano3d_ros.networks.floor_plan.inputs import add_goal, encode
 from im2pano3d_ros.networks.floor_plan.sightings import OVERHEAD, TALL, Sightings
 from im2pano3d_ros.networks.floor_plan.window import Window, wall_yaw
-from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL
+from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL, largest_region
 from im2pano3d_ros.sim.quick.mapper import QuickMapper, Sensor
 from im2pano3d_train.floor_plan.episodes import Episode, Site, draw_episode
 
@@ -24,25 +25,32 @@ _ROOMS = np.arange(len(ROOM_TYPES)) == _BYTES
 _CLASSES = np.arange(16) == _BYTES
 _CLASSES[: len(CLASS_NAMES), Label.CEILING] = True
 _LASER = Sensor(height=0.22, horizontal_fov=math.pi / 2, vertical_fov=0.02, max_range=8.0)
+_GOAL_SHARE = 0.15
 
 
 def quick_examples(site: Site, rng: np.random.Generator, side: int) -> list[Example]:
     """The examples from one drive, with or without a laser's map."""
     episode = draw_episode(site, rng)
-    mapper = QuickMapper(
-        site.building, site.robot_height, episode.map_from_true[0], 0.1 if rng.random() < 0.06 else 0.05
+    resolution = 0.1 if rng.random() < 0.06 else 0.05
+    mapper, laser = (
+        QuickMapper(site.building, height, episode.map_from_true[0], resolution)
+        for height in (site.robot_height, _LASER.height)
     )
-    slam, examples, done = rng.choice(["none", "live", "whole"], p=[0.86, 0.09, 0.05]), [], 0
+    slam, examples, done = rng.choice(["none", "live", "whole"], p=[0.88, 0.08, 0.04]), [], 0
     if slam == "whole":
-        _add_outline(mapper.grid, site, episode.map_from_true[0])
+        _draw_whole_map(laser.grid, site, episode.map_from_true[0])
     for stop in episode.stops:
         poses, placed, done = episode.poses[done:stop], episode.map_from_true[done:stop], stop
         for sensor in episode.sensors:
             mapper.add(sensor, poses, placed)
         for quarter in range(4 * (slam == "live")):
-            mapper.add(_LASER._replace(yaw=quarter * math.pi / 2), poses[::4], placed[::4], is_laser=True)
+            laser.add(_LASER._replace(yaw=quarter * math.pi / 2), poses[::4], placed[::4])
+        if slam_map := None if slam == "none" else laser.grid:
+            mapper.grid.cells[slam_map.cells == OCCUPIED] = OCCUPIED
         window, position = window_at(episode, stop, mapper.grid, side, rng)
-        image = encode(window, mapper.grid, _remembered(mapper.sightings, position, rng))
+        image = encode(window, mapper.grid, _remembered(mapper.sightings, position, rng), slam_map)
+        if rng.random() < _GOAL_SHARE:
+            add_goal(image, window, episode.map_from_true[stop - 1] @ np.append(site.routes.place(rng), 1))
         examples.append(example(site, episode.map_from_true[stop - 1], window, position, image))
     return examples
 
@@ -72,15 +80,16 @@ def example(
     return {"inputs": {"image": image}, "robot": window.place_of(position).astype(np.float32), **targets}
 
 
-def _add_outline(grid: Grid, site: Site, map_from_true: np.ndarray) -> None:
+def _draw_whole_map(grid: Grid, site: Site, map_from_true: np.ndarray) -> None:
     """Draw a laser's map of the whole building, as a robot that localises in one has."""
-    floor = site.kinds & FLOOR > 0
-    beside = np.roll(floor, 1, 0) | np.roll(floor, -1, 0) | np.roll(floor, 1, 1) | np.roll(floor, -1, 1)
-    cells = np.argwhere(beside & site.building.obstacles(_LASER.height))[:, ::-1]
-    cells = cell_of(
-        grid, center_of(site.building.grid(floor), cells) @ map_from_true[:, :2].T + map_from_true[:, 2]
-    )
-    grid.cells[tuple(cells.clip(0, np.array(grid.cells.shape[::-1]) - 1).T[::-1])] = OCCUPIED
+    building, turn_back = site.building, map_from_true[:, :2].T
+    solid = building.obstacles(_LASER.height)
+    free = largest_region((site.kinds > 0) & ~solid)
+    truth = building.grid(np.select([free, solid & maximum_filter(free, 3)], [FREE, OCCUPIED], UNKNOWN))
+    first = turn_back @ (grid.origin + grid.resolution / 2 - map_from_true[:, 2]) - truth.origin
+    steps = turn_back[::-1, ::-1] * grid.resolution / truth.resolution
+    offset = first[::-1] / truth.resolution - 0.5
+    affine_transform(truth.cells, steps, offset, output=grid.cells, order=0, cval=UNKNOWN)
 
 
 def _remembered(sightings: Sightings, position: np.ndarray, rng: np.random.Generator) -> Sightings:

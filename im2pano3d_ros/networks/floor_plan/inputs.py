@@ -14,11 +14,13 @@ from im2pano3d_ros.networks.panorama.result import Panorama
 
 GRID = slice(0, 3)
 """The share of the cell that is free, the share that is occupied, and whether any of it is."""
-SIGHTINGS = slice(GRID.stop, GRID.stop + BITS)
+TOLD_FREE = GRID.stop
+"""The share of the cell that is free by another's word: in the SLAM map, or round the robot's goal."""
+SIGHTINGS = slice(TOLD_FREE + 1, TOLD_FREE + 1 + BITS)
 PANORAMA = slice(SIGHTINGS.stop, SIGHTINGS.stop + 4)
 """Whether it covers the cell, and its chance of a clear line of sight to each of `_SIGHT_HEIGHTS_M`."""
-VOLUME = slice(PANORAMA.stop, PANORAMA.stop + 4)
-"""Whether it covers the cell, and its chance of floor, of something in the robot's way, and of something above."""
+VOLUME = slice(PANORAMA.stop, PANORAMA.stop + 3)
+"""Its chance of floor, of something in the robot's way, and of something above."""
 CHANNELS = VOLUME.stop
 
 _SIGHT_HEIGHTS_M = (0.1, 0.7, 1.8)
@@ -26,17 +28,27 @@ _PANORAMA_REACH_M = 7.0
 _FIRST_SIGHTING = SIGHTINGS.start
 _STATES = np.zeros((256, 8), bool)
 _STATES[FREE, 0] = _STATES[OCCUPIED, 1] = True
+_SLAM_STATES = np.zeros((256, 8), bool)
+_SLAM_STATES[:26, 0] = True  # map_server's default threshold for free is 25.
+_MOST_SAMPLES = 15
+"""Along a cell's side. Their square must fit in a byte."""
 
 
-def encode(window: Window, grid: Grid, sightings: Sightings) -> np.ndarray:
-    """The image of what has been measured."""
-    image, samples = (
-        np.zeros((window.side, window.side, CHANNELS), np.uint8),
-        math.ceil(CELL_M / grid.resolution - 1e-6),
-    )
+def encode(window: Window, grid: Grid, sightings: Sightings, slam_map: Grid | None = None) -> np.ndarray:
+    """The image of what has been measured. `grid` already holds the SLAM map's obstacles."""
+    image = np.zeros((window.side, window.side, CHANNELS), np.uint8)
+    samples = min(math.ceil(CELL_M / grid.resolution - 1e-6), _MOST_SAMPLES)
     _draw_grid(image, window.count(grid, _STATES, samples), samples**2)
     _draw_sightings(image, window.place_of(sightings.points), sightings.bits)
+    if slam_map is not None:
+        image[..., TOLD_FREE] = window.count(slam_map, _SLAM_STATES, 3)[..., 0] * (255 // 9)
     return image
+
+
+def add_goal(image: np.ndarray, window: Window, goal: np.ndarray) -> None:
+    """A robot is sent only to floor, so its goal (x, y) tells of a room there."""
+    column, row = np.round(window.place_of(goal)).clip(-1, window.side + 1).astype(int)
+    image[max(row - 1, 0) : row + 1, max(column - 1, 0) : column + 1, TOLD_FREE] = 255
 
 
 def add_panorama(image: np.ndarray, window: Window, panorama: Panorama, floor_z: float) -> None:
@@ -51,11 +63,11 @@ def add_volume(image: np.ndarray, window: Window, volume: Volume, robot_height: 
     floor, band, above = np.split(
         volume.occupied[..., : max(ceiling, top + 1)], [1, min(top, len(heights) - 1)], axis=2
     )
-    plan = np.dstack([np.ones_like(floor), floor, band.max(axis=2), above.mean(axis=2)])
+    plan = np.dstack([floor, band.max(axis=2), above.mean(axis=2)])
     places = window.place_of(
         volume.origin[:2] + (np.indices(plan.shape[:2]).reshape(2, -1).T + 0.5) * volume.resolution
     )
-    _draw_means(image[..., VOLUME], places, plan.reshape(-1, 4))
+    _draw_means(image[..., VOLUME], places, plan.reshape(-1, 3))
 
 
 @jit()
@@ -113,12 +125,13 @@ def _draw_sight(
 
 @jit()
 def _draw_means(image: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
-    """The first of the values is always 1, so its sum is their count."""
-    sums = np.zeros(image.shape, np.float32)
+    sums, counts = np.zeros(image.shape, np.float32), np.zeros(image.shape[:2], np.int32)
     for k in range(len(places)):
         if 0 <= places[k, 0] < len(image) and 0 <= places[k, 1] < len(image):
+            row, column = int(places[k, 1]), int(places[k, 0])
+            counts[row, column] += 1
             for channel in range(image.shape[2]):
-                sums[int(places[k, 1]), int(places[k, 0]), channel] += values[k, channel]
-    for row, column in zip(*np.nonzero(sums[..., 0])):  # noqa: B905
+                sums[row, column, channel] += values[k, channel]
+    for row, column in zip(*np.nonzero(counts)):  # noqa: B905
         for channel in range(image.shape[2]):
-            image[row, column, channel] = 255 * sums[row, column, channel] / sums[row, column, 0]
+            image[row, column, channel] = 255 * sums[row, column, channel] / counts[row, column]
