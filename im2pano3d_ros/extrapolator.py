@@ -12,7 +12,7 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.frozen import read_only
-from im2pano3d_ros.geometry.grid import Grid
+from im2pano3d_ros.geometry.grid import UNKNOWN, Grid
 from im2pano3d_ros.labelling.class_maps import class_table
 from im2pano3d_ros.labelling.sources import load_labeller
 from im2pano3d_ros.labelling.step import Labelling
@@ -111,7 +111,8 @@ class Extrapolator:
         panorama = self._panorama(snapshot.canvas)
         objects, room_type = memory.contents(snapshot, panorama)
         sightings = memory.sightings.update(snapshot, panorama)
-        floor_plan = self._floor_plan(snapshot, panorama, volume, sightings)
+        floor_plan = self._floor_plan(snapshot, panorama, volume, sightings, slam_map)
+        whole_building = partial(self._floor_plan.whole_building, snapshot, sightings, slam_map)
         plan = memory.informed_planner(config).plan(snapshot, floor_plan, objects)
         return Prediction(
             **vars(panorama) | vars(plan) | {"room_type": room_type},
@@ -119,7 +120,7 @@ class Extrapolator:
             floor_z=snapshot.canvas.floor_z,
             objects=objects,
             floor_plan=floor_plan,
-            _building=PredictedBuilding(snapshot, floor_plan, slam_map, config),
+            _building=PredictedBuilding(snapshot, floor_plan, whole_building, slam_map, config),
         )
 
     def complete(self, snapshot: Snapshot | None = None) -> Volume:
@@ -146,7 +147,11 @@ class Extrapolator:
     def set_slam_map(self, grid: Grid | None) -> None:
         """Give another mapper's grid, in the output frame. Its obstacles override what the camera saw."""
         self._mapper.set_slam_map(grid)
-        self._slam_map = grid and Grid(np.array(grid.cells), np.array(grid.origin, float), grid.resolution)
+        self._slam_map = grid and Grid(
+            np.nan_to_num(grid.cells, nan=UNKNOWN).astype(np.int8),
+            np.array(grid.origin, float),
+            grid.resolution,
+        )
         self._memories.current.news_count += 1
 
     def reject_view(self, position: Sequence[float]) -> None:

@@ -142,7 +142,7 @@ def test_the_panorama_and_the_volume_are_drawn_where_they_are(seen, robot_height
     places = window.place_of(np.array([[1.5, -0.5], [4.5, -0.5], [2.1, 0.8], [-7.2, 0]])).astype(int)
     open_floor, behind_wall, bed, far = image[places[:, 1], places[:, 0]]
     assert open_floor[inputs.PANORAMA][2] > 200 > 50 > behind_wall[inputs.PANORAMA][2]
-    assert bed[inputs.VOLUME][2] > 100 > open_floor[inputs.VOLUME][2]
+    assert bed[inputs.VOLUME][1] > 100 > open_floor[inputs.VOLUME][1]
     assert not far.any()
 
 

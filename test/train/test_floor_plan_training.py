@@ -137,7 +137,7 @@ def test_the_quick_mapper_draws_what_the_real_one_does(tmp_path):
 def test_the_truth_lies_under_what_was_measured(tmp_path, mapped_share):
     settings = DataSettings(plan_side=48, mapped_share=mapped_share, mapped_drives=1, cache=str(tmp_path))
     examples = FloorPlanTensors(settings, None, "train 0")
-    indices = [site + 32 * turn for site in (0, 1) for turn in range(12)]
+    indices = [site + 128 * turn for site in (0, 1) for turn in range(12)]
     batch = default_collate([examples[index] for index in indices])
     image, floor = batch["inputs"]["image"].numpy(), batch["kinds"][:, 0].numpy() / 16
     assert floor[image[..., 0] == 255].mean() > 0.93 and floor[image[..., 1] > 100].mean() < 0.35

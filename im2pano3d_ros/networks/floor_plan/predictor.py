@@ -11,7 +11,7 @@ from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES
 from im2pano3d_ros.geometry.grid import UNKNOWN, Grid, cell_centers
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.floor_plan.inputs import SIGHTINGS, add_panorama, add_volume, encode
+from im2pano3d_ros.networks.floor_plan.inputs import SIGHTINGS, add_goal, add_panorama, add_volume, encode
 from im2pano3d_ros.networks.floor_plan.result import BuildingPlan, FloorPlan
 from im2pano3d_ros.networks.floor_plan.sightings import Sightings, with_local_heights
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
@@ -44,11 +44,15 @@ class FloorPlanPredictor:
         panorama: Panorama | None = None,
         volume: Volume | None = None,
         sightings: Sightings = _NO_SIGHTINGS,
+        slam_map: Grid | None = None,
+        goal: np.ndarray | None = None,
     ) -> FloorPlan:
-        """The building out to 12.5 m round the robot. It reads only the snapshot's grid."""
+        """The building out to 12.5 m round the robot. `slam_map` is int8, and `goal` is where the robot is sent."""
         position, grid = snapshot.base_position, snapshot.near(0.71 * SIDE * CELL_M + 1).grid
         window = Window.around(position, wall_yaw(grid, position))
-        image = encode(window, grid, sightings)
+        image = encode(window, grid, sightings, slam_map)
+        if goal is not None:
+            add_goal(image, window, goal)
         if panorama is not None:
             add_panorama(image, window, panorama, snapshot.floor_z)
         if volume is not None and _is_current(volume, snapshot):
@@ -58,7 +62,7 @@ class FloorPlanPredictor:
         covered = (np.abs(places - SIDE / 2) < SIDE / 2).all(axis=-1)
         return _floor_plan(origin, covered, *self._estimate(image, places))
 
-    def whole_building(self, snapshot: Snapshot, sightings: Sightings = _NO_SIGHTINGS) -> BuildingPlan:
+    def whole_building(self, snapshot: Snapshot, sightings: Sightings, slam_map: Grid | None) -> BuildingPlan:
         """All that has been mapped and its surroundings, from one window for each 16 m square that holds any of it."""
         grid, sightings = snapshot.near(BUILDING_REACH_M).grid, with_local_heights(sightings, snapshot)
         yaw = wall_yaw(grid, snapshot.base_position, BUILDING_REACH_M)
@@ -74,18 +78,19 @@ class FloorPlanPredictor:
         # Where windows overlap, each counts for less towards its edge.
         weight = (SIDE / 2 - np.abs(own_places - SIDE / 2)).clip(0, 2 * _TILE_MARGIN).prod(axis=-1) ** 2
         sums, weights = np.zeros((_Resampled.CHANNELS, *shape), np.float32), np.zeros(shape, np.float32)
-        measured = np.zeros((*shape, SIGHTINGS.start + 2), np.uint8)
+        measured = np.zeros((*shape, 2), np.uint8)
         for tile in np.unique(
             ((places - first - _TILE_MARGIN) // step).clip(0, counts - 1).astype(int), axis=0
         ):
             x, y = tile * step
-            image = encode(Window(corner + frame.axes @ [x, y], frame.axes, SIDE), grid, sightings)
+            image = encode(Window(corner + frame.axes @ [x, y], frame.axes, SIDE), grid, sightings, slam_map)
             part = np.s_[y : y + SIDE, x : x + SIDE]
             sums[:, y : y + SIDE, x : x + SIDE] += weight * np.concatenate(self._estimate(image, own_places))
             weights[part] += weight
-            measured[part] = image[..., : measured.shape[2]]
+            solid = image[..., [2, SIGHTINGS.start, SIGHTINGS.start + 1]].max(axis=2)
+            measured[part] = np.dstack([image[..., 0], solid])
         plan = _floor_plan(np.zeros(2), weights > 0, *np.split(sums / weights.clip(1e-9), [_Resampled.FINE]))
-        return BuildingPlan(plan, corner, yaw, measured[..., 0] / 255, measured[..., 2:].max(axis=2) > 64)
+        return BuildingPlan(plan, corner, yaw, measured[..., 0] / 255, measured[..., 1] > 64)
 
     def _estimate(self, image: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
         return self._run(image=image[None], places=(2 * places[None] / SIDE - 1).astype(np.float32))
