@@ -8,21 +8,17 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Layout.msg
   msg/NextBestView.msg
   msg/Place.msg
   msg/Room.msg
   msg/RoomObject.msg
+  msg/RoomOutline.msg
+  msg/Segment.msg
   msg/View.msg
   DEPENDENCIES geometry_msgs std_msgs
 )
 
-# ament_python_install_package would clash with the target that rosidl makes for the same package.
-# This comes second, so that our __init__.py replaces rosidl's empty one.
-install(DIRECTORY ${PROJECT_NAME}/
-  DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
-  PATTERN "__pycache__" EXCLUDE
-  PATTERN "*/__pycache__/*" EXCLUDE
-)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 
 # `ros2 run im2pano3d_ros NAME` runs the main() of a module in im2pano3d_ros.
@@ -36,3 +32,20 @@ install_node(simulate ros.demo.simulator)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+
+# ament_python_install_package would clash with the target that rosidl makes for the same package. This comes
+# last, so that our __init__.py replaces rosidl's empty one: since Lyrical, ament_package() installs that.
+install(DIRECTORY ${PROJECT_NAME}/
+  DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE
+  PATTERN "*/__pycache__/*" EXCLUDE
+)
+
+# numba caches its code beside the installed modules. If this fails, the node compiles at its first start.
+option(IM2PANO3D_COMPILE "Compile the per-pixel loops while installing" ON)
+if(IM2PANO3D_COMPILE)
+  install(CODE "execute_process(
+    COMMAND python3 -c \"from im2pano3d_ros.cli import main; main(['compile'])\"
+    WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}\"
+  )")
+endif()

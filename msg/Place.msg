@@ -15,3 +15,7 @@ bool observed
 
 # The id of the object there, or 0 if the class has no box and this is the peak of its heat map.
 uint32 object_id
+
+# If has_approach: a pose of the robot's base that can be reached through observed free space, and faces the thing.
+bool has_approach
+geometry_msgs/Pose approach

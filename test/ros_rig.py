@@ -11,18 +11,20 @@ from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
 from im2pano3d_ros.classes import Label
+from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.ros.convert import clouds
 from im2pano3d_ros.ros.convert.messages import grid_from_message, position_and_yaw
 from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.ros.demo.driver import CameraDriver
+from im2pano3d_ros.ros.demo.harness import TOPICS
 from im2pano3d_ros.ros.node.lifecycle import Im2Pano3DNode
-from im2pano3d_ros.ros.node.outputs import TOPICS
 from im2pano3d_ros.sensing.backend import stamp_ns
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 from im2pano3d_ros.sim.scene import SceneBuilder
+from im2pano3d_ros.warm_up import warm_up
 
-PATIENCE_S = harness.START_TIMEOUT_S
-"""Only a failing test waits this long."""
+PATIENCE_S = 20.0
+"""Only a failing test waits this long. Compiling is not included: see `fill_cache`."""
 EPOCH_NS = 1_800_000_000_123_456_789
 STEP_NS = 100_000_001
 
@@ -55,8 +57,15 @@ def parameter_arguments(**parameters):
     return [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
 
 
+@cache
+def fill_cache():
+    """Compile now, so that no wait for a node has to allow for that."""
+    warm_up(Extrapolator())
+
+
 def start_node(stack, *ros_args, **parameters):
     """The node inside this process, which saves loading torch and the compiled code again."""
+    fill_cache()
     arguments = [*ros_args, *parameter_arguments(**parameters)]
     return stack.enter_context(harness.background_node(Im2Pano3DNode, arguments))
 
@@ -122,7 +131,7 @@ class Rig:
         for _ in range(5):
             answered, future = Event(), client.call_async(kind.Request(**request))
             future.add_done_callback(lambda _, event=answered: event.set())
-            if answered.wait(30):
+            if answered.wait(PATIENCE_S / 5):
                 return future.result()
         raise TimeoutError(service)
 

@@ -6,6 +6,8 @@ from im2pano3d_ros.cli import main
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.ros.demo import run as demo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def summaries(monkeypatch):
@@ -31,8 +33,11 @@ def check_report(folder, summary):
     assert len(last.path)
 
 
-def test_the_demo_reports_on_a_simulated_robot(tmp_path, summaries):
-    assert main(["demo", "--seconds", "2", "--out", str(tmp_path)]) == 0
+def test_the_demo_reports_on_a_simulated_robot(tmp_path, summaries, capfd):
+    assert main(["demo", "--seconds", "2", "--device", "cpu", "--out", str(tmp_path)]) == 0
+    said = capfd.readouterr().err
+    assert "Waiting for" in said
+    assert "driver" not in said
     check_report(tmp_path, *summaries)
 
 

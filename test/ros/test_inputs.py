@@ -8,15 +8,20 @@ import numpy as np
 import PIL.Image
 import pytest
 import ros_rig
+from nav_msgs.msg import Odometry
 from ros_rig import HIGH, LOW, ROBOT, Rig, far_wall_is_occupied, start_node, view
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from im2pano3d_ros.ros.common.subscription import qos
-from im2pano3d_ros.ros.convert.messages import make_header
+from im2pano3d_ros.ros.convert.backends import make_backend
+from im2pano3d_ros.ros.convert.messages import make_header, planar_pose
+from im2pano3d_ros.ros.convert.obstacles import XYZ
 from im2pano3d_ros.ros.demo.driver import CameraDriver, transform
 from im2pano3d_ros.ros.demo.harness import namespace_arguments
+
+pytestmark = pytest.mark.slow
 
 GRIDS = ("occupancy/observed", "occupancy/predicted")
 
@@ -113,6 +118,40 @@ def test_two_robots_with_the_same_frame_names_stay_apart(stack):
     assert ros_rig.cells_at(rigs[3.1].latest["occupancy/observed"], [ahead, behind]).tolist() == [-1, 0]
     rigs[0.0].wait(lambda: rigs[0.0].listener.statuses)
     assert rigs[0.0].listener.statuses["input"].name == "a/im2pano3d: input"
+
+
+def test_a_cameras_own_tf_static_does_not_take_the_node_off_tf(stack):
+    rig = Rig(
+        stack, *remap(depth__image="camera/depth", depth__camera_info="camera/camera_info"), topics=GRIDS
+    )
+    stray = rig.node.create_publisher(TFMessage, "/camera/tf_static", qos(1, latched=True))
+    stray.publish(TFMessage(transforms=[transform("camera_link", "camera_imu", np.eye(4), 0)]))
+    start_node(stack, depth_topic="/camera/depth")
+    rig.show(view())
+    assert far_wall_is_occupied(rig.latest["occupancy/predicted"])
+
+
+def test_a_point_cloud_and_an_odometry_topic_stand_in_for_depth_and_tf(stack):
+    start_node(stack, depth_topic="points", pose_topic="odom")
+    rig = Rig(stack, *remap(depth__image="unused"), topics=GRIDS)
+    points, poses = (
+        rig.node.create_publisher(*each, qos(5)) for each in ((PointCloud2, "points"), (Odometry, "odom"))
+    )
+    rows, columns = np.indices(view().depth.shape)
+    rays = np.dstack([columns, rows, np.ones_like(rows)]) @ np.linalg.inv(view().intrinsics).T
+    cloud = (rays * view().depth[..., None]).astype("<f4").view(XYZ)[..., 0]
+
+    def send(frame):
+        rig.send(frame, transforms=False)
+        odometry = Odometry(header=make_header("odom", rig.stamp_ns), child_frame_id="base_link")
+        odometry.pose.pose = planar_pose(ROBOT, 0.0)
+        poses.publish(odometry)
+        points.publish(
+            make_backend("portable").array_to_cloud(cloud, make_header("camera_optical_frame", rig.stamp_ns))
+        )
+
+    rig.show(view(), send=send)
+    assert far_wall_is_occupied(rig.latest["occupancy/predicted"])
 
 
 def test_a_bad_frame_is_dropped_counted_and_logged_and_the_node_goes_on(stack, caplog):

@@ -1,8 +1,10 @@
 """The node's lifecycle, services, mask and failures."""
 
 import dataclasses
+import logging
 import sys
 import threading
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -22,9 +24,11 @@ from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.convert import clouds
-from im2pano3d_ros.ros.convert.messages import grid_to_message, make_header, position_and_yaw
+from im2pano3d_ros.ros.convert.messages import grid_to_message, make_header, planar_pose, position_and_yaw
 from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.sensing.backend import stamp_ns
+
+pytestmark = pytest.mark.slow
 
 LOCALISED = dataclasses.replace(view(), map_from_world=np.eye(4))
 
@@ -70,12 +74,19 @@ def test_outputs_are_built_only_for_subscribers_and_a_late_one_gets_them(stack, 
     built, build = [], clouds.panorama_cloud
     monkeypatch.setattr(clouds, "panorama_cloud", lambda *arguments: built.append(1) or build(*arguments))
     start_node(stack)
-    rig = Rig(stack, topics=["occupancy/predicted"])
-    rig.show(view())
-    rig.show(view())
+    rig = Rig(stack, topics=["next_view"])
+    with ExitStack() as briefly:
+        early = Rig(briefly, topics=["occupancy/predicted"], camera=False)
+        rig.repeat(lambda: rig.send(view()), lambda: early.latest)
+    rig.wait(lambda: not rig.node.count_subscribers("/im2pano3d/occupancy/predicted"))
+    rig.show(view(1.0), "next_view")
+    rig.show(view(2.0), "next_view")
+    rig.wait(lambda: stamp_ns(rig.latest["next_view"]) == rig.stamp_ns)
     assert not built
-    late = harness.Listener(rig.node, ["cloud/predicted", "occupancy/observed"])
-    rig.wait(lambda: len(late.latest) == 2)
+    late = harness.Listener(rig.node, ["cloud/predicted", "occupancy/observed", "occupancy/predicted"])
+    rig.wait(lambda: "occupancy/predicted" in late.latest)
+    assert stamp_ns(late.latest["occupancy/predicted"]) == rig.stamp_ns
+    rig.wait(lambda: len(late.latest) == 3)
     assert far_wall_is_occupied(late.latest["occupancy/observed"])
 
 
@@ -92,12 +103,16 @@ def test_live_parameters_take_effect_and_others_are_refused_by_name(stack):
 
 def test_reset_blanks_what_is_latched_and_forgets_the_room(stack):
     start_node(stack, mask_timeout=600)
-    rig = Rig(stack, topics=(*GEOMETRY, "costmap_mask"))
+    rig = Rig(stack, topics=(*GEOMETRY, "costmap_mask", "panorama/labels", "layout"))
     show_until_masked(rig, view())
     rig.wait(lambda: stamp_ns(rig.latest["occupancy/observed"]) == rig.stamp_ns)
+    rig.wait(
+        lambda: "panorama/labels" in rig.latest and "layout" in rig.latest and rig.latest["layout"].walls
+    )
     assert rig.call("reset").success
     rig.wait(lambda: all(is_blank(rig.latest[name]) for name in ("costmap_mask", *GEOMETRY[2:4])))
-    rig.wait(lambda: not rig.latest["next_view"].found)
+    rig.wait(lambda: not (rig.latest["next_view"].found or rig.latest["layout"].walls))
+    rig.wait(lambda: not any(rig.latest["panorama/labels"].data))
     rig.show(view(3.1), "occupancy/observed")
     assert not far_wall_is_occupied(rig.latest["occupancy/observed"])
 
@@ -157,12 +172,14 @@ def test_a_saved_map_comes_back_after_a_restart_and_a_damaged_one_is_refused(sta
     assert far_wall_is_occupied(rig.latest["occupancy/observed"])
 
 
-def test_a_rejected_view_is_not_proposed_again(stack):
+def test_a_view_that_is_rejected_in_another_frame_is_not_proposed_again(stack):
     start_node(stack)
     rig = Rig(stack, topics=GEOMETRY)
     publisher = rig.node.create_publisher(PoseStamped, "im2pano3d/next_view/reject", qos(1))
     rig.show(view(), "next_view")
     first = rig.latest["next_view"]
+    position, yaw = position_and_yaw(first.pose)
+    from_base = PoseStamped(header=make_header("base_link", 0), pose=planar_pose(position - ROBOT, yaw))
     assert first.found
 
     def has_moved():
@@ -172,7 +189,41 @@ def test_a_rejected_view_is_not_proposed_again(stack):
             or np.hypot(*(position_and_yaw(now.pose)[0] - position_and_yaw(first.pose)[0])) > 0.2
         )
 
-    rig.repeat(lambda: publisher.publish(PoseStamped(pose=first.pose)), has_moved)
+    rig.repeat(lambda: publisher.publish(from_base), has_moved)
+
+
+def test_obstacles_reach_nav2_while_the_network_hangs_and_stop_with_the_camera(stack, monkeypatch):
+    start_node(stack)
+    rig, gate = Rig(stack, topics=["obstacles", "obstacles/clearing", "next_view"]), threading.Event()
+    rig.show(view(), "next_view")
+    stack.callback(gate.set)
+    monkeypatch.setattr(Extrapolator, "predict", lambda *_: gate.wait())
+    rig.show(view(3.1), "obstacles")
+    rig.repeat(lambda: rig.send(view(3.1)), lambda: rig.listener.counts["obstacles"] > 8)
+    rig.wait(lambda: stamp_ns(rig.latest["obstacles/clearing"]) == rig.stamp_ns)
+    marks, clears = (
+        np.frombuffer(rig.latest[name].data, "<f4").reshape(-1, 3)[:, :2]
+        for name in ("obstacles", "obstacles/clearing")
+    )
+    assert (marks[:, 0].min(), marks[:, 0].max()) == pytest.approx((ros_rig.LOW[0], ros_rig.HIGH[0]), abs=0.1)
+    assert ros_rig.distance_to_walls(np.column_stack([marks, np.ones(len(marks))])).max() < 0.1
+    assert clears[:, 0].max() > ros_rig.HIGH[0] - 0.2
+    assert (
+        abs(clears - ROBOT)[abs(clears[:, 0] - ROBOT[0]) < 0.1, 1].max() < 0.5
+    )  # It has not looked to the side.
+
+    count = rig.listener.counts["obstacles"]
+    assert set_parameter(rig, "cloud_stride", 4).successful  # Which has the node publish what it has again.
+    time.sleep(0.5)
+    assert rig.listener.counts["obstacles"] <= count + 1
+
+
+def test_a_warning_of_the_mapper_shows_in_diagnostics(stack):
+    start_node(stack)
+    rig = Rig(stack, topics=["occupancy/observed"])
+    rig.show(view(), "occupancy/observed")
+    logging.getLogger("im2pano3d_ros.mapping.floor").warning("The camera is tilted.")
+    rig.wait_for_problem("The camera is tilted.")
 
 
 def test_a_failing_network_is_reported_and_the_observed_outputs_go_on(stack, monkeypatch, caplog):

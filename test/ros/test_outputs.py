@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 import ros_rig
 import yaml
+from nav2_msgs.action import NavigateToPose
 from rcl_interfaces.srv import GetParameters
+from rclpy.action import ActionServer
 from ros_rig import Rig, start_node, view
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES, Label
@@ -19,9 +21,12 @@ from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.planning.objects.tracker import ObjectTracker
 from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.messages import position_and_yaw
 from im2pano3d_ros.ros.convert.room_message import object_from_message
 from im2pano3d_ros.ros.demo.harness import Listener
 from im2pano3d_ros.sensing.backend import stamp_ns
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 BED = RoomObject(3, int(Label.BED), np.array([3.0, 1.0, 0.25]), np.array([2.0, 1.4, 0.5]), 0.4, 0.875, 0.75)
@@ -57,15 +62,12 @@ def test_rviz_asks_for_what_the_node_publishes_on_its_terms(stack):
         assert offer.topic_type == KINDS[display["Class"].removeprefix("rviz_default_plugins/")]
         assert offer.qos_profile.reliability.name == asked["Reliability Policy"].upper()
         assert offer.qos_profile.durability.name == asked["Durability Policy"].upper().replace(" ", "_")
-        assert (
-            rig.latest[topic].markers if topic == "markers" else rig.latest[topic].header.frame_id == "odom"
-        )
+        assert getattr(rig.latest[topic], "markers", [rig.latest[topic]])[0].header.frame_id == "odom"
     assert layout["Global Options"]["Fixed Frame"] == "odom"
-    assert "Alpha" not in displays["cloud/observed"]
-    for topic in "cloud/predicted", "cloud/completed":
-        _, colors, labels = clouds.unpack(ros_rig.cloud_of(rig.latest[topic]))
-        assert (displays[topic]["Color Transformer"], displays[topic]["Alpha"] < 1) == ("RGB8", True)
-        assert (colors == CLASS_COLORS[labels]).all()
+    for topic in "cutaway/observed", "cutaway/predicted":
+        assert 1 < ros_rig.points_of(rig.latest[topic])[:, 2].max() < ros_rig.HIGH[2] - 0.5
+    _, colors, labels = clouds.unpack(ros_rig.cloud_of(rig.latest["cloud/completed"]))
+    assert (colors == CLASS_COLORS[labels]).all()
 
 
 def test_the_room_and_its_markers_tell_guesses_apart_and_are_blanked_by_a_reset(stack, furnished):
@@ -84,7 +86,7 @@ def test_the_room_and_its_markers_tell_guesses_apart_and_are_blanked_by_a_reset(
     [solid], [faint] = (
         [each for each in markers if each.ns == f"{kind} objects"] for kind in ("measured", "guessed")
     )
-    assert solid.color.a > faint.color.a
+    assert solid.scale.x > faint.scale.x
     assert [255 * solid.color.r, 255 * solid.color.g] == pytest.approx(CLASS_COLORS[Label.BED, :2], abs=0.01)
     rig.wait(lambda: stamp_ns(rig.latest["room"]) == rig.stamp_ns)
     assert rig.call("reset").success
@@ -147,7 +149,7 @@ def test_frame_rate_thins_the_frames_by_their_stamps(stack, monkeypatch):
     assert np.diff(stamps).min() == pytest.approx(0.2, abs=0.01)
 
 
-def test_the_example_client_finds_a_bed_and_takes_its_bias_back(stack, furnished, monkeypatch):
+def test_the_example_client_finds_a_bed_drives_there_and_takes_its_bias_back(stack, furnished, monkeypatch):
     sought, configure = [], Extrapolator.configure
     monkeypatch.setattr(
         Extrapolator,
@@ -157,10 +159,20 @@ def test_the_example_client_finds_a_bed_and_takes_its_bias_back(stack, furnished
     start_node(stack, completion_rate=0)
     rig = Rig(stack, topics=["room"])
     rig.show(view(), "room")
-    command = [sys.executable, ROOT / "examples" / "find_object.py", "bed"]
+    goals = []
+
+    def arrive(goal):
+        goals.append(position_and_yaw(goal.request.pose.pose))
+        goal.succeed()
+        return NavigateToPose.Result()
+
+    stack.callback(ActionServer(rig.node, NavigateToPose, "navigate_to_pose", arrive).destroy)
+    command = [sys.executable, ROOT / "examples" / "find_object.py", "bed", "--drive"]
     said = subprocess.run(
         command, capture_output=True, text=True, timeout=ros_rig.PATIENCE_S, check=True
     ).stdout
     assert said == "Found: bed at (3.0, 1.0) in odom, 2.1 m away, with a chance of 0.9.\n"
     assert sought == ["bed", ""]
+    [(position, yaw)] = goals
+    assert yaw == pytest.approx(np.arctan2(*(BED.center[:2] - position)[::-1]), abs=0.8)
     assert rig.call("get_parameters", GetParameters, names=["seek_class"]).values[0].string_value == ""

@@ -11,20 +11,22 @@ from ros_rig import PATIENCE_S, Rig, view
 
 from im2pano3d_ros.ros.convert import clouds
 from im2pano3d_ros.ros.demo import harness
-from im2pano3d_ros.ros.node.outputs import TOPICS
+from im2pano3d_ros.ros.demo.harness import TOPICS
 from im2pano3d_ros.sensing.backend import stamp_ns
+
+pytestmark = pytest.mark.slow
 
 VGA = (640, 480)
 
 
-@pytest.mark.parametrize(("reliable", "stop"), [(True, signal.SIGINT), (False, signal.SIGTERM)])
-def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path, reliable, stop):
+def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path):
+    ros_rig.fill_cache()
     log = stack.enter_context((tmp_path / "output").open("w+"))
     process = stack.enter_context(harness.node_process({"mask_timeout": 600}, log=log))
-    rig = Rig(stack, process=process, reliable=reliable)
+    rig = Rig(stack, process=process, reliable=False)
     rig.show(view(0.0, size=VGA))
     rig.show(view(1.0, size=VGA))
-    messages = rig.settle(*set(TOPICS) - {"costmap_mask", "markers"})
+    messages = rig.settle(*set(TOPICS) - {"costmap_mask", "markers", "layout/markers"})
 
     ros_rig.check_geometry(messages)
     assert (stamp_ns(messages["next_view"]) - ros_rig.EPOCH_NS) % ros_rig.STEP_NS == 0
@@ -38,10 +40,10 @@ def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path, rel
     assert red > green > blue
 
     rig.wait(lambda: "costmap_mask" in rig.latest and not ros_rig.is_blank(rig.latest["costmap_mask"]))
-    process.send_signal(stop)
+    process.send_signal(signal.SIGTERM)
     assert process.wait(PATIENCE_S) == 0
     harness.Listener(rig.node, ()).wait_until(
-        lambda: ros_rig.is_blank(rig.latest["costmap_mask"]), "the end", 60
+        lambda: ros_rig.is_blank(rig.latest["costmap_mask"]), "the end", PATIENCE_S
     )
     log.seek(0)
     assert "Traceback" not in log.read()

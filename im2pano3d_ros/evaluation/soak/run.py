@@ -19,6 +19,7 @@ from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.ros.demo.driver import CameraDriver
 from im2pano3d_ros.ros.demo.simulator import TouringCamera
 from im2pano3d_ros.ros.demo.sources import sleep_until
+from im2pano3d_ros.ros.node import measured
 from im2pano3d_ros.ros.node.arrivals import Arrivals
 from im2pano3d_ros.sensing.backend import stamp_ns
 from im2pano3d_ros.settings.simulator import SimulatorSettings
@@ -30,13 +31,14 @@ Frames = Iterator[tuple[float, Frame]]
 """Each with the second at which to send it."""
 
 RVIZ_TOPICS = (
-    *(f"cloud/{name}" for name in ("observed", "predicted", "completed")),
+    *("cutaway/observed", "cutaway/predicted", "cloud/completed"),
     *(f"panorama/{name}" for name in ("color", "labels", "error")),
     "occupancy/predicted",
     "markers",
+    "layout/markers",
 )
 """What the bundled layout shows."""
-_TOPICS = {*RVIZ_TOPICS, "costmap_mask", "next_view"} - {"cloud/predicted"}
+_TOPICS = {*RVIZ_TOPICS, *measured.TOPICS, "costmap_mask", "next_view", "room"} - {"cutaway/predicted"}
 """The gauge has its own subscription to that."""
 _RESTART_GAP_S = 2.0
 
@@ -97,7 +99,7 @@ class _Gauge:
         self._sent, self._sent_count = Arrivals(), 0
         self._latencies_s: list[float] = []
         self._before = self._totals()
-        node.create_subscription(PointCloud2, "im2pano3d/cloud/predicted", self._note_prediction, qos(2))
+        node.create_subscription(PointCloud2, "im2pano3d/cutaway/predicted", self._note_prediction, qos(2))
 
     def note_sent(self, stamp: int) -> None:
         self._sent.note(stamp)
@@ -118,6 +120,8 @@ class _Gauge:
             "median latency, ms": f"{median_ms:.0f}",
             "95th percentile, ms": f"{high_ms:.0f}",
             "worst, ms": f"{worst_ms:.0f}",
+            "obstacles/s": self._listener.values.get("obstacle rate (Hz)", "nan"),
+            "their worst latency, ms": self._listener.values.get("worst obstacle latency (ms)", "nan"),
             "cores": f"{cpu_s / seconds:.2f}",
             "memory, MB": f"{self._process.memory_info().rss / 1e6:.0f}",
             "start to first prediction, s": f"{self._first_s:.1f}",

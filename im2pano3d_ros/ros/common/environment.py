@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.errors import InputError, missing_package
 
 _ROS_PACKAGES = {"rclpy", "cv_bridge", "message_filters", "sensor_msgs_py", "tf2_ros", "tf_transformations"}
 
@@ -28,20 +28,16 @@ def load(module: str) -> ModuleType:
     try:
         return import_module(f"im2pano3d_ros.{module}")
     except ModuleNotFoundError as error:
-        name = error.name or str(error)
-        raise InputError(f"{sys.executable} cannot import {name}. {_remedy(name)}") from None
-
-
-def _remedy(module: str) -> str:
-    package = module.partition(".")[0]
-    if package == "im2pano3d_ros":
-        return "The messages are not built. Run `colcon build` and source install/setup.bash, or use ./run."
-    if package in _ROS_PACKAGES or package.endswith(("_msgs", "_srvs")):
-        return (
-            "Source ROS 2's setup.bash, and run `rosdep install --from-paths src --ignore-src` in the "
-            "workspace. On a machine without ROS, use ./run and the portable backend."
-        )
-    return (
-        "If it is in a virtual environment, activate that first; it must have been made with "
-        f"--system-site-packages. Otherwise: {sys.executable} -m pip install PATH/TO/im2pano3d_ros"
-    )
+        package = (error.name or "").partition(".")[0]
+        if package == "im2pano3d_ros":
+            remedy = (
+                "The messages are not built. Run `colcon build` and source install/setup.bash, or use ./run."
+            )
+        elif package in _ROS_PACKAGES or package.endswith(("_msgs", "_srvs")):
+            remedy = (
+                "Source ROS 2's setup.bash, and run `rosdep install --from-paths src --ignore-src` in the "
+                "workspace. On a machine without ROS, use ./run and the portable backend."
+            )
+        else:
+            raise missing_package(error) from None
+        raise InputError(f"{sys.executable} cannot import {error.name}. {remedy}") from None

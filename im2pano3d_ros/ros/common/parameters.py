@@ -1,7 +1,7 @@
 """A `Settings` class as a node's parameters."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
@@ -28,11 +28,7 @@ class Parameters(Generic[S]):
         """While true, only the settings that are declared `live` may change."""
         self._on_change = on_change
         self._declared = kind.declared()
-        # rclpy has no public way to list the keys that it was given but that nobody declared.
-        given = node._parameter_overrides.values()
-        self.settings = kind.from_mapping(
-            {each.name: _value(each) for each in given if not each.name.startswith(OWNED_BY_ROS)}
-        )
+        self.settings = kind.from_mapping(_given(node, self._declared))
         for name, declared in self._declared.items():
             value = getattr(self.settings, name)
             value = list(value) if isinstance(value, tuple) else value
@@ -53,6 +49,34 @@ class Parameters(Generic[S]):
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         return SetParametersResult(successful=True)
+
+
+def _given(node: Node, declared: Mapping[str, Setting]) -> dict[str, Any]:
+    """What the command line and the parameter files give the node, under known names or not."""
+    lists = [name for name, each in declared.items() if isinstance(each.default, tuple)]
+    # Only a node that declares whatever it is given can tell which names those were. It fails on `[]`, which has
+    # no type, so the settings that may be lists are hidden from it.
+    try:
+        probe = Node(
+            node.get_name(),
+            namespace=node.get_namespace(),
+            context=node.context,
+            enable_rosout=False,
+            start_parameter_services=False,
+            parameter_overrides=[Parameter(name, value="") for name in lists],
+            automatically_declare_parameters_from_overrides=True,
+        )
+    except ValueError:
+        raise InputError(
+            f"a parameter of {node.get_name()} that takes no list is given an empty one"
+        ) from None
+    given = {name: each.value for name, each in probe.get_parameters_by_prefix("").items()}
+    probe.destroy_node()
+    for name in lists:
+        default = list(declared[name].default) or None
+        given[name] = _value(node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)))
+        node.undeclare_parameter(name)
+    return {name: value for name, value in given.items() if not name.startswith(OWNED_BY_ROS)}
 
 
 def _value(parameter: Parameter) -> Any:

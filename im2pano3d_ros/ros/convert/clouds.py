@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from im2pano3d_ros.classes import CLASS_COLORS, UNLABELLED
+from im2pano3d_ros.classes import CLASS_COLORS, UNLABELLED, Label
 from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.networks.panorama.result import Panorama
@@ -14,6 +14,7 @@ POINT = np.dtype(
         for name in ("x", "y", "z", "rgb", "label", "confidence", "error")
     ]
 )
+_CUTAWAY_M = 1.9
 
 
 def panorama_cloud(panorama: Panorama, observed: bool, stride: int) -> np.ndarray:
@@ -27,6 +28,11 @@ def panorama_cloud(panorama: Panorama, observed: bool, stride: int) -> np.ndarra
         1 - _take(panorama.label_error, pixels),
         _take(panorama.error, pixels),
     )
+
+
+def cutaway(cloud: np.ndarray, floor_z: float) -> np.ndarray:
+    """Without the ceiling and the tops of the walls, which would hide the room from above."""
+    return cloud[(cloud["label"] != Label.CEILING) & (cloud["z"] < floor_z + _CUTAWAY_M)]
 
 
 def canvas_cloud(canvas: Canvas, stride: int) -> np.ndarray:

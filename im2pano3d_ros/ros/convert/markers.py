@@ -1,86 +1,113 @@
-"""The robot, its next views and the room's objects, for rviz."""
+"""The robot, its next views, the objects and the layout, for rviz. A guess is violet, and has a question mark."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+import shapely
 from geometry_msgs.msg import Pose, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from im2pano3d_ros.classes import CLASS_COLORS, ROOM_TYPES
+from im2pano3d_ros.classes import CLASS_COLORS, DISPLAY_NAMES
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.msg import NextBestView
+from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.planning.objects.results import EDGES, RoomObject
 from im2pano3d_ros.prediction import Prediction
-from im2pano3d_ros.ros.convert.messages import planar_pose
-from im2pano3d_ros.ros.convert.room_message import point
+from im2pano3d_ros.ros.convert.messages import planar_pose, point, position_and_yaw
 
-_BEST = ColorRGBA(r=1.0, g=0.2, b=0.6, a=1.0)
-_ALTERNATIVE = ColorRGBA(r=1.0, g=0.7, b=0.2, a=0.6)
-_ROBOT = ColorRGBA(r=0.2, g=0.5, b=1.0, a=0.7)
-_TEXT = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+_BEST = ColorRGBA(r=0.2, g=1.0, b=0.4, a=1.0)
+_ALTERNATIVE = ColorRGBA(r=0.2, g=1.0, b=0.4, a=0.35)
+_ROBOT = ColorRGBA(r=0.2, g=0.5, b=1.0, a=1.0)
+_MEASURED = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+_GUESSED = ColorRGBA(r=0.69, g=0.59, b=1.0, a=1.0)
+_DOOR = ColorRGBA(r=1.0, g=0.65, b=0.15, a=1.0)
 _MOST_OBJECTS = 40
 """The nearest are drawn, so that a whole building's do not slow the node."""
+_NAMES_APART_M = 1.2
 
 _Fields = dict[str, Any]
 
 
-def no_markers(header: Header) -> MarkerArray:
-    return MarkerArray(markers=[Marker(header=header, action=Marker.DELETEALL)])
+def marker_array(header: Header, shapes: Iterable[_Fields] = ()) -> MarkerArray:
+    """These shapes, in place of all earlier ones."""
+    markers = (Marker(header=header, id=number, **each) for number, each in enumerate(shapes, 1))
+    return MarkerArray(markers=[Marker(header=header, action=Marker.DELETEALL), *markers])
 
 
 def make_markers(
     view: NextBestView, snapshot: Snapshot, prediction: Prediction | None, robot_radius: float
 ) -> MarkerArray:
-    base = planar_pose(snapshot.base_position, snapshot.base_yaw, snapshot.canvas.floor_z)
-    shapes: Iterable[_Fields] = chain(
-        _robot(view, base, robot_radius), _room(prediction) if prediction else ()
+    base = planar_pose(snapshot.base_position, snapshot.base_yaw, snapshot.floor_z)
+    objects = prediction.objects if prediction else ()
+    nearest = sorted(objects, key=lambda each: math.dist(each.center[:2], snapshot.base_position))
+    del nearest[_MOST_OBJECTS:]
+    return marker_array(
+        view.header, chain(_robot(view, base, robot_radius), map(_box, nearest), _names(nearest, view))
     )
-    markers = no_markers(view.header)
-    markers.markers.extend(
-        Marker(header=view.header, id=number, **each) for number, each in enumerate(shapes, 1)
-    )
-    return markers
+
+
+def layout_markers(layout: Layout, floor_z: float, header: Header) -> MarkerArray:
+    shapes = []
+    for group, color, width_m, segments in (
+        ("measured walls", _MEASURED, 0.08, [each for each in layout.walls if each.observed_share >= 0.5]),
+        ("guessed walls", _GUESSED, 0.08, [each for each in layout.walls if each.observed_share < 0.5]),
+        ("measured doors", _DOOR, 0.08, [each for each in layout.doors if each.observed_share >= 0.5]),
+        ("guessed doors", _GUESSED, 0.02, [each for each in layout.doors if each.observed_share < 0.5]),
+    ):
+        if ends := [point((*xy, floor_z + 0.05)) for each in segments for xy in (each.start, each.end)]:
+            shapes.append(_shape(group, Marker.LINE_LIST, (width_m, 0.0, 0.0), color, points=ends))
+    for room in layout.rooms:
+        # A room's type is a guess, however much of it was seen.
+        inside = shapely.Polygon(room.polygon).representative_point()
+        shapes.append(
+            _text("room types", f"{room.type}?", (inside.x, inside.y, floor_z + 0.1), 0.3, _GUESSED)
+        )
+    return marker_array(header, shapes)
 
 
 def _robot(view: NextBestView, base: Pose, radius: float) -> Iterator[_Fields]:
-    yield _shape("robot", Marker.CYLINDER, (2 * radius, 2 * radius, 0.05), _ROBOT, pose=base)
+    yield _shape("robot", Marker.CYLINDER, (2 * radius, 2 * radius, 0.3), _ROBOT, pose=base)
     if view.found:
-        yield _shape("next view", Marker.ARROW, (0.7, 0.12, 0.12), _BEST, pose=view.pose)
+        at = view.pose.position
+        yield _shape("next view", Marker.ARROW, (0.9, 0.16, 0.16), _BEST, pose=view.pose)
+        yield _text("next view", "next view", (at.x, at.y, at.z + 0.7), 0.3, _BEST)
     for other in view.alternatives:
         yield _shape("alternatives", Marker.ARROW, (0.4, 0.06, 0.06), _ALTERNATIVE, pose=other.pose)
 
 
-def _room(prediction: Prediction) -> Iterator[_Fields]:
-    above = planar_pose(prediction.center, 0.0, prediction.center[2] + 0.5)
-    yield _text("room type", f"{ROOM_TYPES[prediction.room_type.argmax()]}?", above, 0.25)
-    nearest = sorted(prediction.objects, key=lambda each: math.dist(each.center, prediction.center))
-    for each in nearest[:_MOST_OBJECTS]:
-        yield from _object(each)
-
-
-def _object(found: RoomObject) -> Iterator[_Fields]:
-    """A guess has thin, faint lines and a question mark."""
-    group, width_m, alpha = ("measured", 0.035, 1.0) if found.observed else ("guessed", 0.012, 0.6)
-    red, green, blue = (CLASS_COLORS[found.label] / 255).tolist()
+def _box(found: RoomObject) -> _Fields:
     corners = [point(corner) for corner in found.corners.tolist()]
-    color, ends = ColorRGBA(r=red, g=green, b=blue, a=alpha), [corners[end] for end in EDGES.flat]
-    yield _shape(f"{group} objects", Marker.LINE_LIST, (width_m, 0.0, 0.0), color, points=ends)
-    top = planar_pose(found.center, 0.0, found.center[2] + found.size[2] / 2 + 0.12)
-    yield _text("names", found.name if found.observed else f"{found.name}?", top, 0.16)
+    ends = [corners[end] for end in EDGES.flat]
+    if not found.observed:
+        return _shape("guessed objects", Marker.LINE_LIST, (0.02, 0.0, 0.0), _GUESSED, points=ends)
+    red, green, blue = (CLASS_COLORS[found.label] / 255).tolist()
+    color = ColorRGBA(r=red, g=green, b=blue, a=1.0)
+    return _shape("measured objects", Marker.LINE_LIST, (0.035, 0.0, 0.0), color, points=ends)
 
 
-def _text(group: str, text: str, pose: Pose, height_m: float) -> _Fields:
-    return _shape(group, Marker.TEXT_VIEW_FACING, (0.0, 0.0, height_m), _TEXT, pose=pose, text=text)
+def _names(objects: Sequence[RoomObject], view: NextBestView) -> Iterator[_Fields]:
+    """Where names would overlap, the next view's comes first, then those of measured things, then larger ones."""
+    taken = [position_and_yaw(view.pose)[0]] if view.found else []
+    for each in sorted(objects, key=lambda each: (not each.observed, -np.prod(each.size))):
+        x, y, z = each.center
+        if all(math.dist((x, y), other) > _NAMES_APART_M for other in taken):
+            taken.append(each.center[:2])
+            mark, color = ("", _MEASURED) if each.observed else ("?", _GUESSED)
+            yield _text(
+                "names", DISPLAY_NAMES[each.label] + mark, (x, y, z + each.size[2] / 2 + 0.15), 0.24, color
+            )
+
+
+def _text(group: str, text: str, position: Iterable[float], height_m: float, color: ColorRGBA) -> _Fields:
+    # rviz takes the first size for the width of a space, which is otherwise that of several letters.
+    size = 0.4 * height_m, 0.0, height_m
+    return _shape(group, Marker.TEXT_VIEW_FACING, size, color, pose=Pose(position=point(position)), text=text)
 
 
 def _shape(group: str, kind: int, size: tuple[float, float, float], color: ColorRGBA, **more: Any) -> _Fields:
-    return {
-        "ns": group,
-        "type": kind,
-        "scale": Vector3(x=size[0], y=size[1], z=size[2]),
-        "color": color,
-        **more,
-    }
+    scale = Vector3(x=size[0], y=size[1], z=size[2])
+    return {"ns": group, "type": kind, "scale": scale, "color": color, **more}

@@ -2,10 +2,11 @@
 
 import array
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Quaternion
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from std_msgs.msg import Header
 
@@ -20,9 +21,18 @@ def make_header(frame: str, stamp_ns: int) -> Header:
     return Header(frame_id=frame, stamp=Time(sec=seconds, nanosec=nanoseconds))
 
 
+def point(position: Iterable[float]) -> Point:
+    x, y, z = map(float, position)
+    return Point(x=x, y=y, z=z)
+
+
+def xyz(message: Point | Vector3) -> np.ndarray:
+    return np.array([message.x, message.y, message.z])
+
+
 def planar_pose(position: np.ndarray, yaw: float, z: float = 0.0) -> Pose:
     return Pose(
-        position=Point(x=float(position[0]), y=float(position[1]), z=float(z)),
+        position=point((*position[:2], z)),
         orientation=Quaternion(z=math.sin(yaw / 2), w=math.cos(yaw / 2)),
     )
 
@@ -61,11 +71,8 @@ def grid_from_message(message: OccupancyGrid) -> Grid:
     )
 
 
-def occupancy_to_grid(occupancy: Occupancy) -> Grid:
-    """Percentages in which 0 and 100 are kept for what was measured."""
-    percent = np.rint(occupancy.probability * OCCUPIED)
-    percent = np.where(occupancy.observed, percent, percent.clip(FREE + 1, OCCUPIED - 1))
-    return Grid(np.nan_to_num(percent, nan=UNKNOWN).astype(np.int8), occupancy.origin, occupancy.resolution)
+def blank_grid(grid: Grid) -> Grid:
+    return Grid(np.full_like(grid.cells, UNKNOWN), grid.origin, grid.resolution)
 
 
 def occupancy_from_grid(grid: Grid) -> Occupancy:

@@ -1,14 +1,15 @@
 """The room's type, objects and likeliest places as a message, and back."""
 
 import numpy as np
-from geometry_msgs.msg import Point, Vector3
+from geometry_msgs.msg import Vector3
 from std_msgs.msg import Header
 
 from im2pano3d_ros import msg
 from im2pano3d_ros.classes import ROOM_TYPES
 from im2pano3d_ros.planning.objects.results import OBJECT_LABELS, Place, RoomObject
+from im2pano3d_ros.planning.results import Pose
 from im2pano3d_ros.prediction import Prediction
-from im2pano3d_ros.ros.convert.messages import planar_pose, position_and_yaw
+from im2pano3d_ros.ros.convert.messages import planar_pose, point, position_and_yaw, xyz
 
 
 def room_to_message(prediction: Prediction, floor_z: float, header: Header) -> msg.Room:
@@ -19,7 +20,7 @@ def room_to_message(prediction: Prediction, floor_z: float, header: Header) -> m
         type=ROOM_TYPES[prediction.room_type.argmax()],
         type_probabilities=prediction.room_type.astype(np.float32),
         objects=[_object_message(each) for each in prediction.objects],
-        places=[_place_message(prediction.where(label)) for label in OBJECT_LABELS],
+        places=[_place_message(prediction.where(label), floor_z) for label in OBJECT_LABELS],
     )
 
 
@@ -31,18 +32,9 @@ def object_from_message(message: msg.RoomObject) -> RoomObject:
 
 
 def place_from_message(message: msg.Place) -> Place:
-    return Place(
-        message.label, xyz(message.position), message.probability, message.observed, message.object_id
-    )
-
-
-def point(position: np.ndarray) -> Point:
-    x, y, z = map(float, position)
-    return Point(x=x, y=y, z=z)
-
-
-def xyz(message: Point | Vector3) -> np.ndarray:
-    return np.array([message.x, message.y, message.z])
+    approach = Pose(*position_and_yaw(message.approach)) if message.has_approach else None
+    position = xyz(message.position)
+    return Place(message.label, position, message.probability, message.observed, message.object_id, approach)
 
 
 def _object_message(found: RoomObject) -> msg.RoomObject:
@@ -59,8 +51,8 @@ def _object_message(found: RoomObject) -> msg.RoomObject:
     )
 
 
-def _place_message(place: Place) -> msg.Place:
-    return msg.Place(
+def _place_message(place: Place, floor_z: float) -> msg.Place:
+    message = msg.Place(
         label=place.label,
         name=place.name,
         position=point(place.position),
@@ -68,3 +60,6 @@ def _place_message(place: Place) -> msg.Place:
         observed=place.observed,
         object_id=place.object_id,
     )
+    if approach := place.approach:
+        message.has_approach, message.approach = True, planar_pose(approach.position, approach.yaw, floor_z)
+    return message

@@ -16,6 +16,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument(
         "--speed", type=float, default=1.0, help="of the bag, relative to real time (default: 1)"
     )
+    parser.add_argument("--device", help="where the networks run: auto, cpu, cuda or cuda:N (default: auto)")
     options = parser.parse_args(argv)
     if not options.speed > 0 or not (options.seconds is None or options.seconds > 0):
         parser.error("--speed and --seconds must be above 0")

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -25,10 +26,11 @@ from rclpy.publisher import Publisher
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.ros.common.fastdds import profile_environment
 from im2pano3d_ros.ros.common.subscription import qos
-from im2pano3d_ros.ros.node.outputs import TOPICS
+from im2pano3d_ros.ros.node import measured, outputs
 
 N = TypeVar("N", bound=Node)
 
+TOPICS = measured.TOPICS | outputs.TOPICS
 START_TIMEOUT_S = 600.0
 """Long enough to compile everything on a slow, busy machine."""
 _RUN_NODE = "import sys; from im2pano3d_ros.cli import main; sys.exit(main())"
@@ -36,13 +38,31 @@ _STOP_TIMEOUT_S = 30.0
 
 
 def keep_to_this_machine() -> None:
-    """Set up DDS for this process and its children, so that nothing reaches a robot on the network."""
+    """Set up the middleware for this process and its children, so that nothing reaches a robot on the network."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     for name in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER":
         os.environ.pop(name, None)
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ.update(profile_environment(os.environ))
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        os.environ.pop("ZENOH_SESSION_CONFIG_URI", None)
+        os.environ.update(ZENOH_CONFIG_OVERRIDE=_private_zenoh(), ZENOH_ROUTER_CHECK_ATTEMPTS="-1")
+
+
+def _private_zenoh() -> str:
+    """Zenoh's peers meet through a router, which may be absent or a robot's. Ours meet at a port of their own."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    meeting_point = f"tcp/127.0.0.1:{port}"
+    settings = {
+        # The first process to start takes the port.
+        "listen/endpoints": [meeting_point, "tcp/127.0.0.1:0"],
+        "listen/exit_on_failure": False,
+        "connect/endpoints": [meeting_point],
+        "scouting/multicast/enabled": False,
+    }
+    return ";".join(f"{key}={json.dumps(value)}" for key, value in settings.items())
 
 
 def namespace_arguments(namespace: str) -> list[str]:
@@ -126,7 +146,7 @@ class Listener:
         self.latest: dict[str, Any] = {}
         self.counts: Counter[str] = Counter()
         self.statuses: dict[str, DiagnosticStatus] = {}
-        """Under "input" and "prediction"."""
+        """Under "input", "mapping" and "prediction"."""
         self._process, self._source = process, node.resolve_topic_name("im2pano3d")
         for name in topics:
             terms = qos(2, latched=TOPICS[name] is OccupancyGrid)

@@ -2,13 +2,15 @@
 
 import argparse
 import os
+import sys
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from threading import Event, Thread
+from typing import IO, Any
 
 from rclpy.node import Node
 from tqdm import tqdm
@@ -34,6 +36,7 @@ _RESULT_TIMEOUT_S = 300.0
 def run_demo(options: argparse.Namespace) -> Path:
     """Return the report's path."""
     given = parameters_by_node(options.params_file)["im2pano3d"] if options.params_file else {}
+    given |= {"device": options.device} if options.device else {}
     parameters = checked("im2pano3d", given | {"cloud_stride": 1, "use_sim_time": False})
     config = NodeConfig.from_mapping(
         {name: parameters[name] for name in parameters.keys() & NodeConfig.declared()}
@@ -66,16 +69,39 @@ def _watch(
         node = stack.enter_context(harness.background_node(partial(Node, "demo"), apart))
         source = make_source(node)
         duration_s = min(seconds or source.duration_s, source.duration_s)
-        process = stack.enter_context(harness.node_process(parameters | source.parameters, apart))
+        has_ended = Event()
+        log = stack.enter_context(_relayed_log(has_ended))
+        process = stack.enter_context(harness.node_process(parameters | source.parameters, apart, log))
         listener = harness.Listener(node, TOPICS, process)
         moments = Moments(node, listener, moment_spacing_s(duration_s), completes=config.completion_rate > 0)
         _play(source, listener, moments, duration_s)
+        has_ended.set()
         # They cover only the last seconds, so they are taken before the node falls idle.
         timings = {name: value for name, value in listener.values.items() if name.endswith("(ms)")}
         listener.wait_until(
             lambda: _is_quiet(listener) and moments.is_whole(), "the last prediction", _RESULT_TIMEOUT_S
         )
     return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener.values | timings))
+
+
+@contextmanager
+def _relayed_log(has_ended: Event) -> Iterator[IO[str]]:
+    """A file for the node's log, which is printed. Once the input has ended, warnings of its silence are left out."""
+    reading, writing = os.pipe()
+
+    def relay() -> None:
+        with os.fdopen(reading, errors="replace") as lines:
+            for line in lines:
+                if not (has_ended.is_set() and "WARN" in line):
+                    tqdm.write(line, sys.stderr, end="")
+
+    thread = Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        with os.fdopen(writing, "w") as log:
+            yield log
+    finally:
+        thread.join()
 
 
 def _play(source: DemoSource, listener: harness.Listener, moments: Moments, duration_s: float) -> None:

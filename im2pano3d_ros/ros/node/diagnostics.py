@@ -1,6 +1,7 @@
 """Rates, drops and the reason for any silence: in /diagnostics, and in the log."""
 
 import logging
+import math
 import time
 from collections.abc import Mapping
 
@@ -20,8 +21,28 @@ _REPEAT_S = 30.0
 _CONNECT_S = 1.5
 _CLOCK_GRACE_S = 2.5
 _WARMING = (
-    "Starting: loading the compiled code. A machine's first run compiles it, which takes a minute or two."
+    "Starting: loading the compiled code. Unless `im2pano3d compile` has been run, that takes a minute."
 )
+
+
+class _RecentWarnings(logging.Handler):
+    """While open, keeps the last warning of each kind that a package has logged."""
+
+    def __init__(self, package: str) -> None:
+        super().__init__(logging.WARNING)
+        self._source = logging.getLogger(package)
+        self._source.addHandler(self)
+        self._last: dict[tuple[str, int], tuple[float, str]] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._last[record.pathname, record.lineno] = time.monotonic(), record.getMessage()
+
+    def since(self, monotonic_s: float) -> list[str]:
+        return [text for logged_s, text in sorted(self._last.copy().values()) if logged_s >= monotonic_s]
+
+    def close(self) -> None:
+        self._source.removeHandler(self)
+        super().close()
 
 
 class Diagnostics:
@@ -32,6 +53,7 @@ class Diagnostics:
         self._publisher = lean_publisher(node, DiagnosticArray, "/diagnostics", qos(10))
         self._logged_s: dict[str, float] = {}
         self._began_s = time.monotonic()
+        self._warnings = _RecentWarnings("im2pano3d_ros.mapping")
 
     def publish(self, inputs: Inputs | None) -> None:
         """`inputs` is None until the node is warm enough to subscribe."""
@@ -41,13 +63,21 @@ class Diagnostics:
         failures = [Problem("failure", text, True) for text in self._pipeline.failures]
         statuses = [
             self._status("input", problems, self._input_values()),
+            self._mapping_status(inputs.opened_s if inputs else math.inf),
             self._status("prediction", failures, self._prediction_values()),
         ]
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._publisher.publish(DiagnosticArray(header=header, status=statuses))
 
     def close(self) -> None:
+        self._warnings.close()
         self._node.destroy_publisher(self._publisher)
+
+    def _mapping_status(self, opened_s: float) -> DiagnosticStatus:
+        """A warning is the status for a while, and stays among the values. Those of the warm-up do not count."""
+        recent = self._warnings.since(max(opened_s, time.monotonic() - _REPEAT_S))
+        values = {f"warning {number}": text for number, text in enumerate(self._warnings.since(opened_s), 1)}
+        return self._status("mapping", [Problem(text, text, False) for text in recent], values)
 
     def _input_problems(self, inputs: Inputs | None) -> list[Problem]:
         node, pipeline = self._node, self._pipeline
@@ -64,6 +94,11 @@ class Diagnostics:
                 problems = [Problem("warming", _WARMING, False)]
             elif time.monotonic() - inputs.opened_s < _CONNECT_S:
                 problems = [problem for problem in problems if not problem.blocking]
+        if silent := pipeline.silent_cameras:
+            text = (
+                f"No obstacles go to Nav2, which stops it, until frames come from {', '.join(silent)} again."
+            )
+            problems.append(Problem("silent camera", text, True))
         if pipeline.slam_map.problem:
             problems.append(Problem("map", pipeline.slam_map.problem, False))
         if node.get_clock().now().nanoseconds == 0 and time.monotonic() - self._began_s > _CLOCK_GRACE_S:
@@ -81,6 +116,7 @@ class Diagnostics:
 
     def _input_values(self) -> dict[str, object]:
         counts, fused = self._pipeline.assembler.counts(), self._pipeline.fused.read()
+        measured = self._pipeline.measured.read()
         return {
             "frames received": counts.received,
             "frames fused": self._pipeline.fused.total,
@@ -88,6 +124,9 @@ class Diagnostics:
             **{f"dropped: {cause}": count for cause, count in counts.dropped.items()},
             "fusion rate (Hz)": f"{fused.rate_hz:.1f}",
             "fusion time (ms)": f"{1e3 * fused.median_s:.1f}",
+            "obstacle rate (Hz)": f"{measured.rate_hz:.1f}",
+            "obstacle latency (ms)": f"{1e3 * measured.median_s:.0f}",
+            "worst obstacle latency (ms)": f"{1e3 * measured.worst_s:.0f}",
         }
 
     def _prediction_values(self) -> dict[str, object]:

@@ -16,6 +16,7 @@ from im2pano3d_ros.ros.common.subscription import MATCH_PERIOD_S
 from im2pano3d_ros.ros.convert.backends import make_backend
 from im2pano3d_ros.ros.node import diagnostics
 from im2pano3d_ros.ros.node.inputs import Inputs
+from im2pano3d_ros.ros.node.measured import MeasuredOutputs
 from im2pano3d_ros.ros.node.outputs import Outputs
 from im2pano3d_ros.ros.node.pipeline import Pipeline
 from im2pano3d_ros.ros.node.services import Services
@@ -81,9 +82,11 @@ class Im2Pano3DNode(LifecycleNode):
         config = self._options.settings
         backend = make_backend(config.backend)
         self._cameras = camera_topics(config, self._resolve)
-        extrapolator = Extrapolator(config)
+        extrapolator = Extrapolator(config.for_camera(config.camera))
         assembler = Assembler(config, self._cameras, backend, max_range=config.max_range, warn=_log.warning)
-        self._pipeline = Pipeline(config, extrapolator, assembler, Outputs(self, backend, config))
+        self._pipeline = Pipeline(
+            config, extrapolator, assembler, MeasuredOutputs(self, backend), Outputs(self, backend, config)
+        )
         self._configured.callback(self._pipeline.close)
         self._configured.callback(Services(self, self._pipeline).close)
         self._options.in_use = True

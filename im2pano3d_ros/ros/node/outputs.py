@@ -1,7 +1,8 @@
-"""Everything that the node publishes, except diagnostics."""
+"""Publishes the prediction, and all that is drawn from its panorama."""
 
 import time
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,26 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from im2pano3d_ros import msg
 from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.display.colorings import PICTURES, probabilities_picture, probability_picture
 from im2pano3d_ros.display.hidden import Hidden
-from im2pano3d_ros.geometry.grid import UNKNOWN, Grid
+from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.msg import NextBestView, Room
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.planning.costmap_mask import MaskFeed
+from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.prediction import Prediction
 from im2pano3d_ros.ros.common.subscription import lean_publisher, qos
 from im2pano3d_ros.ros.convert import clouds
-from im2pano3d_ros.ros.convert.markers import make_markers, no_markers
-from im2pano3d_ros.ros.convert.messages import grid_to_message, occupancy_to_grid, view_to_message
+from im2pano3d_ros.ros.convert.layout_message import layout_to_message
+from im2pano3d_ros.ros.convert.markers import layout_markers, make_markers, marker_array
+from im2pano3d_ros.ros.convert.messages import blank_grid, grid_to_message, view_to_message
 from im2pano3d_ros.ros.convert.room_message import room_to_message
 from im2pano3d_ros.sensing.backend import Backend
 from im2pano3d_ros.settings.node import NodeConfig
@@ -34,45 +38,49 @@ TOPICS = {
     "cloud/observed": PointCloud2,
     "cloud/predicted": PointCloud2,
     "cloud/completed": PointCloud2,
-    "occupancy/observed": OccupancyGrid,
+    "cutaway/observed": PointCloud2,
+    "cutaway/predicted": PointCloud2,
     "occupancy/predicted": OccupancyGrid,
     "costmap_mask": OccupancyGrid,
-    "next_view": NextBestView,
+    "next_view": msg.NextBestView,
     "next_view/pose": PoseStamped,
-    "room": Room,
+    "room": msg.Room,
+    "layout": msg.Layout,
+    "layout/markers": MarkerArray,
     "markers": MarkerArray,
     **{f"panorama/{name}": Image for name in (*PICTURES, "probability", "probabilities", "observed")},
 }
 """Under the node's name. The grids are latched."""
+_OCCUPANCY = "occupancy/predicted"
 
 
 class Outputs:
-    """Builds a message only while someone subscribes to it, or if it is latched. Not thread-safe."""
+    """Builds a message only while someone subscribes to it. Not thread-safe."""
 
     def __init__(self, node: Node, backend: Backend, config: NodeConfig) -> None:
         self._node, self._backend, self._config = node, backend, config
-        self._publishers = {
-            name: lean_publisher(node, kind, f"~/{name}", qos(1, latched=kind is OccupancyGrid))
-            for name, kind in TOPICS.items()
-        }
+        self._publishers = {name: self._advertise(name) for name in TOPICS}
         self._subscribers = dict.fromkeys(TOPICS, 0)
         self._mask = MaskFeed(config)
         self._mask_header = Header()
-        self._latched: dict[str, tuple[Grid, Header]] = {}
+        self._header: Header | None = None
+        """Of the last prediction since a reset."""
+        self._latched: Grid | None = None
+        self._picture_shapes: dict[str, tuple[int, ...]] = {}
 
     def configure(self, config: NodeConfig) -> None:
         self._config = self._mask.config = config
 
-    def publish_observed_grid(self, grid: Grid, header: Header) -> None:
-        self._send_grid("occupancy/observed", grid, header)
-
     def publish_prediction(self, snapshot: Snapshot, prediction: Prediction, header: Header) -> None:
-        stride, floor_z = self._config.cloud_stride, snapshot.canvas.floor_z
+        stride, floor_z = self._config.cloud_stride, snapshot.floor_z
         view = view_to_message(prediction.next_view, prediction.no_view_reason, header, floor_z)
+        self._header = header
         self._send_view(view)
-        self._send_cloud("predicted", header, clouds.panorama_cloud, prediction, False, stride)
-        self._send_cloud("observed", header, clouds.panorama_cloud, prediction, True, stride)
-        self._send_grid("occupancy/predicted", occupancy_to_grid(prediction.occupancy), header)
+        for name, observed in ("predicted", False), ("observed", True):
+            self._send_surfaces(
+                name, header, floor_z, partial(clouds.panorama_cloud, prediction, observed, stride)
+            )
+        self._send_occupancy(lambda: prediction.occupancy.to_grid(), header)
         self._send("room", lambda: room_to_message(prediction, floor_z, header))
         self._send("markers", lambda: make_markers(view, snapshot, prediction, self._config.robot_radius))
         for name, draw in PICTURES.items():
@@ -83,44 +91,45 @@ class Outputs:
         self._send_picture("observed", header, _white_where, prediction.observed)
 
     def publish_volume(self, volume: Volume, header: Header) -> None:
-        self._send_cloud("completed", header, lambda: clouds.hidden_cloud(Hidden.of(volume)))
+        self._send_cloud("cloud/completed", header, lambda: clouds.hidden_cloud(Hidden.of(volume)))
 
     def withdraw_volume(self, header: Header) -> None:
-        self._send_cloud("completed", header, np.zeros, 0, clouds.POINT)
+        self._send_cloud("cloud/completed", header, _no_points)
+
+    def is_layout_wanted(self) -> bool:
+        return any(self._publishers[name].get_subscription_count() for name in ("layout", "layout/markers"))
+
+    def publish_layout(self, layout: Layout, floor_z: float, header: Header) -> None:
+        self._send("layout", lambda: layout_to_message(layout, floor_z, header))
+        self._send("layout/markers", lambda: layout_markers(layout, floor_z, header))
 
     def publish_measurements(self, snapshot: Snapshot, header: Header) -> None:
         """What is left when the network fails. Nothing that it predicted before stays up."""
         canvas, view = snapshot.canvas, view_to_message(None, "prediction failed; see /diagnostics", header)
-        self._send_view(view)
-        self._send("room", lambda: Room(header=header))
+        self._header = header
+        self._withdraw_predictions(view, keep={"color", "observed"})
         self._send("markers", lambda: make_markers(view, snapshot, None, self._config.robot_radius))
-        self._send_grid("occupancy/predicted", snapshot.grid, header)
-        self._send_cloud("observed", header, clouds.canvas_cloud, canvas, self._config.cloud_stride)
-        self._send_cloud("predicted", header, np.zeros, 0, clouds.POINT)
-        self.withdraw_volume(header)
+        self._send_occupancy(lambda: snapshot.grid, header)
+        cloud = partial(clouds.canvas_cloud, canvas, self._config.cloud_stride)
+        self._send_surfaces("observed", header, canvas.floor_z, cloud)
         self._send_picture("color", header, np.asarray, canvas.colors)
         self._send_picture("observed", header, _white_where, canvas.observed)
-        self.withdraw_mask()
 
     def publish_reset(self) -> None:
         """Blank whatever would otherwise outlive the map: in latched topics, in Nav2 and in rviz."""
-        self.withdraw_mask()
-        if not self._latched:
+        header, self._header = self._header, None
+        if header is None:
             return
-        for name, (grid, header) in list(self._latched.items()):
-            self._send_grid(
-                name, Grid(np.full_like(grid.cells, UNKNOWN), grid.origin, grid.resolution), header
-            )
-        self._latched.clear()
-        self._send("next_view", lambda: view_to_message(None, "the map was reset", header))
-        self._send("markers", lambda: no_markers(header))
-        self._send("room", lambda: Room(header=header))
-        for name in "observed", "predicted", "completed":
-            self._send_cloud(name, header, np.zeros, 0, clouds.POINT)
+        self._withdraw_predictions(view_to_message(None, "the map was reset", header), keep=set())
+        self._send("markers", lambda: marker_array(header))
+        self._send_surfaces("observed", header, 0.0, _no_points)
+        if self._latched:
+            self._send_occupancy(partial(blank_grid, self._latched), header)
 
     def update_mask(self, prediction: Prediction, slam_map: Grid | None, header: Header) -> None:
-        self._mask_header = header
-        self._send_mask(self._mask.update(prediction.occupancy, slam_map, time.monotonic()))
+        if self._publishers["costmap_mask"].get_subscription_count():
+            self._mask_header = header
+            self._send_mask(self._mask.update(prediction.occupancy, slam_map, time.monotonic()))
 
     def poll_mask(self) -> None:
         """Send a change that was held back, or withdraw the mask if the input has gone stale."""
@@ -140,28 +149,57 @@ class Outputs:
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
 
-    def _send_view(self, view: NextBestView) -> None:
+    def _advertise(self, name: str) -> Publisher:
+        kind = TOPICS[name]
+        return lean_publisher(self._node, kind, f"~/{name}", qos(1, latched=kind is OccupancyGrid))
+
+    def _send_view(self, view: msg.NextBestView) -> None:
         self._send("next_view", lambda: view)
         if view.found:
             self._send("next_view/pose", lambda: PoseStamped(header=view.header, pose=view.pose))
 
-    def _send_cloud(
-        self, name: str, header: Header, make: Callable[..., np.ndarray], *arguments: Any
+    def _withdraw_predictions(self, view: msg.NextBestView, keep: set[str]) -> None:
+        """`keep` names the panoramas that are not blanked."""
+        header = view.header
+        self.withdraw_mask()
+        self._send_view(view)
+        self._send("room", lambda: msg.Room(header=header))
+        self._send_surfaces("predicted", header, 0.0, _no_points)
+        self.withdraw_volume(header)
+        self.publish_layout(Layout(), 0.0, header)
+        for name in self._picture_shapes.keys() - keep:
+            self._send_picture(name, header, np.zeros, self._picture_shapes[name], np.uint8)
+
+    def _send_surfaces(
+        self, name: str, header: Header, floor_z: float, make: Callable[[], np.ndarray]
     ) -> None:
-        self._send(f"cloud/{name}", lambda: self._backend.array_to_cloud(make(*arguments), header))
+        cloud = cache(make)
+        self._send_cloud(f"cloud/{name}", header, cloud)
+        self._send_cloud(f"cutaway/{name}", header, lambda: clouds.cutaway(cloud(), floor_z))
+
+    def _send_cloud(self, topic: str, header: Header, make: Callable[[], np.ndarray]) -> None:
+        self._send(topic, lambda: self._backend.array_to_cloud(make(), header))
 
     def _send_picture(
         self, name: str, header: Header, draw: Callable[..., np.ndarray], *arguments: Any
     ) -> None:
         def build() -> Image:
             picture = draw(*arguments)
+            self._picture_shapes[name] = picture.shape
             return self._backend.array_to_image(picture, "rgb8" if picture.ndim == 3 else "mono8", header)
 
         self._send(f"panorama/{name}", build)
 
-    def _send_grid(self, name: str, grid: Grid, header: Header) -> None:
-        self._latched[name] = grid, header
-        self._publishers[name].publish(grid_to_message(grid, header))
+    def _send_occupancy(self, make: Callable[[], Grid], header: Header) -> None:
+        publisher = self._publishers[_OCCUPANCY]
+        if publisher.get_subscription_count():
+            self._latched = make()
+            publisher.publish(grid_to_message(self._latched, header))
+        elif self._latched:
+            # The next subscriber must not be handed an old grid, and only a new publisher has none.
+            self._node.destroy_publisher(publisher)
+            self._publishers[_OCCUPANCY], self._latched = self._advertise(_OCCUPANCY), None
+            self._subscribers[_OCCUPANCY] = 0
 
     def _send_mask(self, mask: Grid | None) -> None:
         if mask is not None:
@@ -170,6 +208,10 @@ class Outputs:
     def _send(self, name: str, build: Callable[[], Any]) -> None:
         if self._publishers[name].get_subscription_count():
             self._publishers[name].publish(build())
+
+
+def _no_points() -> np.ndarray:
+    return np.zeros(0, clouds.POINT)
 
 
 def _white_where(mask: np.ndarray) -> np.ndarray:
