@@ -18,6 +18,9 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
+  <exec_depend>python3-shapely</exec_depend>
+  <exec_depend>python3-threadpoolctl</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -35,12 +38,12 @@
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>tf_transformations</exec_depend>
 
-  <!-- The explorer. The mask's info server comes with Nav2, and rviz with a desktop install. -->
+  <!-- The explorer. Nav2 itself is the robot's, and rviz comes with a desktop install. -->
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>unique_identifier_msgs</exec_depend>
 
-  <!-- torch, numba and the rest are in setup.cfg: rosdep's keys for them would replace a robot's own. -->
+  <!-- torch, numba, open3d and the rest are in setup.cfg: rosdep's keys for them would replace a robot's own. -->
 
   <test_depend>domain_coordinator</test_depend>
   <test_depend>launch_pytest</test_depend>

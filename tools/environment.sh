@@ -3,14 +3,18 @@
 
 say() { printf '[run] %s\n' "$*" >&2; }
 
+open3d_libraries=(libEGL.so.1 libGL.so.1 libX11.so.6 libgomp.so.1 libidn2.so.0 libudev.so.1 libusb-1.0.so.0)
+
 has_build_tools() {
   hash cmake g++ make python3 2> /dev/null && python3 -c '
 import ensurepip, pathlib, sysconfig
-assert pathlib.Path(sysconfig.get_path("include"), "Python.h").exists()' 2> /dev/null
+assert pathlib.Path(sysconfig.get_path("include"), "Python.h").exists()
+import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]' "${open3d_libraries[@]}" 2> /dev/null
 }
 
 install_build_tools() {
   local packages=(ca-certificates cmake g++ make python3 python3-dev python3-venv) as_root=(env)
+  packages+=(libegl1 libgl1 libgomp1 libidn2-0 libudev1 libusb-1.0-0 libx11-6) # Open3D links to these.
   if ! hash apt-get 2> /dev/null; then
     say "Install your system's equivalents of these, then run again: ${packages[*]}"
     exit 1
@@ -36,6 +40,8 @@ create_venv() {
   local options=(--clear)
   [[ $ros == wheels ]] || options+=(--system-site-packages)
   "$python" -m venv "${options[@]}" "$prefix"
+  # Ubuntu 22.04's pip builds with the system's setuptools, whose editable install loses im2pano3d_train.
+  "$prefix/bin/pip" install -q 'pip>=23.1'
 }
 
 install_python_packages() {
@@ -47,7 +53,8 @@ install_python_packages() {
   else
     # The distribution's cv_bridge needs its NumPy's major version, and a robot may have its own torch.
     wanted+=("numpy==$("$python" -c 'import numpy; print(numpy.__version__[0])').*")
-    "$python" -c 'import torch' 2> /dev/null || wanted+=("$(grep ^torch== "$root/tools/pins.txt")")
+    wanted+=("$("$python" -c 'from importlib.metadata import version; print("torch==" + version("torch"))' 2> /dev/null ||
+      grep ^torch== "$root/tools/pins.txt")")
     "$prefix/bin/pip" install -q "${wanted[@]}"
   fi
 }
@@ -86,9 +93,10 @@ build() {
   }
 }
 
-build_tf2_msgs() {
-  say "Building tf2_msgs, which has no wheel."
+build_messages() {
+  say "Building the little of tf2_msgs and nav2_msgs that is needed, since they have no wheels."
   build "$root/tools/tf2_msgs" "$prefix"
+  build "$root/tools/nav2_msgs" "$prefix"
 }
 
 build_package() {
@@ -97,7 +105,13 @@ build_package() {
   # CMake refuses to export NumPy's headers from inside the source folder, so it is given links to the sources.
   mkdir "$prefix/source"
   ln -s "$root"/{CMakeLists.txt,package.xml,config,im2pano3d_ros,launch,msg,tools} "$prefix/source"
-  build "$prefix/source" "$prefix/overlay" -DAMENT_CMAKE_SYMLINK_INSTALL=ON
+  # The checkout's own modules are the ones that run, so compile_loops compiles those.
+  build "$prefix/source" "$prefix/overlay" -DAMENT_CMAKE_SYMLINK_INSTALL=ON -DIM2PANO3D_COMPILE=OFF
+}
+
+compile_loops() {
+  # Code that is broken here fails again, and says more, in the command that was asked for.
+  im2pano3d compile || true
 }
 
 enter_package() {
@@ -127,7 +141,8 @@ flock -n 9 || { say "Waiting for another ./run to finish setting up." && flock 9
 step create_venv "$root $python $("$python" -V)"
 step install_python_packages "$(cat "$root"/{setup.cfg,tools/*.txt} | cksum)"
 enter_python
-[[ $ros != wheels ]] || step build_tf2_msgs "$(cat "$root"/tools/tf2_msgs/{*.*,msg/*} | cksum)"
+[[ $ros != wheels ]] || step build_messages "$(cat "$root"/tools/*_msgs/{*.*,*/*} | cksum)"
 step build_package "$(cd "$root" && { cat CMakeLists.txt package.xml tools/*.in msg/* && ls config launch; } | cksum)"
-exec 9>&-
 enter_package
+step compile_loops "$(find "$root/im2pano3d_ros" -name '*.py' -exec grep -l 'im2pano3d_ros.compiled' {} + | sort | xargs -d '\n' cat | cksum)"
+exec 9>&-

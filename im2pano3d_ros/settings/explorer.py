@@ -21,6 +21,7 @@ class ExplorerSettings(Settings):
         item=float,
         live=True,
     )
+    return_to_start: bool = setting(False, "When exploration ends, drive back to where it began.", live=True)
     progress_timeout: float = setting(
         25.0,
         "A goal is blacklisted when the robot moves less than 0.5 m in this long, in seconds.",
@@ -29,7 +30,8 @@ class ExplorerSettings(Settings):
     )
     input_timeout: float = setting(
         3.0,
-        "The goal is cancelled after this long without a new next view or pose, in seconds.",
+        "The goal is cancelled after this long without a new next view or pose, in seconds. Views that come "
+        "slowly, as with low_power, get three times their usual gap.",
         limits=(0.1, 3600),
         live=True,
     )

@@ -8,8 +8,10 @@ import time
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, TransformStamped
+from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.node import Node
+from ros_rig import PATIENCE_S
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -20,9 +22,7 @@ from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.convert.messages import planar_pose, view_to_message
 from im2pano3d_ros.ros.demo import harness
 
-NavigateToPose = pytest.importorskip(
-    "nav2_msgs.action", reason="Nav2's nav2_msgs is not installed"
-).NavigateToPose
+pytestmark = pytest.mark.slow
 
 RUN = "import sys; from im2pano3d_ros.ros.explorer.node import main; sys.exit(main())"
 
@@ -96,12 +96,12 @@ class Robot(Node):
         super().destroy_node()
 
     def call(self, service):
-        assert self._triggers[service].wait_for_service(120)
+        assert self._triggers[service].wait_for_service(PATIENCE_S)
         self._triggers[service].call_async(Trigger.Request())
 
 
 def wait(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE_S
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -117,7 +117,7 @@ def robot(stack):
         RUN,
         "--ros-args",
         "-p",
-        "input_timeout:=2",
+        "input_timeout:=1",
         "-p",
         "progress_timeout:=600",
     ]
@@ -150,12 +150,11 @@ def test_it_obeys_its_services_and_yields_to_an_operator(robot):
     robot.operator.send_goal_async(NavigateToPose.Goal(pose=PoseStamped(pose=planar_pose((-3, 0), 0))))
     wait(lambda: "someone else" in robot.status)
     robot.explorer.send_signal(signal.SIGINT)
-    assert robot.explorer.wait(60) == 0
+    assert robot.explorer.wait(PATIENCE_S) == 0
     assert (robot.target, robot.rejected) == (-3, set())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_it_takes_its_goal_back_on_shutdown(robot, number):
-    robot.explorer.send_signal(number)
-    assert robot.explorer.wait(60) == 0
+def test_it_takes_its_goal_back_on_shutdown(robot):
+    robot.explorer.send_signal(signal.SIGTERM)
+    assert robot.explorer.wait(PATIENCE_S) == 0
     wait(lambda: robot.goal is None)

@@ -9,9 +9,10 @@ from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
+from rclpy.action.client import ClientGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
-from std_msgs.msg import Header
+from std_msgs.msg import Empty, Header
 from unique_identifier_msgs.msg import UUID
 
 from im2pano3d_ros.planning.explorer import Outcome
@@ -26,10 +27,12 @@ _OUTCOMES = {
     GoalStatus.STATUS_ABORTED: Outcome.FAILED,
     GoalStatus.STATUS_CANCELED: Outcome.CANCELLED,
 }
+_NOT_READY_CODES = {102, 107, 202, 203, 207}
+"""Of FollowPath and ComputePathToPose: no transform, a stale costmap, or a robot that is not on the map yet."""
 
 
 class Nav2Client:
-    """Outcomes are read from the action's status topic and not from its results.
+    """Outcomes are read from the action's status topic. The result is asked for only to learn why a goal failed.
 
     Nav2 aborts a goal that another displaces. Only the status tells that from a failure, in one message.
     """
@@ -45,6 +48,9 @@ class Nav2Client:
             CancelGoal, f"{node.resolve_topic_name(_ACTION)}/_action/cancel_goal"
         )
         self._rejections = node.create_publisher(PoseStamped, "im2pano3d/next_view/reject", qos(20))
+        self._retries = node.create_publisher(Empty, "im2pano3d/next_view/retry", qos(1))
+        self._handle: ClientGoalHandle | None = None
+        """Of the goal that is wanted, once Nav2 has answered."""
         self._ours: set[bytes] = set()
         self._begun: set[bytes] = set()
         self._open: set[bytes] = set()
@@ -76,6 +82,7 @@ class Nav2Client:
 
     def send(self, view: NextView) -> None:
         self._wanted = key = uuid.uuid4().bytes
+        self._handle = None
         self._ours.add(key)
         self._open.add(key)
         goal = NavigateToPose.Goal(pose=self._pose(view))
@@ -92,13 +99,23 @@ class Nav2Client:
     def reject(self, view: NextView) -> None:
         self._rejections.publish(self._pose(view))
 
+    def retry(self) -> None:
+        self._retries.publish(Empty())
+
     def _pose(self, view: NextView) -> PoseStamped:
         # A stamp of zero asks for the latest transform, however long the drive takes.
         return PoseStamped(header=Header(frame_id=self.frame), pose=planar_pose(view.position, view.yaw))
 
     def _on_answer(self, key: bytes, answer: Future) -> None:
         if not answer.result().accepted:
-            self._end(key, Outcome.REFUSED)
+            self._end(key, Outcome.NOT_READY)
+        elif key == self._wanted:
+            self._handle = answer.result()
+
+    def _on_failure(self, key: bytes, answer: Future) -> None:
+        # Humble's result has no code.
+        code = getattr(answer.result().result, "error_code", 0)
+        self._end(key, Outcome.NOT_READY if code in _NOT_READY_CODES else Outcome.FAILED)
 
     def _on_cancel_answer(self, key: bytes, answer: Future) -> None:
         # A server that was restarted never reports on the goals of the last one.
@@ -112,7 +129,11 @@ class Nav2Client:
         self._others[topic] = bool(driving - self._ours)
         self._on_others(any(self._others.values()))
         for key in [key for key in self._open if statuses.get(key) in _OUTCOMES]:
-            self._end(key, _OUTCOMES[statuses[key]])
+            if statuses[key] == GoalStatus.STATUS_ABORTED and key == self._wanted and self._handle:
+                self._open.discard(key)
+                self._handle.get_result_async().add_done_callback(partial(self._on_failure, key))
+            else:
+                self._end(key, _OUTCOMES[statuses[key]])
 
     def _end(self, key: bytes, outcome: Outcome) -> None:
         self._open.discard(key)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -10,8 +11,11 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.geometry.poses import yaw_of
 from im2pano3d_ros.msg import NextBestView
-from im2pano3d_ros.planning.explorer import Explorer
+from im2pano3d_ros.planning.explorer import Explorer, Outcome
+from im2pano3d_ros.planning.results import Pose
+from im2pano3d_ros.ros.common.paced_clock import pace_clock
 from im2pano3d_ros.ros.common.parameters import Parameters
 from im2pano3d_ros.ros.common.process import RosLog, spin, wall_timer
 from im2pano3d_ros.ros.common.subscription import MATCH_PERIOD_S, TfSubscription, qos
@@ -26,8 +30,8 @@ _CANCEL_WAIT_S = 3.0
 
 
 class ExplorerNode(Node):
-    def __init__(self) -> None:
-        super().__init__("explorer")
+    def __init__(self, **options: Any) -> None:
+        super().__init__("explorer", **options)
         try:
             from im2pano3d_ros.ros.explorer.nav2_client import Nav2Client
         except ImportError as error:
@@ -37,11 +41,7 @@ class ExplorerNode(Node):
         ).settings
         self._tf = TfTree(make_backend(settings.backend), FaultLog(self.get_logger().warning, time.monotonic))
         self._log = RosLog(self)
-        self._nav2 = Nav2Client(
-            self,
-            lambda outcome: self._explorer.on_outcome(outcome, time.monotonic()),
-            lambda driving: self._explorer.on_others(driving),
-        )
+        self._nav2 = Nav2Client(self, self._on_outcome, lambda driving: self._explorer.on_others(driving))
         self._explorer: Explorer = Explorer(settings, self._nav2)
         self._view_ns = self._pose_ns = -1
         self._status = ""
@@ -50,13 +50,14 @@ class ExplorerNode(Node):
         self.create_subscription(NextBestView, "im2pano3d/next_view", self._on_view, qos(1))
         self._start_service = self.create_service(Trigger, "~/start", self._start)
         self.create_service(Trigger, "~/stop", self._stop)
+        pace_clock(self)
         wall_timer(self, MATCH_PERIOD_S, self._tick)
 
     def destroy_node(self) -> None:
         # Nav2 drives on after its client has gone, so stay until it has confirmed the end of our goals.
         self.destroy_service(self._start_service)
         self._explorer.stop("shutting down")
-        executor, deadline = SingleThreadedExecutor(), time.monotonic() + _CANCEL_WAIT_S
+        executor, deadline = SingleThreadedExecutor(context=self.context), time.monotonic() + _CANCEL_WAIT_S
         executor.add_node(self)
         while not self._nav2.is_idle and time.monotonic() < deadline:
             executor.spin_once(timeout_sec=0.05)
@@ -72,7 +73,13 @@ class ExplorerNode(Node):
         # The same stamp means the same frames: the camera may have stopped.
         if stamp_ns(message) != self._view_ns:
             self._view_ns, self._nav2.frame = stamp_ns(message), message.header.frame_id
-            self._explorer.on_view(view_from_message(message), message.reason, time.monotonic())
+            self._explorer.on_view(view_from_message(message), message.reason, self._now_s())
+            self._decide()
+
+    def _on_outcome(self, outcome: Outcome) -> None:
+        self._follow_robot()
+        self._explorer.on_outcome(outcome, self._now_s())
+        self._decide()
 
     def _on_transforms(self, message: TFMessage, static: bool) -> None:
         for transform in message.transforms:
@@ -81,6 +88,12 @@ class ExplorerNode(Node):
     def _tick(self) -> None:
         self._transforms.match()
         self._nav2.poll()
+        self._decide()
+
+    def _now_s(self) -> float:
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def _follow_robot(self) -> None:
         frames = self._nav2.frame, self._explorer.settings.base_frame.lstrip("/")
         links, pose = self._tf.moving_links(*frames), self._tf.lookup(*frames, None)
         if (
@@ -89,14 +102,17 @@ class ExplorerNode(Node):
             and (oldest_ns := min(link.newest_ns for link in links)) != self._pose_ns
         ):
             self._pose_ns = oldest_ns
-            self._explorer.on_pose(pose[:2, 3], time.monotonic())
-        self._explorer.tick(time.monotonic())
+            self._explorer.on_pose(Pose(pose[:2, 3], yaw_of(pose)), self._now_s())
+
+    def _decide(self) -> None:
+        self._follow_robot()
+        self._explorer.tick(self._now_s())
         if self._explorer.status != self._status:
             self._status = self._explorer.status
             self._statuses.publish(String(data=self._status))
 
     def _start(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = self._explorer.start(time.monotonic())
+        response.success = self._explorer.start(self._now_s())
         response.message = self._explorer.status if response.success else "someone else's goal is running"
         return response
 
