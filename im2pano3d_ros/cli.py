@@ -19,6 +19,7 @@ COMMANDS = {
     ),
     "replay": ("im2pano3d_ros.offline.replay_command", "predict from a recording, with no ROS"),
     "panorama": ("im2pano3d_ros.offline.panorama_command", "predict from a 360-degree photograph"),
+    "nav2": ("im2pano3d_ros.ros.nav2.command", "add the camera's obstacles to your Nav2 parameters"),
     "compile": ("im2pano3d_ros.warm_up", "compile now, so that the first start is quick"),
 }
 DEVELOPERS_COMMANDS = {

@@ -1,4 +1,4 @@
-"""A simulated robot that drives from room to room and looks round in each."""
+"""A simulated robot: a tour of a house, a base that obeys velocities, and a lidar."""
 
 import math
 from itertools import pairwise
@@ -7,10 +7,17 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, crop
+from im2pano3d_ros.geometry.poses import optical_pose, wrap
 from im2pano3d_ros.sim.house import House
+from im2pano3d_ros.sim.render import render
+from im2pano3d_ros.sim.scene import Scene
+from im2pano3d_ros.sim.truth import Truth
 
 _CELL_M = 0.1
 _LOOK_RAD = 0.7
+_STEP_M = 0.02
+_SCAN_PIXELS = 512
 
 
 class Tour:
@@ -91,3 +98,72 @@ def _shortest_path(graph: coo_array, start: int, goal: int) -> list[int]:
     while path[-1] != goal:
         path.append(towards_goal[path[-1]])
     return path
+
+
+class DrivenBase:
+    """A round base that obeys velocities, and stops where it would touch something or overhang a drop."""
+
+    def __init__(self, truth: Truth, radius_m: float, pose: tuple[float, float, float]) -> None:
+        self.pose = pose
+        """x, y and yaw."""
+        self.velocity = 0.0, 0.0, 0.0
+        """Of the last step: forward and to the left in m/s, and the turn in rad/s."""
+        self.collisions = 0
+        self._truth, self._radius_m = truth, radius_m
+        self._contact: np.ndarray | None = None
+
+    def drive(self, forward: float, left: float, turn: float, seconds: float) -> None:
+        x, y, yaw = self.pose
+        cos, sin = math.cos(yaw + turn * seconds / 2), math.sin(yaw + turn * seconds / 2)
+        step = seconds * np.array([forward * cos - left * sin, forward * sin + left * cos])
+        path = np.linspace((x, y), np.add((x, y), step), 2 + int(math.hypot(*step) / _STEP_M))
+        if step.any() and self._truth.clearance_m(path[1:]).min() < self._radius_m:
+            # Pushing on against the same thing is one collision.
+            self.collisions += self._contact is None or math.dist(self._contact, (x, y)) > _CELL_M
+            self._contact, forward, left = path[0], 0.0, 0.0
+        else:
+            x, y = path[-1].tolist()
+        self.pose, self.velocity = (x, y, wrap(yaw + turn * seconds)), (forward, left, turn)
+
+
+class Lidar:
+    """A level scanner, and the map that SLAM with exact poses would draw from it. Both miss drops and table tops."""
+
+    ANGLES = np.radians(np.arange(-180, 180))
+    RANGE_M = 8.0
+
+    def __init__(self, scene: Scene, layout: Grid, height_m: float) -> None:
+        self._scene, self._height_m = scene, height_m
+        self._map = Grid(np.full_like(layout.cells, UNKNOWN), layout.origin, layout.resolution)
+
+    def scan(self, x: float, y: float, yaw: float) -> np.ndarray:
+        """The range at each of ANGLES from the base's heading, or +Inf. It goes into the map too."""
+        half = _SCAN_PIXELS / 2
+        intrinsics = np.array([[half, 0, half - 0.5], [0, half, 0], [0, 0, 1]])
+        poses = (optical_pose((x, y, self._height_m), yaw + side * math.pi / 2) for side in range(4))
+        depth = np.vstack([render(self._scene, pose, intrinsics, (1, _SCAN_PIXELS))[0] for pose in poses])
+        sides = np.rint(self.ANGLES / (math.pi / 2)).astype(int)
+        off_axis = self.ANGLES - sides * math.pi / 2
+        columns = (half * (1 - np.tan(off_axis))).astype(int).clip(0, _SCAN_PIXELS - 1)
+        ranges = depth[sides % 4, columns] / np.cos(off_axis)
+        ranges[ranges > self.RANGE_M] = np.inf
+        self._draw(np.array([x, y]), yaw, ranges)
+        return ranges
+
+    def map(self) -> Grid:
+        """Cut to what has been scanned, so that it grows."""
+        known = np.argwhere(self._map.cells != UNKNOWN)[:, ::-1]
+        return crop(self._map, known.min(axis=0) - 10, known.max(axis=0) + 11)
+
+    def _draw(self, position: np.ndarray, yaw: float, ranges: np.ndarray) -> None:
+        rays = np.column_stack([np.cos(self.ANGLES + yaw), np.sin(self.ANGLES + yaw)])
+        steps = np.arange(0, self.RANGE_M, self._map.resolution)
+        beams, passed = np.nonzero(steps < ranges[:, None] - self._map.resolution)
+        hit = np.isfinite(ranges)
+        for value, offsets in (
+            (FREE, rays[beams] * steps[passed, None]),
+            (OCCUPIED, rays[hit] * (ranges[hit, None] + 0.01)),
+        ):
+            last = np.array(self._map.cells.shape[::-1]) - 1
+            columns, rows = cell_of(self._map, position + offsets).clip(0, last).T
+            self._map.cells[rows, columns] = np.maximum(self._map.cells[rows, columns], value)

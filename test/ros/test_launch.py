@@ -10,6 +10,8 @@ from ros_rig import GEOMETRY, Rig, view
 
 from im2pano3d_ros.ros.demo.harness import namespace_arguments
 
+pytestmark = pytest.mark.slow
+
 REASON = "the launch file needs a ROS install"
 launch = pytest.importorskip("launch.actions", reason=REASON) and pytest.importorskip("launch")
 launch_pytest = pytest.importorskip("launch_pytest", reason=REASON)
@@ -21,6 +23,7 @@ def as_process(context):
 
 
 def include(**arguments):
+    ros_rig.fill_cache()
     file = Path(get_package_share_directory("im2pano3d_ros"), "launch", "extrapolate.launch.py")
     source = launch.launch_description_sources.PythonLaunchDescriptionSource(str(file))
     return launch.LaunchDescription(
@@ -61,6 +64,6 @@ def test_a_camera_preset_in_a_namespace_gives_the_room(stack, launch_context):
 
 @pytest.mark.launch(fixture=with_simulator)
 def test_the_simulated_robot_feeds_the_node(stack, launch_context):
-    rig = Rig(stack, camera=False, process=as_process(launch_context))
+    rig = Rig(stack, *namespace_arguments("/sim"), camera=False, process=as_process(launch_context))
     rig.wait(lambda: rig.listener.counts["cloud/observed"] >= 5)
     assert abs(ros_rig.points_of(rig.latest["cloud/observed"])[:, 2].min()) < 0.1

@@ -7,7 +7,7 @@ from rclpy.parameter import Parameter
 from ros_rig import parameter_arguments
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.ros.common.launching import NODES, checked, parameters_by_node
+from im2pano3d_ros.ros.common.launching import NODES, checked, launch_parameters, parameters_by_node
 from im2pano3d_ros.ros.common.parameters import Parameters
 from im2pano3d_ros.ros.common.reference import COMMAND, generated_files
 from im2pano3d_ros.ros.demo.harness import background_node
@@ -29,11 +29,10 @@ def test_generated_files_are_current(path):
 @pytest.mark.parametrize("name", NODES)
 def test_ros_reads_the_whole_parameter_file_as_the_defaults_in_any_namespace(stack, name):
     file = ROOT / "config" / "im2pano3d.yaml"
-    node, parameters = declare(stack, "--params-file", str(file), "-r", "__ns:=/fleet/robot", name=name)
+    _, parameters = declare(stack, "--params-file", str(file), "-r", "__ns:=/fleet/robot", name=name)
     assert parameters.settings == NODES[name]()
-    assert set(node._parameter_overrides) == {
-        key for key, value in vars(NODES[name]()).items() if value != ()
-    }
+    in_file = parameters_by_node(file, "fleet/robot")[name]
+    assert in_file.keys() == {key for key, value in vars(NODES[name]()).items() if value != ()}
 
 
 @pytest.mark.parametrize(
@@ -85,6 +84,17 @@ def test_launch_gives_each_node_its_share_of_a_common_section(tmp_path, text):
     values = parameters_by_node(tmp_path / "mine.yaml", "robot")
     assert values == {"im2pano3d": {"max_range": 5}, "explorer": {}, "simulator": {"seed": 3}}
     assert isinstance(checked("im2pano3d", values["im2pano3d"])["max_range"], float)
+
+
+def test_launch_takes_the_robots_size_from_nav2_unless_it_is_given():
+    arguments = {"params_file": "", "nav2": "odometry", "robot_height": "0.35", "device": "cpu"}
+    robot = {"robot_radius": 0.3, "base_frame": "base"}
+    values = launch_parameters(arguments, {"sim"}, "/", robot, ROOT / "config")
+    assert values["im2pano3d"].items() >= {**robot, "map_frame": "none", "device": "cpu"}.items()
+    assert values["simulator"].items() >= {"robot_radius": 0.3, "robot_height": 0.35, "tour": False}.items()
+    assert values["explorer"]["base_frame"] == "base"
+    values = launch_parameters(arguments | {"robot_radius": "1"}, set(), "/", robot, ROOT / "config")
+    assert values["im2pano3d"]["robot_radius"] == 1.0
 
 
 def test_launch_refuses_a_file_that_misses_the_node(tmp_path):

@@ -1,8 +1,10 @@
-"""Shares one parameter file out among the nodes that the launch file starts."""
+"""The parameters of each node that the launch file starts, from its arguments and files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.settings.base import Settings
@@ -16,6 +18,67 @@ NODES: dict[str, type[Settings]] = {
     "explorer": ExplorerSettings,
     "simulator": SimulatorSettings,
 }
+SHORTCUTS = {
+    **dict.fromkeys(
+        (
+            "camera",
+            "depth_topic",
+            "color_topic",
+            "depth_transport",
+            "color_transport",
+            "labeller",
+            "class_map",
+        ),
+        "im2pano3d",
+    ),
+    **dict.fromkeys(("robot_radius", "robot_height", "device", "backend"), "im2pano3d"),
+    **dict.fromkeys(("seed", "stairwell", "camera_height"), "simulator"),
+    "return_to_start": "explorer",
+}
+"""Launch arguments that set the parameter of the same name, and whose it is."""
+SIMULATION = "/sim"
+"""The namespace of the simulated robot, and of everything that is launched with it."""
+OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
+"""Remapping rules that put TF in a node's namespace."""
+
+
+def launch_parameters(
+    arguments: Mapping[str, str], switches: Set[str], namespace: str, robot: Mapping[str, Any], config: Path
+) -> dict[str, dict[str, Any]]:
+    """Each node's. Arguments win over params_file, that over low_power, and that over what Nav2 says of the `robot`."""
+    setup, is_simulated = arguments.get("nav2", ""), "sim" in switches
+    values: dict[str, dict[str, Any]] = {
+        "im2pano3d": {
+            "backend": "standard",
+            **robot,
+            **({"map_frame": "none"} if setup == "odometry" else {}),
+        },
+        "explorer": {},
+        "simulator": {
+            "tour": not (setup or "explore" in switches),
+            "lidar": setup == "lidar",
+            "localiser": setup == "camera",
+        },
+    }
+    files = [config / "low_power.yaml"] * ("low_power" in switches)
+    for file in files + [Path(arguments["params_file"]).expanduser()] * bool(arguments["params_file"]):
+        for node, given in parameters_by_node(file, namespace).items():
+            values[node] |= given
+    for name, node in SHORTCUTS.items():
+        if text := arguments.get(name):
+            is_text = isinstance(NODES[node].declared()[name].default, str)
+            values[node][name] = text if is_text else yaml.safe_load(text)
+
+    main = values["im2pano3d"]
+    if is_simulated and (main.get("camera") or main.get("depth_topic")):
+        raise InputError("sim:=true brings its own camera: leave out 'camera' and 'depth_topic'")
+    for node, shared in (
+        ("explorer", ("backend", "base_frame")),
+        ("simulator", ("robot_radius", "robot_height")),
+    ):
+        values[node] = {name: main[name] for name in shared if main.get(name)} | values[node]
+    clock = {"use_sim_time": True} if "use_sim_time" in switches else {}
+    return {node: checked(node, each) | clock for node, each in values.items()}
 
 
 def parameters_by_node(path: Path, namespace: str = "") -> dict[str, dict[str, Any]]:

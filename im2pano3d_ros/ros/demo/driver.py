@@ -1,5 +1,7 @@
 """Publishes Frames as a camera driver and a robot's odometry would."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import sensor_msgs.msg
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -21,7 +23,14 @@ class CameraDriver:
     The camera is fixed to the base as in the first frame, which needs a `base_pose`.
     """
 
-    def __init__(self, node: Node, prefix: str = "", *, reliable: bool = True) -> None:
+    def __init__(
+        self,
+        node: Node,
+        prefix: str = "",
+        *,
+        reliable: bool = True,
+        fixed_links: Sequence[TransformStamped] = (),
+    ) -> None:
         self._node, self._backend = node, PortableBackend(sensor_msgs.msg)
         self._optical_frame = f"{prefix.strip('/') or 'camera'}_optical_frame"
         self.publishers = {
@@ -33,6 +42,7 @@ class CameraDriver:
         }
         self.publishers["/tf"] = node.create_publisher(TFMessage, "/tf", qos(100))
         self.publishers["/tf_static"] = node.create_publisher(TFMessage, "/tf_static", qos(1, latched=True))
+        self._fixed_links = fixed_links
         self._frame: Frame | None = None
         self._messages: dict[str, Image | CameraInfo] = {}
 
@@ -44,7 +54,7 @@ class CameraDriver:
             mount = transform(
                 "base_link", header.frame_id, np.linalg.inv(frame.base_pose) @ frame.pose, stamp_ns
             )
-            self.publishers["/tf_static"].publish(TFMessage(transforms=[mount]))
+            self.publishers["/tf_static"].publish(TFMessage(transforms=[mount, *self._fixed_links]))
         if transforms:
             links = [("odom", "base_link", frame.base_pose), ("map", "odom", frame.map_from_world)]
             moving = [
