@@ -82,6 +82,10 @@ class Rig:
     def wait(self, condition, what="the condition held"):
         self.listener.wait_until(condition, what, PATIENCE_S)
 
+    def wait_for_start(self):
+        """Of a node in another process, which has to load torch and the compiled code first."""
+        self.listener.wait_until(lambda: "latency (ms)" in self.listener.values, "it started", 5 * PATIENCE_S)
+
     def send(self, frame, **options):
         # The robot teleports between views, so time leaps too far for TF to be interpolated across.
         self.stamp_ns += STEP_NS if frame.base_pose is self._base_pose else 30 * STEP_NS

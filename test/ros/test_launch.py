@@ -55,6 +55,7 @@ def test_a_camera_preset_in_a_namespace_gives_the_room(stack, launch_context):
         for word in ("-r", f"{stream}/{old}:=camera/{stream}/{new}")
     ]
     rig = Rig(stack, *namespace_arguments("/robot"), *driver, process=as_process(launch_context))
+    rig.wait_for_start()
     rig.show(view())
     rig.show(view(1.0))
     ros_rig.check_geometry(rig.settle(*GEOMETRY))
@@ -65,5 +66,6 @@ def test_a_camera_preset_in_a_namespace_gives_the_room(stack, launch_context):
 @pytest.mark.launch(fixture=with_simulator)
 def test_the_simulated_robot_feeds_the_node(stack, launch_context):
     rig = Rig(stack, *namespace_arguments("/sim"), camera=False, process=as_process(launch_context))
+    rig.wait_for_start()
     rig.wait(lambda: rig.listener.counts["cloud/observed"] >= 5)
     assert abs(ros_rig.points_of(rig.latest["cloud/observed"])[:, 2].min()) < 0.1

@@ -24,6 +24,7 @@ def test_a_camera_gives_the_room_and_a_signal_ends_the_node(stack, tmp_path):
     log = stack.enter_context((tmp_path / "output").open("w+"))
     process = stack.enter_context(harness.node_process({"mask_timeout": 600}, log=log))
     rig = Rig(stack, process=process, reliable=False)
+    rig.wait_for_start()
     rig.show(view(0.0, size=VGA))
     rig.show(view(1.0, size=VGA))
     messages = rig.settle(*set(TOPICS) - {"costmap_mask", "markers", "layout/markers"})

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -107,7 +106,7 @@ def _spinning(node: N) -> Iterator[N]:
 def node_process(
     parameters: Mapping[str, Any], ros_args: Sequence[str] = (), log: IO[Any] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """`im2pano3d node`, which is sent a Ctrl-C at the end."""
+    """`im2pano3d node`, which is told to stop at the end."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "parameters.yaml")
         # JSON is YAML with all text quoted, which ROS then cannot mistake for numbers.
@@ -126,7 +125,7 @@ def node_process(
             try:
                 yield process
             finally:
-                process.send_signal(signal.SIGINT)
+                process.terminate()
                 try:
                     process.wait(_STOP_TIMEOUT_S)
                 finally:
