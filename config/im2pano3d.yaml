@@ -240,21 +240,44 @@
     # Allowed: -10000000 to 10000000. (live)
     # boundary: []
 
+    # When exploration ends, drive back to where it began. (live)
+    return_to_start: false
+
     # A goal is blacklisted when the robot moves less than 0.5 m in this long, in seconds. Allowed: 0.1 to
     # 3600. (live)
     progress_timeout: 25.0
 
-    # The goal is cancelled after this long without a new next view or pose, in seconds. Allowed: 0.1 to
-    # 3600. (live)
+    # The goal is cancelled after this long without a new next view or pose, in seconds. Views that come
+    # slowly, as with low_power, get three times their usual gap. Allowed: 0.1 to 3600. (live)
     input_timeout: 3.0
 
 /**/simulator:
   ros__parameters:
 
+    # ==== Robot ====
+
+    # Radius of a circle round the robot's base, in metres. Allowed: 0.01 to 2.
+    robot_radius: 0.2
+
+    # Height of the robot, in metres. Things above it are not obstacles. Allowed: 0.1 to 3.
+    robot_height: 1.0
+
     # ==== Simulated robot ====
 
-    # Which generated house to drive through. Allowed: 0 to 2147483647.
+    # Which generated home to drive through. Allowed: 0 to 2147483647.
     seed: 0
+
+    # Cut an unguarded stairwell into its most open floor. There is then no tour.
+    stairwell: false
+
+    # Drive from room to room by itself, until the first cmd_vel.
+    tour: true
+
+    # Also publish a lidar's scan, and the map and map frame that SLAM would.
+    lidar: false
+
+    # Publish the map frame, even with no lidar.
+    localiser: false
 
     # Width of the images, in pixels. Allowed: 16 to 4096.
     width: 640
@@ -265,8 +288,8 @@
     # Frames a second. Allowed: 0.1 to 200.
     rate: 10.0
 
-    # The most new views a second. Between them the robot stands still, which makes a fast camera cheap.
-    # Allowed: 0.1 to 200.
+    # The most new views a second on a tour. Between them the robot stands still, which makes a fast camera
+    # cheap. Allowed: 0.1 to 200.
     render_rate: 10.0
 
     # Height of the camera above the floor, in metres. Allowed: 0.1 to 2.

@@ -11,6 +11,7 @@ from im2pano3d_ros.config import Config
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.poses import level_pose, optical_pose
+from im2pano3d_ros.prediction import Prediction
 
 _log = logging.getLogger(__name__)
 _ROWS, _COLUMNS, _FOCAL = 120, 160, 84.0
@@ -29,6 +30,7 @@ def warm_up(extrapolator: Extrapolator, complete: bool = True) -> None:
     steps: dict[str, Callable[[], object]] = {
         "fusion": lambda: [spare.add(frame) for frame in frames[:3]],
         "prediction": spare.predict,
+        "the building's results": lambda: _read_lazy_results(spare.predict()),
         "completion": spare.complete if complete else lambda: None,
         "loop closure": lambda: [(spare.add(frame), spare.predict()) for frame in frames[3:]],
     }
@@ -37,6 +39,10 @@ def warm_up(extrapolator: Extrapolator, complete: bool = True) -> None:
         step()
         if (took_s := time.monotonic() - began_s) > _NOTICEABLE_S:
             _log.info("Prepared %s in %.0f s (step %d of %d).", name, took_s, number, len(steps))
+
+
+def _read_lazy_results(prediction: Prediction) -> object:
+    return prediction.costmap_mask, prediction.layout, prediction.where("bed")
 
 
 def _frames() -> list[Frame]:

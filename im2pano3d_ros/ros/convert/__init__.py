@@ -1,3 +1,3 @@
 """Arrays and results in, ROS messages out, and the other way round."""
 
-__all__ = ["backends", "clouds", "markers", "messages", "room_message"]
+__all__ = ["backends", "clouds", "layout_message", "markers", "messages", "obstacles", "room_message"]
