@@ -1,5 +1,6 @@
 """Panoramas as RGB pictures, the same in the node's topics and in the report."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -70,3 +71,7 @@ PICTURES = {
     "labels": labels_picture,
     "error": error_picture,
 }
+
+
+def css(color: Sequence[int] | np.ndarray) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*color)

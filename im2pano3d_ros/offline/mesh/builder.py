@@ -1,0 +1,83 @@
+"""`mesh.ply`, and a copy of it that is small enough for the report."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from im2pano3d_ros.display.meshes import Mesh, joined
+from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.extrapolator import Extrapolator
+from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.offline.export.ply import mesh_writer
+from im2pano3d_ros.offline.mesh.keyframes import Keyframe, Keyframes
+from im2pano3d_ros.offline.mesh.tsdf import Surface, fuse
+from im2pano3d_ros.offline.output_settings import OutputSettings
+
+_MOST_PREVIEW_FACES = 600_000
+
+
+def why_no_open3d() -> str:
+    """Empty if Open3D loads. It has no wheel for some machines, and needs system libraries on the rest."""
+    try:
+        import_module("open3d")
+    except (ImportError, OSError) as error:
+        return f"Open3D does not load ({error}); docs/install.md lists what it needs"
+    return ""
+
+
+def write_mesh(
+    path: str | PathLike,
+    frames: Iterable[Frame],
+    extrapolator: Extrapolator | None = None,
+    resolution: float = OutputSettings.mesh_resolution,
+) -> None:
+    """Add `frames` to `extrapolator`, or to a new one, and write their coloured surface as PLY, in its output frame."""
+    if reason := why_no_open3d():
+        raise InputError(f"no mesh can be made, because {reason}")
+    voxel_m = OutputSettings(mesh_resolution=resolution).mesh_resolution
+    path, extrapolator = Path(path).expanduser(), extrapolator or Extrapolator()
+    with TemporaryDirectory(prefix=".im2pano3d-", dir=path.parent) as scratch:
+        keyframes = Keyframes(Path(scratch), extrapolator.config)
+        for frame in frames:
+            fused = extrapolator.add(frame)
+            if fused and keyframes.wants(fused, frame.stamp) and (snapshot := extrapolator.snapshot()):
+                keyframes.add(fused, snapshot, frame.stamp)
+        if (snapshot := extrapolator.snapshot()) is None:
+            raise InputError("there is nothing to make a mesh from: give at least one frame")
+        write_surface(path, keyframes.placed(snapshot.anchors), voxel_m)
+
+
+def write_surface(path: Path, keyframes: list[Keyframe], voxel_m: float) -> Surface:
+    """Write the whole mesh, and return it, coarsened if it is large."""
+    preview, cell_m = Surface(Mesh(), np.zeros(0, np.float32)), voxel_m
+    with mesh_writer(path, keyframes[-1].pose[:3, 3] if keyframes else np.zeros(3)) as add:
+        for tile in fuse(keyframes, voxel_m):
+            add(tile.mesh)
+            tile = _coarsened(tile, cell_m) if cell_m > voxel_m else tile
+            preview = Surface(
+                joined([preview.mesh, tile.mesh]), np.append(preview.first_seen_s, tile.first_seen_s)
+            )
+            while len(preview.mesh.faces) > _MOST_PREVIEW_FACES:
+                cell_m *= 1.25
+                preview = _coarsened(preview, cell_m)
+    return preview
+
+
+def _coarsened(surface: Surface, cell_m: float) -> Surface:
+    """Vertex clustering: those in one cubic cell become one, at their mean. Open3D's would lose the times."""
+    mesh = surface.mesh
+    if not len(mesh.faces):
+        return surface
+    cells = (mesh.vertices // cell_m).astype(np.int64)
+    keys = (cells - cells[0]) @ (1 << 42, 1 << 21, 1)
+    _, cluster, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    columns = *mesh.vertices.T, *mesh.colors.T, surface.first_seen_s
+    means = np.column_stack([np.bincount(cluster, column) / sizes for column in columns])
+    faces = cluster[mesh.faces]
+    merged = Mesh(means[:, :3], faces, np.rint(means[:, 3:6]).astype(np.uint8))
+    kept, used = merged.keeping((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    return Surface(kept, means[used, 6].astype(np.float32))

@@ -1,0 +1,161 @@
+"""Keyframes into a surface, with Open3D's truncated signed distance field (TSDF).
+
+Space is cut into tiles, which are fused one after another, so memory does not grow with the building.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from im2pano3d_ros.display.meshes import Mesh
+from im2pano3d_ros.geometry.poses import inverse
+from im2pano3d_ros.offline.mesh.keyframes import DEPTH_UNITS_PER_M, FARTHEST_M, Keyframe, back_project
+
+NO_COLOR = (190, 187, 180)
+
+_BLOCK_VOXELS, _TILE_BLOCKS, _TRUNCATION_VOXELS = 8, 32, 3.0
+_SPECK_FACES = 24
+"""A detached piece with fewer faces is noise."""
+_SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
+
+
+class Surface(NamedTuple):
+    mesh: Mesh
+    first_seen_s: np.ndarray
+    """(N,) when, in the run, each vertex was first measured."""
+
+
+def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
+    """The surface of each tile in turn."""
+    block_m = _BLOCK_VOXELS * voxel_m
+    tile_m = _TILE_BLOCKS * block_m
+    # Tiles are centred on the first camera, so that a room is seldom cut, and never at the height of its floor.
+    origin = keyframes[0].pose[:3, 3].round(1) - tile_m / 2 if keyframes else np.zeros(3)
+    by_tile = defaultdict(list)
+    for keyframe in keyframes:
+        cells = (_measured_points(keyframe, keyframe.load()[0]) - origin) // tile_m
+        for index in cells[_first_of_each(cells)].tolist():
+            by_tile[tuple(index)].append(keyframe)
+    for index, seeing in sorted(by_tile.items()):
+        yield _fuse_tile(seeing, origin + np.array(index) * tile_m, voxel_m)
+
+
+def _fuse_tile(keyframes: Sequence[Keyframe], corner: np.ndarray, voxel_m: float) -> Surface:
+    """The work is done relative to `corner`, since Open3D's single precision would not hold a UTM coordinate."""
+    tile, seen, seen_s, uncolored = _Tile(voxel_m), [], [], []
+    for keyframe in keyframes:
+        keyframe = keyframe._replace(pose=keyframe.pose - np.pad(corner[:, None], ((0, 1), (3, 0))))
+        depth, color = keyframe.load()
+        colored = depth * _has_color(color)
+        tile.integrate(keyframe, colored, color)
+        if np.count_nonzero(depth - colored) > depth.size / 1000:
+            uncolored.append(keyframe)
+        points = _measured_points(keyframe, depth)
+        seen.append(points[_first_of_each(points // _SEEN_CELL_M)].astype(np.float32))
+        seen_s.append(np.full(len(seen[-1]), keyframe.first_seen_s, np.float32))
+    # Pixels with no colour come last, and add only shape: as part of the average, they would darken it.
+    for keyframe in uncolored:
+        depth, color = keyframe.load()
+        tile.integrate(keyframe, depth * ~_has_color(color))
+
+    mesh = tile.extract()
+    if not len(mesh.faces):
+        return Surface(mesh, np.zeros(0, np.float32))
+    points, times = np.concatenate(seen), np.concatenate(seen_s)
+    in_order = times.argsort(kind="stable")
+    earliest = in_order[_first_of_each(points[in_order] // _SEEN_CELL_M)]
+    nearest = KDTree(points[earliest]).query(mesh.vertices)[1]
+    return Surface(mesh._replace(vertices=mesh.vertices + corner), times[earliest][nearest])
+
+
+class _Tile:
+    """A cube of the field, with its low corner at the origin, and a margin of one block."""
+
+    def __init__(self, voxel_m: float) -> None:
+        import open3d
+
+        self._open3d: Any = open3d
+        self._block_m, self._truncation_m = _BLOCK_VOXELS * voxel_m, _TRUNCATION_VOXELS * voxel_m
+        self._in_use = np.zeros((_TILE_BLOCKS + 2,) * 3, bool)
+        self._field = self._open3d.t.geometry.VoxelBlockGrid(
+            attr_names=("tsdf", "weight", "color"),
+            attr_dtypes=(self._open3d.core.float32,) * 3,
+            attr_channels=(1, 1, 3),
+            voxel_size=voxel_m,
+            block_resolution=_BLOCK_VOXELS,
+            block_count=2048,
+        )
+
+    def integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None = None) -> None:
+        touched = np.zeros_like(self._in_use)
+        points = _measured_points(keyframe, depth)
+        rays = points - keyframe.pose[:3, 3]
+        rays *= self._truncation_m / np.linalg.norm(rays, axis=1, keepdims=True)
+        blocks = np.floor(np.concatenate([points - rays, points, points + rays]) / self._block_m) + 1
+        touched[tuple(blocks[((blocks >= 0) & (blocks < len(touched))).all(axis=1)].astype(int).T)] = True
+        touched[tuple(self._seen_through(keyframe, depth).T)] = True
+        if not touched.any():
+            return
+        self._in_use |= touched
+
+        tensor, image = self._open3d.core.Tensor, self._open3d.t.geometry.Image
+        # Open3D rounds a projection down, so its pixel centres are at halves.
+        intrinsics = tensor(keyframe.intrinsics + np.array([(0, 0, 0.5), (0, 0, 0.5), (0, 0, 0)]))
+        self._field.integrate(
+            tensor(np.ascontiguousarray(np.argwhere(touched) - 1, np.int32)),
+            *(image(tensor(each)) for each in (depth, color) if each is not None),
+            intrinsics,
+            tensor(inverse(keyframe.pose)),
+            depth_scale=DEPTH_UNITS_PER_M,
+            depth_max=FARTHEST_M,
+            trunc_voxel_multiplier=_TRUNCATION_VOXELS,
+        )
+
+    def extract(self) -> Mesh:
+        """Without the margin, which belongs to the next tile."""
+        if not self._in_use.any():
+            return Mesh()
+        found = self._field.extract_triangle_mesh(weight_threshold=0.5)
+        vertices, faces = found.vertex.positions.numpy().astype(float), found.triangle.indices.numpy()
+        colors = np.rint(255 * found.vertex.colors.numpy().clip(0, 1)).astype(np.uint8)
+        colors[~_has_color(colors)] = NO_COLOR
+        inside = (vertices[faces].mean(axis=1) // (_TILE_BLOCKS * self._block_m) == 0).all(axis=1)
+        return Mesh(vertices, faces, colors).keeping(inside & ~_specks(faces, len(vertices)))[0]
+
+    def _seen_through(self, keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
+        """(N, 3) the blocks in use whose middle lies before what the camera sees. What was in them may have left."""
+        blocks, optical_from_tile = np.argwhere(self._in_use), inverse(keyframe.pose)
+        middles = (blocks - 0.5) * self._block_m @ optical_from_tile[:3, :3].T + optical_from_tile[:3, 3]
+        pixels = np.rint(middles @ keyframe.intrinsics[:2].T / middles[:, 2:].clip(1e-3)).astype(int)
+        in_sight = (middles[:, 2] > 0) & ((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)
+        columns, rows = pixels[in_sight].T
+        return blocks[in_sight][depth[rows, columns] > middles[in_sight, 2] * DEPTH_UNITS_PER_M]
+
+
+def _measured_points(keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
+    """(N, 3) a sparse sample of them."""
+    points = back_project(
+        depth / np.float32(DEPTH_UNITS_PER_M), keyframe.intrinsics, keyframe.pose, _SEEN_STRIDE
+    )
+    return points[depth[::_SEEN_STRIDE, ::_SEEN_STRIDE] > 0]
+
+
+def _first_of_each(cells: np.ndarray) -> np.ndarray:
+    """The index of the first row with each value, for (N, 3) whole numbers within a million of 0."""
+    return np.unique(cells.astype(np.int64) @ (1 << 42, 1 << 21, 1), return_index=True)[1]
+
+
+def _has_color(colors: np.ndarray) -> np.ndarray:
+    return (colors[..., 0] | colors[..., 1] | colors[..., 2]) > 0
+
+
+def _specks(faces: np.ndarray, vertex_count: int) -> np.ndarray:
+    edges = faces[:, :2].ravel(), faces[:, 1:].ravel()
+    graph = coo_matrix((np.ones(len(edges[0]), bool), edges), (vertex_count,) * 2)
+    piece = connected_components(graph, directed=False)[1][faces[:, 0]]
+    return np.bincount(piece)[piece] < _SPECK_FACES
