@@ -1,18 +1,26 @@
-"""The layout as solids, for the 3D model and the report."""
+"""The colours and shapes that the layout is drawn with, in its files and in the report."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+import shapely
+from shapely.ops import polylabel
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.display.meshes import Color
 from im2pano3d_ros.geometry.poses import bearing
 from im2pano3d_ros.planning.layout.result import Layout, Segment
 from im2pano3d_ros.planning.objects.results import RoomObject
+from im2pano3d_ros.planning.results import Pose
 
 GUESS_COLOR: Color = (150, 118, 226)
 """Every picture and model marks guesses in this violet, or in a paler one."""
+GUESS_TEXT_COLOR: Color = (106, 69, 189)
+INK: Color = (45, 50, 62)
+DOOR_COLOR: Color = (185, 121, 63)
+PATH_COLOR: Color = (23, 105, 196)
+NEXT_VIEW_COLOR: Color = (224, 32, 122)
 WALL_COLORS: dict[bool, Color] = {False: (240, 238, 232), True: (208, 194, 244)}
 FLOOR_COLORS: dict[bool, Color] = {False: (214, 209, 200), True: (226, 218, 247)}
 """Each under whether the thing is a guess."""
@@ -58,6 +66,18 @@ def main_direction(layout: Layout) -> float:
     lengths, turns = np.linalg.norm(runs, axis=1), np.exp(4j * bearing(runs))
     agrees = abs(turns[:, None] - turns) < 0.2
     return float(np.angle((agrees * lengths)[(agrees @ lengths).argmax()] @ turns) / 4)
+
+
+def middle_of(shape: shapely.Geometry, tolerance: float) -> np.ndarray:
+    """(2,) the point of a shape's largest part that is farthest from its edges, which is where a name goes."""
+    parts = shapely.get_parts(shape.buffer(tolerance))
+    return np.array(polylabel(max(parts, key=lambda part: part.area), tolerance).coords[0])
+
+
+def view_fan(view: Pose) -> np.ndarray:
+    """(N, 2) a polygon that shows which way a view faces."""
+    angles = view.yaw + np.linspace(-0.6, 0.6, 9)
+    return view.position + np.vstack([(0, 0), np.column_stack([np.cos(angles), np.sin(angles)])])
 
 
 def slab_corners(segment: Segment, low_z: float, high_z: float, overhang_m: float = 0.0) -> np.ndarray:

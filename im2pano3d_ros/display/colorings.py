@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from im2pano3d_ros.classes import CLASS_COLORS
+from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.networks.panorama.result import Panorama
 
 DEPTH_SCALE = ("turbo", 8.0)
@@ -71,6 +72,15 @@ PICTURES = {
     "labels": labels_picture,
     "error": error_picture,
 }
+
+
+def camera_picture(frame: Frame, width: int = 480) -> np.ndarray:
+    """What the camera saw, in at least `width` columns if it has them: its colour, or else its depth."""
+    stride = max(frame.depth.shape[1] // width, 1)
+    if frame.color is not None:
+        return np.array(frame.color[::stride, ::stride], np.uint8)
+    depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
+    return np.where(depth[..., None] > 0, shade(depth, "depth"), UNSEEN)
 
 
 def css(color: Sequence[int] | np.ndarray) -> str:

@@ -9,6 +9,9 @@ import shapely
 
 Color = tuple[int, int, int]
 
+NO_COLOR: Color = (190, 187, 180)
+"""For a measured surface that no camera gave a colour."""
+_LIGHT = np.array([0.42, -0.22, 0.62])
 _BOX_SIDES = np.array([(3, 2, 1, 0), (4, 5, 6, 7), (0, 1, 5, 4), (1, 2, 6, 5), (2, 3, 7, 6), (3, 0, 4, 7)])
 
 
@@ -26,6 +29,14 @@ class Mesh(NamedTuple):
         used[kept] = True
         return Mesh(self.vertices[used], (np.cumsum(used) - 1)[kept], self.colors[used]), used
 
+    def moved(self, pose: np.ndarray) -> "Mesh":
+        return self._replace(vertices=self.vertices @ pose[:3, :3].T + pose[:3, 3])
+
+    def lit(self, strength: float = 1.0) -> "Mesh":
+        """Shaded by a light that is fixed in the world, so that a renderer needs none. Level faces stay as they are."""
+        shade = 1 + strength * 0.3 * (self.vertex_normals() @ _LIGHT - _LIGHT[2]).clip(-1, 0)
+        return self._replace(colors=(self.colors * shade[:, None]).astype(np.uint8))
+
     def vertex_normals(self) -> np.ndarray:
         """(N, 3) unit normals, from the faces round each vertex, weighted by their area."""
         a, b, c = (self.vertices[corner] for corner in self.faces.T)
@@ -34,6 +45,18 @@ class Mesh(NamedTuple):
             [np.bincount(self.faces.ravel(), each, len(self.vertices)) for each in areas.T]
         )
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
+
+
+class Surface(NamedTuple):
+    """What was measured over a run."""
+
+    mesh: Mesh = Mesh()
+    first_seen_s: np.ndarray = np.zeros(0, np.float32)
+    """(N,) when, in the run, each vertex was first measured."""
+
+    def keeping(self, faces: np.ndarray) -> "Surface":
+        mesh, used = self.mesh.keeping(faces)
+        return Surface(mesh, self.first_seen_s[used])
 
 
 def joined(meshes: Iterable[Mesh]) -> Mesh:
@@ -55,9 +78,20 @@ def from_quads(quads: np.ndarray, colors: np.ndarray | Color) -> Mesh:
     return Mesh(quads.reshape(-1, 3), faces.reshape(-1, 3), np.repeat(each, 4, axis=0))
 
 
-def box(corners: np.ndarray, color: Color) -> Mesh:
-    """(..., 8, 3) corners: anticlockwise round the bottom, then round the top. The top is the second quad."""
-    return from_quads(corners[..., _BOX_SIDES, :].reshape(-1, 4, 3), color)
+def box(corners: np.ndarray, color: Color, top: Color | None = None) -> Mesh:
+    """(..., 8, 3) corners: anticlockwise round the bottom, then round the top."""
+    quads = corners[..., _BOX_SIDES, :].reshape(-1, 4, 3)
+    return from_quads(quads, np.resize([color, top or color, *[color] * 4], (len(quads), 3)))
+
+
+def post(place: np.ndarray, radius: float, low_z: float, high_z: float, color: Color) -> Mesh:
+    """An upright cylinder at (x, y)."""
+    angles = np.linspace(0, 2 * np.pi, 21)
+    ring = place + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    low, high = (np.insert(ring, 2, z, axis=1) for z in (low_z, high_z))
+    top = np.broadcast_to((*place, high_z), high[1:].shape)
+    quads = np.stack([low[:-1], low[1:], high[1:], high[:-1]], axis=1), np.stack([high[:-1], high[1:], top, top], axis=1)
+    return from_quads(np.concatenate(quads), color)
 
 
 def rods(starts: np.ndarray, ends: np.ndarray, width: float, color: Color) -> Mesh:

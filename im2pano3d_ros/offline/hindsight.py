@@ -4,23 +4,27 @@ The report's headline, `im2pano3d-train evaluate` and fine-tuning all take their
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from im2pano3d_ros.classes import UNLABELLED
+from im2pano3d_ros.config import Config
+from im2pano3d_ros.display.colorings import ranges
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry import skybox
-from im2pano3d_ros.geometry.poses import separation, yaw_of
+from im2pano3d_ros.geometry.poses import separation
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.mapper import Mapper
-from im2pano3d_ros.networks.panorama.turning import turned
+from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.settings.mapping import MappingSettings
 
+CLOSE_M = 0.2
 HOLE_PIXELS = 8
 """Pixels this near an observed one are holes in the depth, which are easy, and so are scored apart."""
 # Motion is counted as metres driven plus radians turned, so that speed, frame rate and pauses do not matter.
@@ -111,41 +115,51 @@ def distance_from_seen(unseen: np.ndarray) -> np.ndarray:
     return distance_transform_edt(wrapped)[:, width // 2 : width // 2 + width] * skybox.WIDTH / width
 
 
-T = TypeVar("T")
-_KEYFRAME_STEP, _WAIT = _KEYFRAME_MOTION, _TRUTH_MOTION
+class Score(NamedTuple):
+    """Of predicted surfaces, along the rays that were measured later. Holes in the depth are left out."""
+
+    pixels: int
+    mean_m: float
+    close_share: float
+    """Within `CLOSE_M`."""
+    expected_m: float
+    """What the network said its mean error there would be."""
+
+    @classmethod
+    def pooled(cls, scores: Iterable["Score"]) -> "Score":
+        pixels, *figures = np.transpose(list(scores))
+        return cls(int(pixels.sum()), *np.average(figures, axis=1, weights=pixels).tolist())
 
 
-class Hindsight(Generic[T]):
-    """Draws a map that goes on from earlier viewpoints, once the robot has had time to look round."""
+class Hindsight:
+    """Scores the panorama network on a run's frames, as `im2pano3d-train evaluate` does."""
 
-    def __init__(self, canvas_from: Callable[[np.ndarray], Canvas]) -> None:
-        """`canvas_from` is that of the Mapper or Extrapolator which is given the frames."""
-        self.progress = 0.0
-        """Metres driven plus radians turned, so that speed, frame rate and pauses do not matter."""
-        self._canvas_from = canvas_from
-        self._poses: dict[str, np.ndarray] = {}
-        self._waiting: deque[tuple[float, np.ndarray, np.ndarray, T]] = deque()
+    def __init__(self, config: Config, picture_spacing_s: float) -> None:
+        self.scores: list[tuple[float, Score]] = []
+        """Each with its time in the run."""
+        self.errors_m: dict[float, np.ndarray] = {}
+        """For a few of those times, the error along every second row and column's rays; NaN if not checked."""
+        self._glimpses, self._predict = Glimpses(config), PanoramaPredictor(config)
+        self._spacing_s, self._next_picture_s = picture_spacing_s, -np.inf
 
-    def advance(self, frame: Frame) -> bool:
-        """Returns whether the frame's camera has moved since the last time that this was true of it."""
-        last = self._poses.get(frame.camera)
-        moved = 0.0 if last is None else sum(separation(frame.pose, last))
-        if last is not None and not _KEYFRAME_STEP <= moved < np.inf:
-            return False
-        self._poses[frame.camera] = frame.pose
-        self.progress += moved / len(self._poses)
-        return True
+    def add(self, frame: Frame, elapsed_s: float) -> None:
+        for glimpse in self._glimpses.add(frame, elapsed_s):
+            self._score(glimpse)
 
-    def note(self, what: T, center: np.ndarray, map_from_world: np.ndarray | None = None) -> None:
-        """`what` was seen from `center`, in the output frame as it is now."""
-        correction = np.eye(4) if map_from_world is None else map_from_world
-        self._waiting.append((self.progress + _WAIT, center, correction, what))
+    def finish(self) -> None:
+        for glimpse in self._glimpses.finish():
+            self._score(glimpse)
 
-    def due(self, *, at_end: bool = False) -> Iterator[tuple[T, Canvas]]:
-        """What was noted, each with the truth from its centre and along the axes that it had."""
-        while self._waiting and (at_end or self._waiting[0][0] <= self.progress):
-            _, center, map_from_world, what = self._waiting.popleft()
-            # In odometry's own frame, since a loop closure would move the truth away from the prediction.
-            truth = self._canvas_from(np.linalg.solve(map_from_world, (*center, 1))[:3])
-            yaw = yaw_of(map_from_world)
-            yield what, turned(truth, -yaw, len(truth.range_m)) if yaw else truth
+    def _score(self, glimpse: Glimpse) -> None:
+        observed, truth, elapsed_s = glimpse
+        checked = unseen_and_holes(observed)[0] & truth.observed
+        if not checked.any():
+            return
+        guess = self._predict(replace(observed, labels=np.full_like(observed.labels, UNLABELLED)))
+        errors_m = abs(ranges(guess.points, guess.center) - truth.range_m)
+        found = errors_m[checked]
+        means = (float(each.mean()) for each in (found, found < CLOSE_M, guess.error[checked]))
+        self.scores.append((elapsed_s, Score(len(found), *means)))
+        if elapsed_s >= self._next_picture_s:
+            self.errors_m[elapsed_s] = np.where(checked, errors_m, np.nan)[::2, ::2].copy()
+            self._next_picture_s = elapsed_s + self._spacing_s

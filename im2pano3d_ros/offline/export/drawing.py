@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from shapely.ops import polylabel
 
 from im2pano3d_ros.classes import CLASS_COLORS
-from im2pano3d_ros.display.building import GUESS_COLOR, WALL_THICKNESS_M, Furnished, length_of, main_direction
+from im2pano3d_ros.display.building import DOOR_COLOR, GUESS_COLOR, GUESS_TEXT_COLOR, INK, middle_of, WALL_THICKNESS_M, Furnished, length_of, main_direction
 from im2pano3d_ros.display.colorings import css
 from im2pano3d_ros.display.labels import NUDGES, LabelPlacer, is_guess, name_of
-from im2pano3d_ros.geometry.poses import level_pose
+from im2pano3d_ros.geometry.poses import level_pose, yaw_of
 from im2pano3d_ros.planning.layout.result import Room, Segment
 
 _SIDE_PX, _LEAST_PX_PER_M, _MOST_PX_PER_M = 820, 40, 130
@@ -30,15 +30,22 @@ _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoesc
 class Sheet:
     """Where things lie on the page, in pixels with y downwards. It is turned so that most walls are square to it."""
 
-    def __init__(self, yaw: float, shown: np.ndarray, least_px_per_m: float = _LEAST_PX_PER_M) -> None:
+    def __init__(self, yaw: float, shown: np.ndarray, side_px: int = _SIDE_PX, least_px_per_m: int = _LEAST_PX_PER_M) -> None:
         """`shown` is (N, 2) points that must be on the page."""
         self.yaw, axes = yaw, level_pose(np.zeros(3), yaw)[:2, :2] * (1, -1)
         turned = (shown if len(shown) else np.zeros((1, 2))) @ axes
         span_m = np.ptp(turned, axis=0)
-        self.px_per_m = float(np.clip(_SIDE_PX / max(*span_m, 1), least_px_per_m, _MOST_PX_PER_M))
+        self.px_per_m = float(np.clip(side_px / max(*span_m, 1), least_px_per_m, _MOST_PX_PER_M))
         self.size = np.ceil(np.maximum(span_m * self.px_per_m + 2 * _MARGIN_PX, (_LEAST_WIDTH_PX, 0)))
         self._axes = axes * self.px_per_m
         self._shift = self.size / 2 - (turned.min(axis=0) + span_m / 2) * self.px_per_m
+
+    def of_frame(self, own_from_other: np.ndarray) -> "Sheet":
+        """The same page, for points that are given in another frame."""
+        other = copy(self)
+        other._axes, other._shift = own_from_other[:2, :2].T @ self._axes, self.at(own_from_other[:, 3])
+        other.yaw = self.yaw - yaw_of(own_from_other)
+        return other
 
     def at(self, points: np.ndarray) -> np.ndarray:
         return points[..., :2] @ self._axes + self._shift
@@ -75,7 +82,10 @@ def draw_layout(building: Furnished, sheet: Sheet | None = None, underlay: str =
         wall_px=max(WALL_THICKNESS_M * sheet.px_per_m, 3),
         font_px=_FONT_PX,
         line_height=_LINE_HEIGHT,
+        ink=css(INK),
         violet=css(GUESS_COLOR),
+        dark_violet=css(GUESS_TEXT_COLOR),
+        brown=css(DOOR_COLOR),
         is_guess=is_guess,
         name_of=name_of,
         length_of=length_of,
@@ -114,9 +124,8 @@ def _room_label(room: Room, sheet: Sheet, footprints: shapely.Geometry) -> tuple
     if shape.is_empty:
         return [name_of(room)], sheet.at(room.polygon[0])
     clear = shape.difference(footprints)
-    widest = max(shapely.get_parts(shape if clear.area < shape.area / 4 else clear), key=lambda part: part.area)
     area = f"{shape.area / sheet.px_per_m**2:.1f} m²"
-    return [name_of(room), area], np.array(polylabel(widest, 4).coords[0])
+    return [name_of(room), area], middle_of(shape if clear.area < shape.area / 4 else clear, tolerance=3)
 
 
 def _length_label(segment: Segment, sheet: Sheet, placer: LabelPlacer) -> _Label | None:

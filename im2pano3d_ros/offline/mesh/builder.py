@@ -8,14 +8,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from im2pano3d_ros.display.meshes import Mesh, joined
+from im2pano3d_ros.display.meshes import Mesh, Surface, joined
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.export.ply import mesh_writer
-from im2pano3d_ros.offline.mesh.keyframes import Keyframe, Keyframes
-from im2pano3d_ros.offline.mesh.tsdf import Surface, fuse
-from im2pano3d_ros.offline.output_settings import OutputSettings
+from im2pano3d_ros.offline.mesh.keyframes import Keyframe, Keyframes, ViewChanges
+from im2pano3d_ros.offline.mesh.tsdf import fuse
+from im2pano3d_ros.offline.output_settings import MESH, OutputSettings
 
 _MOST_PREVIEW_FACES = 600_000
 
@@ -25,7 +25,7 @@ def why_no_open3d() -> str:
     try:
         import_module("open3d")
     except (ImportError, OSError) as error:
-        return f"Open3D does not load ({error}); docs/install.md lists what it needs"
+        return f"Open3D does not load ({error})"
     return ""
 
 
@@ -39,21 +39,22 @@ def write_mesh(
     if reason := why_no_open3d():
         raise InputError(f"no mesh can be made, because {reason}")
     voxel_m = OutputSettings(mesh_resolution=resolution).mesh_resolution
-    path, extrapolator = Path(path).expanduser(), extrapolator or Extrapolator()
+    path, extrapolator = Path(path).expanduser().resolve(), extrapolator or Extrapolator()
     with TemporaryDirectory(prefix=".im2pano3d-", dir=path.parent) as scratch:
-        keyframes = Keyframes(Path(scratch), extrapolator.config)
+        keyframes, views = Keyframes(Path(scratch), extrapolator.config), ViewChanges()
         for frame in frames:
             fused = extrapolator.add(frame)
-            if fused and keyframes.wants(fused, frame.stamp) and (snapshot := extrapolator.snapshot()):
+            if fused and views.is_new(fused, frame.stamp) and (snapshot := extrapolator.snapshot()):
                 keyframes.add(fused, snapshot, frame.stamp)
         if (snapshot := extrapolator.snapshot()) is None:
             raise InputError("there is nothing to make a mesh from: give at least one frame")
-        write_surface(path, keyframes.placed(snapshot.anchors), voxel_m)
+        write_surface(Path(scratch, MESH), keyframes.placed(snapshot.anchors), voxel_m)
+        Path(scratch, MESH).replace(path)
 
 
 def write_surface(path: Path, keyframes: list[Keyframe], voxel_m: float) -> Surface:
     """Write the whole mesh, and return it, coarsened if it is large."""
-    preview, cell_m = Surface(Mesh(), np.zeros(0, np.float32)), voxel_m
+    preview, cell_m = Surface(), voxel_m
     with mesh_writer(path, keyframes[-1].pose[:3, 3] if keyframes else np.zeros(3)) as add:
         for tile in fuse(keyframes, voxel_m):
             add(tile.mesh)

@@ -13,6 +13,7 @@ from im2pano3d_ros.classes import PERSON
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.labelling.people import People
 from im2pano3d_ros.mapping.snapshot import Anchors, Snapshot
+from im2pano3d_ros.mapping.validation import checked
 from im2pano3d_ros.settings.mapping import MappingSettings
 
 DEPTH_UNITS_PER_M = 1000.0
@@ -45,27 +46,34 @@ class Keyframe(NamedTuple):
             return arrays["depth"], arrays["color"]
 
 
+class ViewChanges:
+    """Chooses the keyframes."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[np.ndarray, float]] = {}
+
+    def is_new(self, frame: Frame, elapsed_s: float) -> bool:
+        """Whether the frame's camera has moved or waited enough since this was last true of it."""
+        pose = np.array(frame.pose, float)
+        last_pose, last_s = self._last.get(frame.camera, (pose, -np.inf))
+        turn, shift = np.linalg.norm((pose - last_pose)[:3, 2:], axis=0)
+        if shift < _STEP_M and turn < _STEP_RAD and abs(elapsed_s - last_s) < _STEP_S:
+            return False
+        self._last[frame.camera] = pose, elapsed_s
+        return True
+
+
 class Keyframes:
     def __init__(self, folder: Path, settings: MappingSettings) -> None:
         self._settings, self._files = settings, (folder / f"{number}.npz" for number in count())
-        self._last: dict[str, tuple[np.ndarray, float]] = {}
         self._recent: deque[tuple[Frame, Keyframe, float]] = deque()
         """Those that are not yet on disk, each with its time."""
         self._by_viewpoint: defaultdict[tuple[object, ...], deque[Keyframe]] = defaultdict(deque)
 
-    def wants(self, frame: Frame, elapsed_s: float) -> bool:
-        """Whether the camera has moved or waited enough since its last keyframe."""
-        if frame.camera not in self._last:
-            return True
-        pose, last_s = self._last[frame.camera]
-        turn, shift = np.linalg.norm((frame.pose - pose)[:3, 2:], axis=0)
-        return bool(shift > _STEP_M or turn > _STEP_RAD or elapsed_s - last_s >= _STEP_S)
-
     def add(self, fused: Frame, snapshot: Snapshot, elapsed_s: float) -> None:
         """`fused` is what `Extrapolator.add` returned, and `snapshot` was taken just after."""
-        self._last[fused.camera] = np.asarray(fused.pose), elapsed_s
-        pose = fused.pose if snapshot.map_from_world is None else snapshot.map_from_world @ fused.pose
-        frame = _thinned(fused)
+        frame = thinned(fused)
+        pose = frame.pose if snapshot.map_from_world is None else snapshot.map_from_world @ frame.pose
         if frame.labels is not None and (people := frame.labels == PERSON).any():
             self._remove_earlier_sightings(People(frame, people))
             frame.depth[people] = 0
@@ -83,12 +91,16 @@ class Keyframes:
         while len(alike) > _PER_VIEWPOINT and alike[0].file.exists():
             alike.popleft().file.unlink()
 
-    def placed(self, anchors: Anchors) -> list[Keyframe]:
-        """Those that are part of the final map, in order of time, each where loop closures have moved it."""
+    def all(self) -> list[Keyframe]:
+        """In order of time."""
         self._save(until_s=np.inf)
+        return sorted(chain(*self._by_viewpoint.values()), key=lambda each: each.version)
+
+    def placed(self, anchors: Anchors) -> list[Keyframe]:
+        """Those that are part of the final map, each where loop closures have moved it."""
         return [
             each._replace(pose=anchors.motion_since(each.version) @ each.pose)
-            for each in sorted(chain(*self._by_viewpoint.values()), key=lambda each: each.version)
+            for each in self.all()
             if anchors.is_mapped(each.version)
         ]
 
@@ -123,9 +135,10 @@ def back_project(depth: np.ndarray, intrinsics: np.ndarray, pose: np.ndarray, st
     return pose[:3, 3] + rays * depth[::stride, ::stride, None]
 
 
-def _thinned(frame: Frame) -> Frame:
+def thinned(frame: Frame) -> Frame:
     """With fewer pixels, and a depth of its own that is 0 wherever there is no usable reading."""
-    stride = max(int(frame.intrinsics[0][0] // _FOCAL_PX), 1)
+    frame = checked(frame)
+    stride = max(round(frame.intrinsics[0, 0] / _FOCAL_PX), 1)
     depth, color, labels = (
         None if image is None else np.array(image[::stride, ::stride])
         for image in (frame.depth, frame.color, frame.labels)

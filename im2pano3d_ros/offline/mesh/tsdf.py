@@ -5,29 +5,21 @@ Space is cut into tiles, which are fused one after another, so memory does not g
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from im2pano3d_ros.display.meshes import Mesh
+from im2pano3d_ros.display.meshes import NO_COLOR, Mesh, Surface
 from im2pano3d_ros.geometry.poses import inverse
 from im2pano3d_ros.offline.mesh.keyframes import DEPTH_UNITS_PER_M, FARTHEST_M, Keyframe, back_project
-
-NO_COLOR = (190, 187, 180)
 
 _BLOCK_VOXELS, _TILE_BLOCKS, _TRUNCATION_VOXELS = 8, 32, 3.0
 _SPECK_FACES = 24
 """A detached piece with fewer faces is noise."""
 _SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
-
-
-class Surface(NamedTuple):
-    mesh: Mesh
-    first_seen_s: np.ndarray
-    """(N,) when, in the run, each vertex was first measured."""
 
 
 def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:

@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
+from im2pano3d_ros.offline.output_settings import OVERVIEW, PAGE
+from im2pano3d_ros.offline.report.dollhouse import Dollhouse
 from im2pano3d_ros.offline.report.overview import write_overview
 from im2pano3d_ros.offline.report.page import write_page
 from im2pano3d_ros.offline.report.summary import Summary
 
-PAGE, OVERVIEW = "report.html", "overview.png"
-
 
 def write_report(folder: Path, summary: Summary) -> None:
-    write_page(folder / PAGE, summary)
-    write_overview(folder / OVERVIEW, summary.moments[-1])
+    house = Dollhouse(summary)
+    write_page(folder / PAGE, summary, house)
+    write_overview(folder / OVERVIEW, summary.moments[-1], house)
 
 
 __all__ = ["OVERVIEW", "PAGE", "summary", "write_report"]

@@ -1,105 +1,206 @@
-"""The panorama as a surface of small quadrilaterals, with its top cut off so that one can look in."""
+"""The measured mesh inside the layout's walls, with the top cut off. The page and overview.png both draw this."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
-from im2pano3d_ros.classes import Label
-from im2pano3d_ros.display.hidden import Hidden
-from im2pano3d_ros.geometry import skybox
-from im2pano3d_ros.offline.report.summary import Moment
+from im2pano3d_ros.classes import CLASS_COLORS
+from im2pano3d_ros.display import meshes
+from im2pano3d_ros.display.building import (
+    DOOR_COLOR,
+    FLOOR_COLORS,
+    GUESS_COLOR,
+    INK,
+    NEXT_VIEW_COLOR,
+    PATH_COLOR,
+    WALL_COLORS,
+    WALL_THICKNESS_M,
+    length_of,
+    main_direction,
+    middle_of,
+    slab_corners,
+    view_fan,
+)
+from im2pano3d_ros.display.labels import is_guess, name_of
+from im2pano3d_ros.display.meshes import Color, Mesh, Surface
+from im2pano3d_ros.geometry.poses import inverse, level_pose
+from im2pano3d_ros.offline.export.drawing import outline_points
+from im2pano3d_ros.offline.report.panorama_surface import Paints, panorama_mesh, voxel_mesh
+from im2pano3d_ros.offline.report.summary import Moment, Summary
+from im2pano3d_ros.planning.layout.result import Layout
+from im2pano3d_ros.planning.objects.results import EDGES
 
-STRIDE = 2
-CUT_M = 1.9
-"""Above the floor."""
-NONE, OBSERVED, PREDICTED = 0, 1, 2
-GUESS_COLOR, HIDDEN_COLOR = (168, 132, 235), (52, 211, 190)
-GROUND_COLOR = (92, 95, 104)
-_GROUND_M, _SUNK_M = 8.0, 0.06
-_NO_COLOR = (196, 192, 184)
-_STEP = 0.16
-"""Neighbours whose ranges differ by more than this share lie on different things."""
-_TOP = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) / 2
-_FACES = np.array([np.roll(side, turn, axis=1) for side in (_TOP, -_TOP[::-1]) for turn in range(3)])
-"""(6, 4, 3) of a unit cube, anticlockwise from outside."""
-_KEY = np.array([1e8, 1e4, 1])
-
-
-class Dollhouse(NamedTuple):
-    """Every STRIDE-th row and column. Quad [r, c] joins pixel [r, c] to those below it and to its right."""
-
-    range_m: np.ndarray
-    points: np.ndarray
-    quads: np.ndarray
-    """uint8: NONE, OBSERVED or PREDICTED."""
-
-
-def rays() -> np.ndarray:
-    return skybox.rays()[::STRIDE, ::STRIDE]
-
-
-def corners(image: np.ndarray) -> np.ndarray:
-    """(4, H, W, ...) the values round each quad, anticlockwise from the front. The last row has none."""
-    below = np.roll(image, -1, axis=0)
-    return np.stack([image, below, np.roll(below, -1, axis=1), np.roll(image, -1, axis=1)])
+BACKGROUND: Color = (243, 244, 247)
+CUT_M, HIGHEST_CUT_M = 1.4, 2.2
+"""Above the floor: where the model is cut at first, and how far the cut can be raised."""
+SNAP_M = 0.2
+"""A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
+ELEVATION = np.radians(52)
+_SUNK_M = 0.08
+"""The layout's floor lies this far down, so that it fills the gaps in a noisy measured floor and never covers it."""
+_ASIDE = np.radians(24)
 
 
-def build(moment: Moment) -> Dollhouse:
-    range_m, observed, labels = (
-        image[::STRIDE, ::STRIDE] for image in (moment.range_m, moment.observed, moment.labels)
-    )
-    points = moment.center + rays() * range_m[..., None]
-    ranges, heights = corners(range_m), corners(points[..., 2]) - moment.floor_z
-    # A floor is seen at such a slant that its neighbours always differ.
-    joined = (np.ptp(ranges, axis=0) < _STEP * ranges.min(axis=0)) | (abs(heights).max(axis=0) < 0.08)
-    kept = joined & (heights.min(axis=0) < CUT_M) & (labels != Label.CEILING)
-    kept[-1] = False
-    points[..., 2] = np.minimum(points[..., 2], moment.floor_z + CUT_M)
-    quads = kept * np.where(corners(observed).all(axis=0), OBSERVED, PREDICTED)
-    return Dollhouse(range_m, points, quads.astype(np.uint8))
+class Tag(NamedTuple):
+    """A name, and the point that it is written at."""
+
+    layer: str
+    text: str
+    at: np.ndarray
+    is_guess: bool = False
 
 
-def ground(moment: Moment) -> np.ndarray:
-    """(N, 4, 3) strips of the cells that were seen to be free, to fill the gaps in the panorama's floor."""
+class Dollhouse:
+    """It has a frame of its own: the origin is on the floor under the last viewpoint, and x runs along the walls."""
+
+    def __init__(self, summary: Summary) -> None:
+        last = summary.moments[-1]
+        self._from_final = inverse(level_pose(np.array([*last.center[:2], last.floor_z]), main_direction(last.layout)))
+        self.surface: Surface | None = None
+        if summary.surface and len(summary.surface.mesh.faces):
+            mesh = summary.surface.mesh
+            low = summary.surface.keeping(mesh.vertices[mesh.faces[:, 0], 2] < last.floor_z + HIGHEST_CUT_M + 0.1)
+            self.surface = low._replace(mesh=_on_walls(low.mesh, last.layout).moved(self._from_final).lit(0.6))
+        photographed = last.pictures["color"][~last.observed].any(axis=1).sum() > (~last.observed).sum() / 2
+        self.paint = "color" if photographed else "source"
+        """How the predicted room is coloured at first. A 360-degree photograph is laid on it."""
+        self.outline = self._outline(last)
+        """(N, 3) points that a first view should hold."""
+
+    def yaw_for(self, aspect: float) -> float:
+        """The direction to look along, which is askew to the walls and fills a picture of this shape best."""
+
+        def span(yaw: float) -> float:
+            return float(max(np.ptp(self.outline @ view_axes(yaw, ELEVATION)[:, :2], axis=0) / (aspect, 1)))
+
+        return min((np.pi / 2 * quarter + side * _ASIDE for quarter in (1, 2) for side in (1, -1)), key=span)
+
+    def layers(self, moment: Moment) -> dict[str, Paints]:
+        """All but `surface`. Where there is none, the measured layer is the moment's own panorama."""
+        plain = {"floors": _floors(moment), "walls": _walls(moment), "objects": _boxes(moment), "path": _path(moment), "view": _next_view(moment)}
+        layers = {name: {"source": meshes.joined(parts)} for name, parts in plain.items()}
+        layers["predicted"] = panorama_mesh(moment, observed=False)
+        if not self.surface:
+            layers["measured"] = panorama_mesh(moment, observed=True)
+        if moment.hidden:
+            layers["completed"] = voxel_mesh(moment.hidden, moment.floor_z)
+        return {
+            name: {paint: self.placed(mesh, moment) for paint, mesh in paints.items()}
+            for name, paints in layers.items()
+        }
+
+    def placed(self, mesh: Mesh, moment: Moment) -> Mesh:
+        return mesh.moved(self._from_final @ moment.final_from_then)
+
+    def tags(self, moment: Moment) -> list[Tag]:
+        """The most important first."""
+        z, view = moment.floor_z, moment.next_view
+        tags = [Tag("view", "next view", np.array([*view.position, z + 0.75]))] if view else []
+        for room in sorted(moment.layout.rooms, key=lambda room: -shapely.Polygon(room.polygon).area):
+            middle = middle_of(shapely.Polygon(room.polygon), tolerance=0.1)
+            tags.append(Tag("walls", name_of(room), np.array([*middle, z + 0.9]), is_guess(room)))
+        for each in sorted(moment.objects, key=lambda each: -each.confidence):
+            tags.append(Tag("objects", name_of(each), each.corners[4:].mean(axis=0), is_guess(each)))
+        points = self.placed(Mesh(np.reshape([tag.at for tag in tags], (-1, 3))), moment).vertices
+        return [tag._replace(at=point) for tag, point in zip(tags, points, strict=True)]
+
+    def ground(self) -> Mesh:
+        """It has the background's colour, and shows only as a shadow round the building."""
+        (x0, y0, _), (x1, y1, _) = self.outline.min(axis=0) - 3, self.outline.max(axis=0) + 3
+        corners = np.insert([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], 2, -2 * _SUNK_M, axis=1)
+        return meshes.from_quads(corners[None], BACKGROUND)
+
+    def _outline(self, last: Moment) -> np.ndarray:
+        points = np.vstack([outline_points(last), last.path, last.center[:2]])
+        points = self.placed(Mesh(np.insert(points, 2, 0, axis=1)), last).vertices[:, :2]
+        shown = self.surface.mesh if self.surface else self.placed(Mesh(last.points[::8, ::8].reshape(-1, 3)), last)
+        if len(shown.vertices) and (self.surface or not last.layout.walls):
+            # Without the farthest few, since what is glimpsed through a window would shrink the rest.
+            low, high = np.percentile(shown.vertices[:, :2], [0.5, 99.5], axis=0)
+            points = np.vstack([points, shown.vertices[::50, :2].clip(low, high)])
+        ring = shapely.get_coordinates(shapely.MultiPoint(points).convex_hull.buffer(0.2, quad_segs=1))
+        return np.vstack([np.insert(ring, 2, z, axis=1) for z in (0, CUT_M)])
+
+
+def view_axes(yaw: float, elevation: float) -> np.ndarray:
+    """(3, 3) whose columns are right, down and ahead, for a view along `yaw` from above."""
+    right = np.array([np.sin(yaw), -np.cos(yaw), 0])
+    ahead = np.array([np.cos(yaw) * np.cos(elevation), np.sin(yaw) * np.cos(elevation), -np.sin(elevation)])
+    return np.column_stack([right, np.cross(ahead, right), ahead])
+
+
+def seen_cells(moment: Moment, occupied: bool, z: float, color: Color) -> Mesh:
+    """The measured free or occupied cells, joined into a strip for each run along a row."""
     occupancy = moment.occupancy
-    middle = (moment.center[:2] - occupancy.origin) / occupancy.resolution
-    low, high = (
-        np.maximum(middle + side * _GROUND_M / occupancy.resolution, 0).astype(int) for side in (-1, 1)
-    )
-    near = np.s_[low[1] : high[1], low[0] : high[0]]
-    free = (occupancy.probability[near] < 0.5) & occupancy.observed[near]
-    rows, columns = np.nonzero(np.diff(free, axis=1, prepend=False, append=False))
-    left, right, bottom = columns[::2], columns[1::2], rows[::2]
-    cells = np.stack([left, bottom, right, bottom, right, bottom + 1, left, bottom + 1], axis=1).reshape(
-        -1, 4, 2
-    )
-    xy = occupancy.origin + (cells + low) * occupancy.resolution
-    return np.dstack([xy, np.full(xy.shape[:2], moment.floor_z - _SUNK_M)])
+    chosen = occupancy.observed & ((occupancy.probability > 0.5) == occupied)
+    rows, columns = np.nonzero(np.diff(chosen, axis=1, prepend=False, append=False))
+    left, right, low = columns[::2], columns[1::2], rows[::2]
+    cells = np.stack([left, low, right, low, right, low + 1, left, low + 1], axis=1).reshape(-1, 4, 2)
+    return meshes.from_quads(np.insert(occupancy.origin + cells * occupancy.resolution, 2, z, axis=2), color)
 
 
-def voxel_faces(hidden: Hidden, floor_z: float) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 4, 3) the faces under the cut that no neighbour covers, and their labels."""
-    low = hidden.points.min(axis=0, initial=np.inf)
-    shown = np.flatnonzero(hidden.points[:, 2] < floor_z + CUT_M)
-    keys = np.rint((hidden.points[shown] - low) / hidden.side_m) @ _KEY
-    voxels, sides = np.nonzero(~np.isin(keys[:, None] + 2 * _FACES.mean(axis=1) @ _KEY, keys))
-    return hidden.points[shown[voxels], None] + hidden.side_m * _FACES[sides], hidden.labels[shown[voxels]]
+def _floors(moment: Moment) -> Iterator[Mesh]:
+    """Violet, except where it was measured."""
+    z = moment.floor_z - _SUNK_M
+    for room in moment.layout.rooms:
+        yield meshes.flat(room.polygon, z - 0.01, FLOOR_COLORS[True])
+    for occupied in False, True:
+        yield seen_cells(moment, occupied, z, FLOOR_COLORS[False])
 
 
-def measured_colors(moment: Moment) -> np.ndarray:
-    """The camera's colours, and a shaded grey where it gave none."""
-    colors = moment.pictures["color"]
-    return np.where(
-        colors.any(axis=2, keepdims=True), colors, shaded(np.array(_NO_COLOR), moment.pictures["normals"])
-    )
+def _walls(moment: Moment) -> Iterator[Mesh]:
+    """Their tops are dark, as on a plan, and violet for a guess."""
+    low_z = moment.floor_z - 2 * _SUNK_M
+    # Where a guessed wall meets a measured one, the measured top is drawn last and so lies over it.
+    for wall in sorted(moment.layout.walls, key=is_guess, reverse=True):
+        corners = slab_corners(wall, low_z, moment.floor_z + HIGHEST_CUT_M, WALL_THICKNESS_M / 2)
+        yield meshes.box(corners, WALL_COLORS[is_guess(wall)], top=GUESS_COLOR if is_guess(wall) else INK).lit()
+    for door in moment.layout.doors:
+        sill = slab_corners(door, low_z, moment.floor_z + 0.02)
+        yield meshes.box(sill, WALL_COLORS[True] if is_guess(door) else DOOR_COLOR).lit()
 
 
-def composite(moment: Moment) -> np.ndarray:
-    """No colour is predicted, so what was not seen is drawn from its class and shape."""
-    guessed = shaded(moment.pictures["labels"], moment.pictures["normals"])
-    return np.where(moment.observed[..., None], measured_colors(moment), guessed)
+def _boxes(moment: Moment) -> Iterator[Mesh]:
+    """The edges of a guess are dashed."""
+    for each in moment.objects:
+        starts, ends = each.corners[EDGES].swapaxes(0, 1)
+        for first, last in ((0, 0.2), (0.4, 0.6), (0.8, 1)) if is_guess(each) else ((0, 1),):
+            dash = (starts + share * (ends - starts) for share in (first, last))
+            yield meshes.rods(*dash, width=0.025, color=CLASS_COLORS[each.label]).lit()
 
 
-def shaded(colors: np.ndarray, normals_picture: np.ndarray) -> np.ndarray:
-    light = normals_picture @ np.array([0.11, -0.06, 0.06], np.float32) / 127.5 + 0.83
-    return (colors.astype(np.float32) * light[..., None].clip(0, 1)).astype(np.uint8)
+def _path(moment: Moment) -> Iterator[Mesh]:
+    z, path = moment.floor_z + 0.06, moment.path
+    if len(path):
+        line = shapely.LineString(np.vstack([path, path[-1:]])).simplify(0.02)
+        points = np.insert(shapely.get_coordinates(line), 2, z, axis=1)
+        yield meshes.rods(points[:-1], points[1:], 0.045, PATH_COLOR)
+        yield meshes.post(path[-1], 0.17, z, z + 0.35, PATH_COLOR).lit()
+
+
+def _next_view(moment: Moment) -> Iterator[Mesh]:
+    z = moment.floor_z + 0.06
+    if view := moment.next_view:
+        yield meshes.flat(view_fan(view), z + 0.04, (246, 160, 200))
+        yield meshes.post(view.position, 0.12, z, z + 0.35, NEXT_VIEW_COLOR).lit()
+
+
+def _on_walls(mesh: Mesh, layout: Layout) -> Mesh:
+    vertices, normals = mesh.vertices.copy(), mesh.vertex_normals()
+    upright = np.flatnonzero(abs(normals[:, 2]) < 0.7)
+    upright = upright[vertices[upright, 0].argsort()]
+    xs = vertices[upright, 0]
+    for wall in layout.walls:
+        first, stop = xs.searchsorted(np.sort([wall.start[0], wall.end[0]]) + np.array([-SNAP_M, SNAP_M]))
+        near, length = upright[first:stop], max(length_of(wall), 1e-9)
+        along = (wall.end - wall.start) / length
+        left = np.array([-along[1], along[0]])
+        ahead, aside = ((mesh.vertices[near, :2] - wall.start) @ np.column_stack([along, left])).T
+        facing = normals[near, :2] @ left
+        on = (abs(ahead - length / 2) < length / 2 + WALL_THICKNESS_M / 2) & (abs(aside) < SNAP_M) & (abs(facing) > 0.5)
+        # A trace of the true offset is kept, so that a picture stays in front of the wall that it hangs on.
+        target = np.sign(facing[on]) * (WALL_THICKNESS_M / 2 + 0.03) + 0.1 * aside[on]
+        vertices[near[on], :2] += (target - aside[on])[:, None] * left
+    return mesh._replace(vertices=vertices)

@@ -1,23 +1,64 @@
-// Shows the moment that the slider is at.
+// Shows the moment that the slider is at. `report` is the record that page.py writes.
 const element = (id) => document.getElementById(id);
-const [time, controls, play] = ["time", "controls", "play"].map(element);
+const report = JSON.parse(element("data").textContent);
+const [time, controls, play, view] = ["time", "controls", "play", "view"].map(element);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const metres = (values, between = ", ") => values.map((value) => value.toFixed(1)).join(between);
+const gl = view.getContext("webgl2", { antialias: false, depth: false, preserveDrawingBuffer: true });
+const viewer = gl && new Viewer(view, gl, report, placeTags);
+element("no-webgl").hidden = Boolean(gl);
 
-function writeText(moment, checked) {
-  const { nextView } = moment;
+// The control that shows each layer of the 3D view, where it has another name.
+const SWITCHES = { floors: "walls", path: "robot", view: "robot" };
+const isOn = (layer) => controls.elements[SWITCHES[layer] ?? layer].checked;
+
+async function drawModel(moment, index) {
+  const meshes = Object.entries({ ...moment.layers, measured: report.surface ?? moment.layers.measured });
+  const cut = Number(controls.elements.cut.value);
+  const layers = meshes
+    .filter(([name]) => isOn(name))
+    .map(([name, mesh]) => ({ mesh, cut: name === "objects" ? 1e6 : cut, solid: name === "walls" }));
+  const tags = moment.tags.filter((tag) => controls.elements.names.checked && isOn(tag.layer));
+  element("tags").replaceChildren(
+    ...tags.map(({ layer, text, at, is_guess }) =>
+      Object.assign(document.createElement("span"), { textContent: text, className: `${layer} ${is_guess ? "guess" : ""}`, at }),
+    ),
+  );
+  await viewer.show([{ mesh: report.ground, cut }, ...layers], controls.elements.paint.value, index);
+}
+
+// Each goes to the first place near its point that is clear, and is hidden if there is none.
+function placeTags() {
+  const frame = view.getBoundingClientRect();
+  const taken = [...document.querySelectorAll("#model .inset")].map((inset) => {
+    const { x, y, width, height } = inset.getBoundingClientRect();
+    return [x + width / 2 - frame.x, y + height / 2 - frame.y, width, height];
+  });
+  const tags = [...element("tags").children].map((tag) => [tag, tag.offsetWidth + 2, tag.offsetHeight + 2]);
+  for (const [tag, width, height] of tags) {
+    const [atX, atY] = viewer.project(tag.at);
+    const isClear = ([x, y]) => taken.every(([a, b, w, h]) => 2 * Math.abs(a - x) >= w + width || 2 * Math.abs(b - y) >= h + height);
+    const place = report.nudges.map(([across, down]) => [atX + across * width, atY + down * height]).find(isClear);
+    tag.style.visibility = place ? "" : "hidden";
+    if (!place) continue;
+    taken.push([...place, width, height]);
+    tag.style.translate = `${Math.round(place[0] - width / 2)}px ${Math.round(place[1] - height / 2)}px`;
+  }
+}
+
+function writeText(moment) {
+  const { nextView, checked } = moment;
   const texts = {
     seconds: `${moment.seconds.toFixed(1)} of ${report.moments.at(-1).seconds.toFixed(1)} s`,
     "observed-share": percent(moment.observedShare),
+    "floor-measured": `${moment.floorArea[0].toFixed(0)} m²`,
+    "floor-guessed": `${moment.floorArea[1].toFixed(0)} m²`,
     room: `${moment.room[0]}, ${percent(moment.room[1])}`,
     "object-count": moment.objects.length,
     "next-view": nextView
       ? `Next view: (${metres(nextView.slice(0, 2))}) m, yaw ${nextView[2].toFixed(2)} rad, gain ${nextView[3].toFixed(1)} m².`
       : `There is no next view: ${moment.noViewReason}`,
-    score:
-      checked &&
-      `At ${checked.seconds.toFixed(1)} s: ${checked.score.mean_m.toFixed(2)} m off on average and ${percent(checked.score.close_share)} within ` +
-        `${element("score").dataset.close} m, over the ${percent(checked.score.checked_share)} of the panorama that was seen later.`,
+    score: checked && `At ${checked.seconds.toFixed(1)} s, the guess was ${checked.mean_m.toFixed(2)} m off on average.`,
   };
   for (const [id, text] of Object.entries(texts)) element(id)?.replaceChildren(text);
   for (const caption of document.querySelectorAll("[data-place]")) {
@@ -34,26 +75,24 @@ function listObjects(objects) {
   for (const each of [...objects].sort((a, b) => b.confidence - a.confidence)) {
     const row = body.insertRow();
     const swatch = document.createElement("i");
-    swatch.style.background = rgb(report.classColors[each.label]);
+    swatch.style.background = each.color;
     row.insertCell().append(swatch, each.name);
-    const state = each.in_view ? "" : "remembered";
-    for (const text of [each.id, percent(each.confidence), percent(each.observed_share), metres(each.center), metres(each.size, " × "), state]) {
+    for (const text of [each.id, percent(each.confidence), percent(each.observed_share), metres(each.center), metres(each.size, " × ")]) {
       row.insertCell().append(text);
     }
   }
 }
 
 async function draw() {
-  const index = time.value;
+  const index = Number(time.value);
   const moment = report.moments[index];
-  // Nothing is seen after the last moment, so hindsight shows the nearest one that could be checked.
-  const apart = (each) => Math.abs(each.seconds - moment.seconds);
-  const [checked] = report.moments.filter((each) => each.score).sort((a, b) => apart(a) - apart(b));
-  const pictures = { ...moment.pictures, misses: checked?.pictures.misses };
-  writeText(moment, checked);
+  const pictures = { ...moment.pictures, misses: moment.checked?.picture };
+  writeText(moment);
   listObjects(moment.objects);
-  for (const picture of document.querySelectorAll("[data-picture]")) picture.src = pictures[picture.dataset.picture];
-  await Promise.all([drawPlan(moment), checked && drawScores(checked), drawScene(moment, controls)]);
+  for (const picture of document.querySelectorAll("[data-picture]")) picture.src = pictures[picture.dataset.picture] ?? "data:,";
+  [...element("plan").children].forEach((plan, number) => (plan.hidden = number !== index));
+  element("now")?.setAttribute("transform", `translate(${moment.seconds * element("now").dataset.scale})`);
+  if (viewer) await drawModel(moment, index);
   document.body.dataset.shown = index;
 }
 
@@ -78,5 +117,5 @@ play.addEventListener("click", async () => {
   }
 });
 time.addEventListener("input", redraw);
-controls.addEventListener("change", redraw);
+controls.addEventListener("input", redraw);
 redraw();

@@ -1,12 +1,16 @@
 """What a report shows. It can be filled from the node's topics as well as from Predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from im2pano3d_ros.display.colorings import PICTURES, probabilities_picture, ranges
 from im2pano3d_ros.display.hidden import Hidden
+from im2pano3d_ros.display.meshes import Surface
+from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.offline.hindsight import Hindsight
+from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.planning.objects.results import OBJECT_LABELS, Place, RoomObject
 from im2pano3d_ros.planning.results import NextView, Occupancy
@@ -40,11 +44,22 @@ class Moment:
     objects: Sequence[RoomObject]
     places: Sequence[Place]
     room_type: np.ndarray
-    path: np.ndarray
+    layout: Layout = field(default_factory=Layout)
+    path: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
     """(N, 2) where the robot has been, in the frame of the rest."""
+    elapsed_s: float = 0.0
+    """Since the run began."""
+    camera: np.ndarray | None = None
+    """(H, W, 3) uint8: the camera's newest frame."""
+    final_from_then: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """How loop closures had moved this moment's frame by the end of the run."""
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.center + skybox.rays() * self.range_m[..., None]
 
     @classmethod
-    def of(cls, prediction: Prediction, volume: Volume | None, path: np.ndarray) -> "Moment":
+    def of(cls, prediction: Prediction, volume: Volume | None) -> "Moment":
         return cls(
             **{
                 name: getattr(prediction, name)
@@ -56,7 +71,6 @@ class Moment:
             heat_maps=probabilities_picture(prediction),
             hidden=Hidden.of(volume) if volume else None,
             places=[prediction.where(label) for label in OBJECT_LABELS],
-            path=path,
         )
 
 
@@ -65,8 +79,10 @@ class Summary:
     title: str
     moments: Sequence[Moment]
     """In order of time; the last is the result."""
-    seen_later: Mapping[float, np.ndarray] | None = None
-    """For a recording: under a moment's stamp, the range that was later measured along its rays, or 0."""
+    surface: Surface | None = None
+    """The whole run's mesh, if one was made."""
+    hindsight: Hindsight | None = None
+    """None where there were no frames to score."""
     facts: Mapping[str, str]
     """The run's counts and timings, as rows of a table."""
     notes: Sequence[str] = ()
