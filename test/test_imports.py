@@ -111,10 +111,10 @@ def test_no_folder_has_more_than_twelve_modules():
     ("modules", "absent"),
     [
         ("im2pano3d_ros, im2pano3d_ros.cli", "torch numba"),
-        ("im2pano3d_ros.extrapolator", "rclpy rosbags mcap plotly open3d pytorch_lightning"),
+        ("im2pano3d_ros.extrapolator", "rclpy rosbags mcap trimesh open3d pytorch_lightning"),
         (
             "im2pano3d_train.fit, im2pano3d_train.evaluation.command, im2pano3d_train.preview, im2pano3d_train.export",
-            "rclpy rosbags mcap plotly open3d zstandard",
+            "rclpy rosbags mcap trimesh open3d zstandard",
         ),
     ],
 )

@@ -9,7 +9,7 @@ from shapely.ops import polylabel
 
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.display.meshes import Color
-from im2pano3d_ros.geometry.poses import bearing
+from im2pano3d_ros.geometry.poses import bearing, level_pose
 from im2pano3d_ros.planning.layout.result import Layout, Segment
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.planning.results import Pose
@@ -59,13 +59,16 @@ def length_of(segment: Segment) -> float:
 
 
 def main_direction(layout: Layout) -> float:
-    """The yaw, within 45 degrees of 0, to which most of the walls' length is parallel or square."""
+    """The yaw to which most of the walls' length is parallel or square, along the building's longer side."""
     runs = np.reshape([wall.end - wall.start for wall in layout.walls], (-1, 2))
     if not len(runs):
         return 0.0
     lengths, turns = np.linalg.norm(runs, axis=1), np.exp(4j * bearing(runs))
     agrees = abs(turns[:, None] - turns) < 0.2
-    return float(np.angle((agrees * lengths)[(agrees @ lengths).argmax()] @ turns) / 4)
+    yaw = float(np.angle((agrees * lengths)[(agrees @ lengths).argmax()] @ turns) / 4)
+    ends = np.vstack([(wall.start, wall.end) for wall in layout.walls])
+    along, across = np.ptp(ends @ level_pose(np.zeros(3), yaw)[:2, :2], axis=0)
+    return yaw + np.pi / 2 if across > 1.2 * along else yaw
 
 
 def middle_of(shape: shapely.Geometry, tolerance: float) -> np.ndarray:
@@ -85,4 +88,6 @@ def slab_corners(segment: Segment, low_z: float, high_z: float, overhang_m: floa
     along = (segment.end - segment.start) / max(length_of(segment), 1e-9)
     left = np.array([-along[1], along[0]]) * WALL_THICKNESS_M / 2
     start, end = segment.start - overhang_m * along, segment.end + overhang_m * along
-    return np.array([(*xy, z) for z in (low_z, high_z) for xy in (start - left, end - left, end + left, start + left)])
+    return np.array(
+        [(*xy, z) for z in (low_z, high_z) for xy in (start - left, end - left, end + left, start + left)]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from im2pano3d_ros.classes import CLASS_COLORS
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import Frame, PanoramaFrame
 from im2pano3d_ros.networks.panorama.result import Panorama
 
 DEPTH_SCALE = ("turbo", 8.0)
@@ -74,11 +74,12 @@ PICTURES = {
 }
 
 
-def camera_picture(frame: Frame, width: int = 480) -> np.ndarray:
+def camera_picture(frame: Frame | PanoramaFrame, width: int = 480) -> np.ndarray:
     """What the camera saw, in at least `width` columns if it has them: its colour, or else its depth."""
-    stride = max(frame.depth.shape[1] // width, 1)
     if frame.color is not None:
+        stride = max(frame.color.shape[1] // width, 1)
         return np.array(frame.color[::stride, ::stride], np.uint8)
+    stride = max(frame.depth.shape[1] // width, 1)
     depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
     return np.where(depth[..., None] > 0, shade(depth, "depth"), UNSEEN)
 

@@ -34,6 +34,9 @@ class LabelPlacer:
         for middle in choices:
             on_page = (abs(middle - self._page_size / 2) <= (self._page_size - size) / 2).all()
             if on_page and not (abs(self._middles - middle) < (self._sizes + size) / 2).all(axis=1).any():
-                self._middles, self._sizes = np.vstack([self._middles, middle]), np.vstack([self._sizes, size])
+                self._middles, self._sizes = (
+                    np.vstack([self._middles, middle]),
+                    np.vstack([self._sizes, size]),
+                )
                 return middle
         return None

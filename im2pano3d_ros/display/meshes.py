@@ -90,7 +90,10 @@ def post(place: np.ndarray, radius: float, low_z: float, high_z: float, color: C
     ring = place + radius * np.column_stack([np.cos(angles), np.sin(angles)])
     low, high = (np.insert(ring, 2, z, axis=1) for z in (low_z, high_z))
     top = np.broadcast_to((*place, high_z), high[1:].shape)
-    quads = np.stack([low[:-1], low[1:], high[1:], high[:-1]], axis=1), np.stack([high[:-1], high[1:], top, top], axis=1)
+    quads = (
+        np.stack([low[:-1], low[1:], high[1:], high[:-1]], axis=1),
+        np.stack([high[:-1], high[1:], top, top], axis=1),
+    )
     return from_quads(np.concatenate(quads), color)
 
 

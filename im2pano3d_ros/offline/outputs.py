@@ -13,7 +13,9 @@ from im2pano3d_ros.offline.report.summary import Summary
 from im2pano3d_ros.prediction import Prediction
 
 
-def write_results(folder: Path, prediction: Prediction, volume: Volume, frame_id: str, summary: Summary) -> None:
+def write_results(
+    folder: Path, prediction: Prediction, volume: Volume, frame_id: str, summary: Summary
+) -> None:
     write_arrays(folder / "prediction.npz", prediction, volume, frame_id)
     write_cloud(folder / "observed.ply", prediction, prediction.observed)
     write_cloud(folder / "predicted.ply", prediction, ~prediction.observed)

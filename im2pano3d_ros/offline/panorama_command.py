@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +30,10 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     notes = [_UNREAD] if config.labeller == "geometry" and not args.labels else []
 
     # torch takes seconds to import, so a mistake in the arguments is reported first.
+    from im2pano3d_ros.display.colorings import camera_picture
     from im2pano3d_ros.extrapolator import Extrapolator
     from im2pano3d_ros.offline.outputs import write_results
+    from im2pano3d_ros.offline.report.summary import Moment, Summary
 
     extrapolator = Extrapolator(config)
     for frame in frames:
@@ -41,9 +44,11 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         "Depth": f"{args.depth}, on {room.observed.mean():.0%} of the panorama" if args.depth else "none",
         "Expected error": f"{room.error.mean():.2f} m on average",
     }
+    volume = extrapolator.complete()
+    moment = replace(Moment.of(room, volume), camera=camera_picture(frames[0]))
+    summary = Summary(title=args.image.name, moments=[moment], facts=facts, notes=notes)
     with folder.staging() as staged:
-        about = {"title": args.image.name, "facts": facts, "notes": notes}
-        write_results(staged, room, extrapolator.complete(), "world", **about)
+        write_results(staged, room, volume, "world", summary)
     sys.stderr.writelines(f"{note}\n" for note in notes)
     print(
         *(f"{name}: {value}" for name, value in facts.items()),

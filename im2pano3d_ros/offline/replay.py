@@ -91,9 +91,15 @@ class Replay:
             if isinstance(item, Restart):
                 timeline.wait()
                 self._extrapolator.reset()
-                self._note("restart", f"At {elapsed_s:.1f} s, {item.reason}; the results show only what came after.")
+                self._note(
+                    "restart", f"At {elapsed_s:.1f} s, {item.reason}; the results show only what came after."
+                )
                 timeline = begin()
-            elif (fused := self._fuse(item)) and (snapshot := timeline.follow(item, fused, elapsed_s)) and self._log:
+            elif (
+                (fused := self._fuse(item))
+                and (snapshot := timeline.follow(item, fused, elapsed_s))
+                and self._log
+            ):
                 self._log.add_frame(thinned(fused), snapshot, elapsed_s)
             on_frame()
 
@@ -108,7 +114,9 @@ class Replay:
     def _write_mesh(self, folder: Path, keyframes: Keyframes, snapshot: Snapshot) -> Surface:
         placed = keyframes.placed(snapshot.anchors)
         if len(placed) < len(keyframes.all()):
-            self._note("mesh", f"{MESH} leaves out what the map does: other storeys, and stretches set aside.")
+            self._note(
+                "mesh", f"{MESH} leaves out what the map does: other storeys, and stretches set aside."
+            )
         with self._timed("mesh"):
             return write_surface(folder / MESH, placed, self._outputs.mesh_resolution)
 

@@ -55,7 +55,11 @@ class Timeline:
     """
 
     def __init__(
-        self, extrapolator: Extrapolator, pool: ThreadPoolExecutor, keyframes: Keyframes | None, duration_s: float
+        self,
+        extrapolator: Extrapolator,
+        pool: ThreadPoolExecutor,
+        keyframes: Keyframes | None,
+        duration_s: float,
     ) -> None:
         self._extrapolator, self._background, self.keyframes = extrapolator, _Background(pool), keyframes
         self._spacing_s, self._next_moment_s = moment_spacing_s(duration_s), -math.inf
@@ -78,7 +82,9 @@ class Timeline:
             self.keyframes.add(fused, snapshot, elapsed_s)
         if elapsed_s >= self._next_moment_s:
             self._next_moment_s = elapsed_s + self._spacing_s
-            self._background.submit(partial(self._keep_moment, snapshot, self._path(snapshot), frame, elapsed_s))
+            self._background.submit(
+                partial(self._keep_moment, snapshot, self._path(snapshot), frame, elapsed_s)
+            )
         elif self._motion >= self._next_look:
             self._background.submit(partial(self._preview, snapshot))
         else:
@@ -155,7 +161,9 @@ def with_frames(summary: Summary, frames: Iterable[Frame], config: Config) -> Su
                 if fused and (is_new or is_due) and (snapshot := extrapolator.snapshot()):
                     keyframes.add(fused, snapshot, elapsed_s)
                     while waiting and waiting[0].stamp < frame.stamp + 1e-3:
-                        seen.append((replace(waiting.popleft(), camera=camera_picture(frame)), snapshot.version))
+                        seen.append(
+                            (replace(waiting.popleft(), camera=camera_picture(frame)), snapshot.version)
+                        )
             if not waiting:
                 break
         if snapshot is None:
@@ -163,7 +171,9 @@ def with_frames(summary: Summary, frames: Iterable[Frame], config: Config) -> Su
         hindsight.finish()
         placed, voxel_m = keyframes.placed(snapshot.anchors), OutputSettings.mesh_resolution
         surface = None if missing else write_surface(Path(scratch, MESH), placed, voxel_m)
-    moments = [replace(each, final_from_then=snapshot.anchors.motion_since(version)) for each, version in seen]
+    moments = [
+        replace(each, final_from_then=snapshot.anchors.motion_since(version)) for each, version in seen
+    ]
     return replace(
         summary,
         moments=[replace(each, elapsed_s=each.stamp - start_s) for each in (*moments, *waiting)],

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import sys
 
 import camera_rig as rig
 import numpy as np
@@ -10,12 +12,20 @@ from PIL import Image
 from im2pano3d_ros import Extrapolator
 from im2pano3d_ros.cli import main
 from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.offline.mesh.builder import why_no_open3d
 from im2pano3d_ros.offline.output_folder import MANIFEST, OutputFolder
+from im2pano3d_ros.offline.output_settings import FILES
 from im2pano3d_ros.offline.recording import Recording
-from im2pano3d_ros.offline.replay_command import FILES, settings_in
+from im2pano3d_ros.offline.replay_command import settings_in
 
 LENS = rig.Lens(160, 120, 110)
 TIMES = rig.stamps(12, 0.2)
+FORMAT_1 = """format_version frame_id class_names room_types center points normals probabilities labels observed colors
+error label_error range_quantiles room_type stamp occupancy_probability occupancy_observed occupancy_origin
+occupancy_resolution next_view_position next_view_yaw next_view_gain next_view_alternatives no_view_reason objects
+volume_occupied volume_labels volume_confidence volume_observed volume_origin volume_resolution volume_floor_z
+volume_stamp"""
+pytestmark = pytest.mark.slow
 
 
 def walk(encode=None):
@@ -23,7 +33,7 @@ def walk(encode=None):
 
 
 def replay(bag, out, *options):
-    return main(["replay", str(bag), "--out", str(out), *map(str, options)])
+    return main(["replay", str(bag), "--out", str(out), "--no-mesh", *map(str, options)])
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +44,7 @@ def bag(tmp_path_factory):
 @pytest.fixture(scope="module")
 def out(bag, tmp_path_factory):
     folder = tmp_path_factory.mktemp("results") / "new" / "folder"
-    assert replay(bag, folder) == 0
+    assert replay(bag, folder, "--mesh") == 0
     return folder
 
 
@@ -65,7 +75,13 @@ def off_the_walls(points):
 
 
 def test_replay_gives_what_the_python_api_does(out, prediction):
-    assert {file.name for file in out.iterdir()} == {*FILES, MANIFEST}
+    assert {file.name for file in out.iterdir()} == {*FILES, MANIFEST} - (
+        {"mesh.ply"} if why_no_open3d() else set()
+    )
+    walls = json.loads((out / "layout.json").read_text())["walls"]
+    np.testing.assert_allclose(
+        [each["end"] for each in walls], [each.end for each in prediction.layout.walls], atol=0.01
+    )
     with np.load(out / "prediction.npz") as arrays:
         for name in (
             "center",
@@ -85,6 +101,28 @@ def test_replay_gives_what_the_python_api_does(out, prediction):
         assert arrays["next_view_position"] == pytest.approx(prediction.next_view.position)
         assert arrays["frame_id"] == "odom"
         assert all(arrays[name].dtype != object for name in arrays)
+
+
+def test_the_arrays_are_still_those_of_format_1(out):
+    with np.load(out / "prediction.npz") as arrays:
+        assert arrays["format_version"] == 1
+        assert set(FORMAT_1.split()) <= set(arrays)
+        assert (
+            " ".join(arrays["objects"].dtype.names)
+            == "id label center size yaw confidence observed_share in_view"
+        )
+        assert arrays["class_names"][-2:].tolist() == ["furn", "objs"]
+
+
+def test_without_open3d_the_rest_is_written_and_an_older_mesh_is_not_left(
+    bag, out, tmp_path, monkeypatch, capsys
+):
+    shutil.copytree(out, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setitem(sys.modules, "open3d", None)
+    assert replay(bag, tmp_path, "--mesh") == 0
+    assert {file.name for file in tmp_path.iterdir()} == {*FILES, MANIFEST} - {"mesh.ply"}
+    for text in capsys.readouterr().err, (tmp_path / "report.html").read_text(encoding="utf-8"):
+        assert "mesh.ply is left out, because Open3D does not load" in text
 
 
 def test_the_observed_cloud_is_the_painted_room(out, prediction):

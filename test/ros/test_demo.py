@@ -45,7 +45,7 @@ def test_the_demo_reports_on_a_real_recording(tmp_path, summaries, shared_data):
     bag = str(shared_data / "lounge")
     assert main(["demo", "--bag", bag, "--seconds", "8", "--speed", "4", "--out", str(tmp_path)]) == 0
     check_report(tmp_path, *summaries)
-    assert set(summaries[0].seen_later) == {moment.stamp for moment in summaries[0].moments}
+    assert all(moment.camera is not None for moment in summaries[0].moments)
 
 
 def test_a_missing_bag_is_named(tmp_path, capsys):

@@ -17,7 +17,17 @@ _OF_PREDICTION = (
     *("occupancy.probability", "occupancy.observed", "occupancy.origin", "occupancy.resolution"),
 )
 _OF_NEXT_VIEW = ("position", "yaw", "gain")
-_OF_VOLUME = ("occupied", "labels", "confidence", "observed", "origin", "resolution", "floor_z", "stamp", "version")
+_OF_VOLUME = (
+    "occupied",
+    "labels",
+    "confidence",
+    "observed",
+    "origin",
+    "resolution",
+    "floor_z",
+    "stamp",
+    "version",
+)
 _OBJECT = np.dtype(
     [
         ("id", "<u4"),

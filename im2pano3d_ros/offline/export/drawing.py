@@ -11,7 +11,17 @@ import shapely
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from im2pano3d_ros.classes import CLASS_COLORS
-from im2pano3d_ros.display.building import DOOR_COLOR, GUESS_COLOR, GUESS_TEXT_COLOR, INK, middle_of, WALL_THICKNESS_M, Furnished, length_of, main_direction
+from im2pano3d_ros.display.building import (
+    DOOR_COLOR,
+    GUESS_COLOR,
+    GUESS_TEXT_COLOR,
+    INK,
+    WALL_THICKNESS_M,
+    Furnished,
+    length_of,
+    main_direction,
+    middle_of,
+)
 from im2pano3d_ros.display.colorings import css
 from im2pano3d_ros.display.labels import NUDGES, LabelPlacer, is_guess, name_of
 from im2pano3d_ros.geometry.poses import level_pose, yaw_of
@@ -24,13 +34,17 @@ _LETTER_WIDTH, _LINE_HEIGHT = 0.6, 1.25
 """As shares of the font's size. The first is generous, since the reader's machine chooses the font."""
 _SHORTEST_DIMENSIONED_M = 0.5
 
-_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+)
 
 
 class Sheet:
     """Where things lie on the page, in pixels with y downwards. It is turned so that most walls are square to it."""
 
-    def __init__(self, yaw: float, shown: np.ndarray, side_px: int = _SIDE_PX, least_px_per_m: int = _LEAST_PX_PER_M) -> None:
+    def __init__(
+        self, yaw: float, shown: np.ndarray, side_px: int = _SIDE_PX, least_px_per_m: int = _LEAST_PX_PER_M
+    ) -> None:
         """`shown` is (N, 2) points that must be on the page."""
         self.yaw, axes = yaw, level_pose(np.zeros(3), yaw)[:2, :2] * (1, -1)
         turned = (shown if len(shown) else np.zeros((1, 2))) @ axes
@@ -69,7 +83,9 @@ def outline_points(building: Furnished) -> np.ndarray:
     return np.vstack([_ends(building), *rooms, *(each.corners[:4, :2] for each in building.objects)])
 
 
-def draw_layout(building: Furnished, sheet: Sheet | None = None, underlay: str = "", overlay: str = "") -> str:
+def draw_layout(
+    building: Furnished, sheet: Sheet | None = None, underlay: str = "", overlay: str = ""
+) -> str:
     """`underlay` and `overlay` are more SVG elements, which go under and over the walls."""
     sheet = sheet or Sheet(main_direction(building.layout), outline_points(building))
     ends = sheet.at(_ends(building))
@@ -131,7 +147,9 @@ def _room_label(room: Room, sheet: Sheet, footprints: shapely.Geometry) -> tuple
 def _length_label(segment: Segment, sheet: Sheet, placer: LabelPlacer) -> _Label | None:
     """Along the segment, on the side that is farther from the page's middle if there is room."""
     lines, (start, end) = [f"{length_of(segment):.2f} m"], sheet.at(np.array([segment.start, segment.end]))
-    degrees = (math.degrees(math.atan2(*(end - start)[::-1])) + 100) % 180 - 100  # So that it is not upside down.
+    degrees = (
+        math.degrees(math.atan2(*(end - start)[::-1])) + 100
+    ) % 180 - 100  # So that it is not upside down.
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     size = _size("length", lines)
     aside = np.array([-sin, cos]) * (WALL_THICKNESS_M * sheet.px_per_m / 2 + size[1] * 0.7)

@@ -35,7 +35,9 @@ def write_predicted_map(path: str | PathLike, occupancy: Occupancy) -> None:
     _write(path, occupancy, picture, ".png", mode="scale", occupied_thresh=0.999, free_thresh=0.001)
 
 
-def _write(path: str | PathLike, occupancy: Occupancy, picture: np.ndarray, suffix: str, **reading: object) -> None:
+def _write(
+    path: str | PathLike, occupancy: Occupancy, picture: np.ndarray, suffix: str, **reading: object
+) -> None:
     path, content = Path(path).expanduser(), io.BytesIO()
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"a map's file must end in .yaml, not {path.name}; its picture is written beside it")

@@ -69,6 +69,14 @@ def _parts(building: Furnished) -> Iterator[tuple[str, Segment | Room | RoomObje
         lintel = slab_corners(door, floor_z + DOOR_HEIGHT_M, top_z, -WALL_THICKNESS_M / 2)
         yield f"doorway {number}", door, meshes.box(lintel, WALL_COLORS[is_guess(door)])
     for number, room in enumerate(layout.rooms):
-        yield f"room {number}, {room.type}", room, meshes.flat(room.polygon, floor_z, FLOOR_COLORS[is_guess(room)])
+        yield (
+            f"room {number}, {room.type}",
+            room,
+            meshes.flat(room.polygon, floor_z, FLOOR_COLORS[is_guess(room)]),
+        )
     for each in building.objects:
-        yield f"{DISPLAY_NAMES[each.label]} {each.id}", each, meshes.box(each.corners, CLASS_COLORS[each.label])
+        yield (
+            f"{DISPLAY_NAMES[each.label]} {each.id}",
+            each,
+            meshes.box(each.corners, CLASS_COLORS[each.label]),
+        )

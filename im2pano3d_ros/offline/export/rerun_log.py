@@ -43,7 +43,10 @@ class RerunLog:
         log(camera, rr.Transform3D(translation=pose[:3, 3], mat3x3=pose[:3, :3]))
         lens = {"image_from_camera": frame.intrinsics, "resolution": frame.depth.shape[::-1]}
         log([*camera, "image"], rr.Pinhole(**lens, image_plane_distance=0.4))
-        log([*camera, "image", "depth"], rr.DepthImage(np.rint(1000 * frame.depth).astype(np.uint16), meter=1000))
+        log(
+            [*camera, "image", "depth"],
+            rr.DepthImage(np.rint(1000 * frame.depth).astype(np.uint16), meter=1000),
+        )
         if frame.color is not None:
             log([*camera, "image", "color"], rr.Image(frame.color).compress(jpeg_quality=85))
 
@@ -59,7 +62,9 @@ class RerunLog:
                 vertices, faces, colors = surface.keeping((after_s < seen_s) & (seen_s <= until_s)).mesh
                 self._stream.set_time("run", duration=summary.moments[number].elapsed_s)
                 if len(faces):
-                    piece = self._rr.Mesh3D(vertex_positions=vertices, triangle_indices=faces, vertex_colors=colors)
+                    piece = self._rr.Mesh3D(
+                        vertex_positions=vertices, triangle_indices=faces, vertex_colors=colors
+                    )
                     self._stream.log(f"measured/mesh/{number}", piece)
 
     def _add_moment(self, moment: Moment) -> None:
@@ -67,7 +72,9 @@ class RerunLog:
         heights = floor_z + wall_height(moment) * np.array([0, 0, 1, 1, 0])
         for group, guessed, color in ("measured", False, _MEASURED_COLOR), ("guessed", True, GUESS_COLOR):
             walls = [wall for wall in moment.layout.walls if is_guess(wall) == guessed]
-            outlines = [np.c_[[each.start, each.end, each.end, each.start, each.start], heights] for each in walls]
+            outlines = [
+                np.c_[[each.start, each.end, each.end, each.start, each.start], heights] for each in walls
+            ]
             log(f"{group}/walls", rr.LineStrips3D(outlines, colors=color, radii=0.02))
             rooms = [room for room in moment.layout.rooms if is_guess(room) == guessed]
             rings = [np.insert(np.r_[room.polygon, room.polygon[:1]], 2, floor_z, axis=1) for room in rooms]
@@ -76,7 +83,9 @@ class RerunLog:
             boxes = rr.Boxes3D(
                 centers=np.reshape([each.center for each in objects], (-1, 3)),
                 sizes=np.reshape([each.size for each in objects], (-1, 3)),
-                quaternions=np.reshape([to_vector(level_pose(each.center, each.yaw))[3:] for each in objects], (-1, 4)),
+                quaternions=np.reshape(
+                    [to_vector(level_pose(each.center, each.yaw))[3:] for each in objects], (-1, 4)
+                ),
                 colors=CLASS_COLORS[[each.label for each in objects]],
                 labels=list(map(name_of, objects)),
             )
@@ -84,10 +93,15 @@ class RerunLog:
         sampled = np.s_[::_ROOM_STRIDE, ::_ROOM_STRIDE]
         unseen = moment.points[sampled][~moment.observed[sampled]]
         log("guessed/room", rr.Points3D(unseen, colors=GUESS_COLOR, radii=0.015))
-        log("robot/path", rr.LineStrips3D([np.insert(moment.path, 2, floor_z, axis=1)], colors=PATH_COLOR, radii=0.02))
+        log(
+            "robot/path",
+            rr.LineStrips3D([np.insert(moment.path, 2, floor_z, axis=1)], colors=PATH_COLOR, radii=0.02),
+        )
         if view := moment.next_view:
             ahead = (np.cos(view.yaw), np.sin(view.yaw), 0)
-            arrow = rr.Arrows3D(origins=[(*view.position, floor_z)], vectors=[ahead], colors=NEXT_VIEW_COLOR, radii=0.04)
+            arrow = rr.Arrows3D(
+                origins=[(*view.position, floor_z)], vectors=[ahead], colors=NEXT_VIEW_COLOR, radii=0.04
+            )
             log("robot/next_view", arrow)
         else:
             log("robot/next_view", rr.Clear(recursive=False))

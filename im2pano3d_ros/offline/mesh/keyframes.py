@@ -1,5 +1,6 @@
 """The frames that the mesh is fused from. They wait on disk until every loop closure is known."""
 
+import math
 from collections import defaultdict, deque
 from dataclasses import replace
 from itertools import chain, count
@@ -32,6 +33,7 @@ _FLYING_STEP = 0.02
 
 class Keyframe(NamedTuple):
     file: Path
+    shape: tuple[int, ...]
     intrinsics: np.ndarray
     pose: np.ndarray
     """Output frame from optical frame."""
@@ -42,8 +44,8 @@ class Keyframe(NamedTuple):
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
         """uint16 depth, which is 0 where there is none, and uint8 colour, which is black where there is none."""
-        with np.load(self.file) as arrays:
-            return arrays["depth"], arrays["color"]
+        depth, color = np.split(np.fromfile(self.file, np.uint8), [2 * math.prod(self.shape)])
+        return depth.view(np.uint16).reshape(self.shape), color.reshape(*self.shape, 3)
 
 
 class ViewChanges:
@@ -65,7 +67,7 @@ class ViewChanges:
 
 class Keyframes:
     def __init__(self, folder: Path, settings: MappingSettings) -> None:
-        self._settings, self._files = settings, (folder / f"{number}.npz" for number in count())
+        self._settings, self._files = settings, (folder / str(number) for number in count())
         self._recent: deque[tuple[Frame, Keyframe, float]] = deque()
         """Those that are not yet on disk, each with its time."""
         self._by_viewpoint: defaultdict[tuple[object, ...], deque[Keyframe]] = defaultdict(deque)
@@ -84,7 +86,11 @@ class Keyframes:
         if not frame.depth.any():
             return
         first_seen_s = alike[0].first_seen_s if alike else elapsed_s
-        alike.append(Keyframe(next(self._files), frame.intrinsics, pose, snapshot.version, first_seen_s))
+        alike.append(
+            Keyframe(
+                next(self._files), frame.depth.shape, frame.intrinsics, pose, snapshot.version, first_seen_s
+            )
+        )
         self._recent.append((frame, alike[-1], elapsed_s))
         self._save(until_s=elapsed_s - _LATE_LABELS_S)
         # The oldest may not be on disk yet, if frames come quickly.
@@ -112,27 +118,32 @@ class Keyframes:
     def _untrusted(self, frame: Frame, snapshot: Snapshot) -> np.ndarray:
         """A mask of the pixels that are out of range, fly between two surfaces, or show the robot itself."""
         settings, depth = self._settings, frame.depth
-        x, y, z = np.moveaxis(back_project(depth, frame.intrinsics, frame.pose), -1, 0)
-        base_x, base_y = snapshot.base_position
-        in_body = np.hypot(x - base_x, y - base_y) < settings.robot_radius + _BODY_MARGIN_M
-        in_body &= z < snapshot.floor_z + settings.robot_height + _BODY_MARGIN_M
+        from_base = shifted(frame.pose, np.array([*snapshot.base_position, snapshot.floor_z]))
+        x, y, z = back_project(depth, frame.intrinsics, from_base)
+        in_body = x * x + y * y < (settings.robot_radius + _BODY_MARGIN_M) ** 2
+        in_body &= z < settings.robot_height + _BODY_MARGIN_M
         return (depth > settings.max_range) | in_body | _flying(depth) | _flying(depth.T).T
 
     def _save(self, until_s: float) -> None:
         while self._recent and self._recent[0][2] <= until_s:
             frame, keyframe, _ = self._recent.popleft()
             color = np.zeros((*frame.depth.shape, 3), np.uint8) if frame.color is None else frame.color
-            np.savez(
-                keyframe.file, depth=np.rint(frame.depth * DEPTH_UNITS_PER_M).astype(np.uint16), color=color
-            )
+            depth = np.rint(frame.depth * DEPTH_UNITS_PER_M).astype(np.uint16)
+            keyframe.file.write_bytes(depth.tobytes() + color.tobytes())
 
 
 def back_project(depth: np.ndarray, intrinsics: np.ndarray, pose: np.ndarray, stride: int = 1) -> np.ndarray:
-    """(H, W, 3) the point of every `stride`-th row and column's pixel, in the frame of `pose`."""
-    rows, columns = (np.arange(0, side, stride) for side in depth.shape)
-    right, down, ahead = (pose[:3, :3] @ np.linalg.inv(intrinsics)).T
-    rays = columns[:, None] * right + (rows[:, None] * down + ahead)[:, None]
-    return pose[:3, 3] + rays * depth[::stride, ::stride, None]
+    """(3, H, W) float32: the point of every `stride`-th row and column's pixel, in the frame of `pose`."""
+    rows, columns = (np.arange(0, side, stride, dtype=np.float32) for side in depth.shape)
+    right, down, ahead, origin = np.c_[pose[:3, :3] @ np.linalg.inv(intrinsics), pose[:3, 3]].T.astype(
+        np.float32
+    )[..., None, None]
+    return origin + (columns * right + (rows[:, None] * down + ahead)) * depth[::stride, ::stride]
+
+
+def shifted(pose: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """The same pose, from another origin. Single precision would not hold a UTM coordinate."""
+    return pose - np.pad(origin[:, None], ((0, 1), (3, 0)))
 
 
 def thinned(frame: Frame) -> Frame:

@@ -14,9 +14,16 @@ from scipy.spatial import KDTree
 
 from im2pano3d_ros.display.meshes import NO_COLOR, Mesh, Surface
 from im2pano3d_ros.geometry.poses import inverse
-from im2pano3d_ros.offline.mesh.keyframes import DEPTH_UNITS_PER_M, FARTHEST_M, Keyframe, back_project
+from im2pano3d_ros.offline.mesh.keyframes import (
+    DEPTH_UNITS_PER_M,
+    FARTHEST_M,
+    Keyframe,
+    back_project,
+    shifted,
+)
 
-_BLOCK_VOXELS, _TILE_BLOCKS, _TRUNCATION_VOXELS = 8, 32, 3.0
+_BLOCK_VOXELS, _TILE_BLOCKS, _TRUNCATION_VOXELS = 8, 56, 3.0
+_CELLS_A_TILE = 14
 _SPECK_FACES = 24
 """A detached piece with fewer faces is noise."""
 _SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
@@ -24,24 +31,33 @@ _SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
 
 def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
     """The surface of each tile in turn."""
-    block_m = _BLOCK_VOXELS * voxel_m
-    tile_m = _TILE_BLOCKS * block_m
-    # Tiles are centred on the first camera, so that a room is seldom cut, and never at the height of its floor.
-    origin = keyframes[0].pose[:3, 3].round(1) - tile_m / 2 if keyframes else np.zeros(3)
+    if not keyframes:
+        return
+    tile_m, start = _TILE_BLOCKS * _BLOCK_VOXELS * voxel_m, keyframes[0].pose[:3, 3].round(1)
+    cell_m = tile_m / _CELLS_A_TILE
+    touched = [_touched_cells(each._replace(pose=shifted(each.pose, start)), cell_m) for each in keyframes]
+    # Tiles are centred on what was seen, so that there are few of them, and none ends at the height of a floor.
+    low, high = np.percentile(np.concatenate(touched), [1, 99], axis=0)
+    origin = ((low + high - np.ceil((high - low + 1) / tile_m) * tile_m) / 2 / cell_m).round() * cell_m
     by_tile = defaultdict(list)
-    for keyframe in keyframes:
-        cells = (_measured_points(keyframe, keyframe.load()[0]) - origin) // tile_m
-        for index in cells[_first_of_each(cells)].tolist():
+    for keyframe, middles in zip(keyframes, touched, strict=True):
+        tiles = (middles - origin) // tile_m
+        for index in tiles[_first_of_each(tiles)].tolist():
             by_tile[tuple(index)].append(keyframe)
     for index, seeing in sorted(by_tile.items()):
-        yield _fuse_tile(seeing, origin + np.array(index) * tile_m, voxel_m)
+        yield _fuse_tile(seeing, start + origin + np.array(index) * tile_m, voxel_m)
+
+
+def _touched_cells(keyframe: Keyframe, cell_m: float) -> np.ndarray:
+    """(N, 3) the middles of the coarse cells in which it measured something."""
+    cells = _measured_points(keyframe, keyframe.load()[0]) // cell_m
+    return (cells[_first_of_each(cells)] + 0.5) * cell_m
 
 
 def _fuse_tile(keyframes: Sequence[Keyframe], corner: np.ndarray, voxel_m: float) -> Surface:
-    """The work is done relative to `corner`, since Open3D's single precision would not hold a UTM coordinate."""
     tile, seen, seen_s, uncolored = _Tile(voxel_m), [], [], []
     for keyframe in keyframes:
-        keyframe = keyframe._replace(pose=keyframe.pose - np.pad(corner[:, None], ((0, 1), (3, 0))))
+        keyframe = keyframe._replace(pose=shifted(keyframe.pose, corner))
         depth, color = keyframe.load()
         colored = depth * _has_color(color)
         tile.integrate(keyframe, colored, color)
@@ -80,7 +96,7 @@ class _Tile:
             attr_channels=(1, 1, 3),
             voxel_size=voxel_m,
             block_resolution=_BLOCK_VOXELS,
-            block_count=2048,
+            block_count=8192,
         )
 
     def integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None = None) -> None:
@@ -131,10 +147,9 @@ class _Tile:
 
 def _measured_points(keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
     """(N, 3) a sparse sample of them."""
-    points = back_project(
-        depth / np.float32(DEPTH_UNITS_PER_M), keyframe.intrinsics, keyframe.pose, _SEEN_STRIDE
-    )
-    return points[depth[::_SEEN_STRIDE, ::_SEEN_STRIDE] > 0]
+    # Larger intrinsics give shorter rays, which takes the depth to metres.
+    points = back_project(depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, keyframe.pose, _SEEN_STRIDE)
+    return points[:, depth[::_SEEN_STRIDE, ::_SEEN_STRIDE] > 0].T
 
 
 def _first_of_each(cells: np.ndarray) -> np.ndarray:

@@ -37,10 +37,13 @@ CUT_M, HIGHEST_CUT_M = 1.4, 2.2
 """Above the floor: where the model is cut at first, and how far the cut can be raised."""
 SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
+_STRETCH_M = 1.0
 ELEVATION = np.radians(52)
 _SUNK_M = 0.08
 """The layout's floor lies this far down, so that it fills the gaps in a noisy measured floor and never covers it."""
-_ASIDE = np.radians(24)
+_ASIDE = np.radians(22)
+_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
+"""A camera exposes for the windows, which leaves a room dark beside the white of the layout."""
 
 
 class Tag(NamedTuple):
@@ -57,12 +60,17 @@ class Dollhouse:
 
     def __init__(self, summary: Summary) -> None:
         last = summary.moments[-1]
-        self._from_final = inverse(level_pose(np.array([*last.center[:2], last.floor_z]), main_direction(last.layout)))
+        self._from_final = inverse(
+            level_pose(np.array([*last.center[:2], last.floor_z]), main_direction(last.layout))
+        )
         self.surface: Surface | None = None
         if summary.surface and len(summary.surface.mesh.faces):
             mesh = summary.surface.mesh
-            low = summary.surface.keeping(mesh.vertices[mesh.faces[:, 0], 2] < last.floor_z + HIGHEST_CUT_M + 0.1)
-            self.surface = low._replace(mesh=_on_walls(low.mesh, last.layout).moved(self._from_final).lit(0.6))
+            low = summary.surface.keeping(
+                mesh.vertices[mesh.faces[:, 0], 2] < last.floor_z + HIGHEST_CUT_M + 0.1
+            )
+            mesh = _on_walls(low.mesh, last.layout).moved(self._from_final)
+            self.surface = low._replace(mesh=mesh._replace(colors=_BRIGHTER[mesh.colors]).lit(0.5))
         photographed = last.pictures["color"][~last.observed].any(axis=1).sum() > (~last.observed).sum() / 2
         self.paint = "color" if photographed else "source"
         """How the predicted room is coloured at first. A 360-degree photograph is laid on it."""
@@ -79,7 +87,13 @@ class Dollhouse:
 
     def layers(self, moment: Moment) -> dict[str, Paints]:
         """All but `surface`. Where there is none, the measured layer is the moment's own panorama."""
-        plain = {"floors": _floors(moment), "walls": _walls(moment), "objects": _boxes(moment), "path": _path(moment), "view": _next_view(moment)}
+        plain = {
+            "floors": _floors(moment),
+            "walls": _walls(moment),
+            "objects": _boxes(moment),
+            "path": _path(moment),
+            "view": _next_view(moment),
+        }
         layers = {name: {"source": meshes.joined(parts)} for name, parts in plain.items()}
         layers["predicted"] = panorama_mesh(moment, observed=False)
         if not self.surface:
@@ -97,7 +111,7 @@ class Dollhouse:
     def tags(self, moment: Moment) -> list[Tag]:
         """The most important first."""
         z, view = moment.floor_z, moment.next_view
-        tags = [Tag("view", "next view", np.array([*view.position, z + 0.75]))] if view else []
+        tags = [Tag("view", "next view", np.array([*view.position, z + 1.2]))] if view else []
         for room in sorted(moment.layout.rooms, key=lambda room: -shapely.Polygon(room.polygon).area):
             middle = middle_of(shapely.Polygon(room.polygon), tolerance=0.1)
             tags.append(Tag("walls", name_of(room), np.array([*middle, z + 0.9]), is_guess(room)))
@@ -115,7 +129,11 @@ class Dollhouse:
     def _outline(self, last: Moment) -> np.ndarray:
         points = np.vstack([outline_points(last), last.path, last.center[:2]])
         points = self.placed(Mesh(np.insert(points, 2, 0, axis=1)), last).vertices[:, :2]
-        shown = self.surface.mesh if self.surface else self.placed(Mesh(last.points[::8, ::8].reshape(-1, 3)), last)
+        shown = (
+            self.surface.mesh
+            if self.surface
+            else self.placed(Mesh(last.points[::8, ::8].reshape(-1, 3)), last)
+        )
         if len(shown.vertices) and (self.surface or not last.layout.walls):
             # Without the farthest few, since what is glimpsed through a window would shrink the rest.
             low, high = np.percentile(shown.vertices[:, :2], [0.5, 99.5], axis=0)
@@ -156,7 +174,9 @@ def _walls(moment: Moment) -> Iterator[Mesh]:
     # Where a guessed wall meets a measured one, the measured top is drawn last and so lies over it.
     for wall in sorted(moment.layout.walls, key=is_guess, reverse=True):
         corners = slab_corners(wall, low_z, moment.floor_z + HIGHEST_CUT_M, WALL_THICKNESS_M / 2)
-        yield meshes.box(corners, WALL_COLORS[is_guess(wall)], top=GUESS_COLOR if is_guess(wall) else INK).lit()
+        yield meshes.box(
+            corners, WALL_COLORS[is_guess(wall)], top=GUESS_COLOR if is_guess(wall) else INK
+        ).lit()
     for door in moment.layout.doors:
         sill = slab_corners(door, low_z, moment.floor_z + 0.02)
         yield meshes.box(sill, WALL_COLORS[True] if is_guess(door) else DOOR_COLOR).lit()
@@ -189,18 +209,24 @@ def _next_view(moment: Moment) -> Iterator[Mesh]:
 
 def _on_walls(mesh: Mesh, layout: Layout) -> Mesh:
     vertices, normals = mesh.vertices.copy(), mesh.vertex_normals()
-    upright = np.flatnonzero(abs(normals[:, 2]) < 0.7)
-    upright = upright[vertices[upright, 0].argsort()]
-    xs = vertices[upright, 0]
+    by_x = vertices[:, 0].argsort()
+    xs = vertices[by_x, 0]
     for wall in layout.walls:
         first, stop = xs.searchsorted(np.sort([wall.start[0], wall.end[0]]) + np.array([-SNAP_M, SNAP_M]))
-        near, length = upright[first:stop], max(length_of(wall), 1e-9)
+        near, length = by_x[first:stop], max(length_of(wall), 1e-9)
         along = (wall.end - wall.start) / length
         left = np.array([-along[1], along[0]])
         ahead, aside = ((mesh.vertices[near, :2] - wall.start) @ np.column_stack([along, left])).T
+        beside = (abs(ahead - length / 2) < length / 2) & (abs(aside) < SNAP_M)
+        near, stretch, aside = near[beside], (ahead[beside] // _STRETCH_M).astype(int), aside[beside]
         facing = normals[near, :2] @ left
-        on = (abs(ahead - length / 2) < length / 2 + WALL_THICKNESS_M / 2) & (abs(aside) < SNAP_M) & (abs(facing) > 0.5)
+        # Where only one side was seen, all that is near belongs to that side, or it would show through the other.
+        to_left, to_right = (np.bincount(stretch, side * facing > 0.5)[stretch] for side in (1, -1))
+        side = np.where(to_left > 4 * to_right, 1, np.where(to_right > 4 * to_left, -1, 0))
+        is_flat = abs(facing) > 0.5
+        side = np.where(is_flat & (side == 0), np.sign(facing), side)
         # A trace of the true offset is kept, so that a picture stays in front of the wall that it hangs on.
-        target = np.sign(facing[on]) * (WALL_THICKNESS_M / 2 + 0.03) + 0.1 * aside[on]
-        vertices[near[on], :2] += (target - aside[on])[:, None] * left
+        on_face = side * (WALL_THICKNESS_M / 2 + 0.025) + 0.1 * aside
+        moves = (side != 0) & (is_flat | (side * aside < side * on_face))
+        vertices[near[moves], :2] += (on_face - aside)[moves, None] * left
     return mesh._replace(vertices=vertices)

@@ -8,7 +8,15 @@ from PIL import Image, ImageDraw, ImageFont
 
 from im2pano3d_ros.display.building import GUESS_COLOR, GUESS_TEXT_COLOR, INK, NEXT_VIEW_COLOR, PATH_COLOR
 from im2pano3d_ros.display.labels import NUDGES, LabelPlacer
-from im2pano3d_ros.offline.report.dollhouse import BACKGROUND, CUT_M, ELEVATION, Dollhouse, Tag, seen_cells, view_axes
+from im2pano3d_ros.offline.report.dollhouse import (
+    BACKGROUND,
+    CUT_M,
+    ELEVATION,
+    Dollhouse,
+    Tag,
+    seen_cells,
+    view_axes,
+)
 from im2pano3d_ros.offline.report.raster import Raster
 from im2pano3d_ros.offline.report.summary import Moment
 
@@ -17,12 +25,19 @@ _FINE = 2
 _PLAN, _MODEL = _FINE * np.array([(480, 370), (1000, 790)])
 _GAP, _TITLE, _LEGEND = _FINE * np.array([20, 50, 44])
 _WHITE = (255, 255, 255)
-_KEYS = {"measured": INK, "guessed": GUESS_COLOR, "the robot and its path": PATH_COLOR, "the next view": NEXT_VIEW_COLOR}
+_KEYS = {
+    "measured": INK,
+    "guessed": GUESS_COLOR,
+    "the robot and its path": PATH_COLOR,
+    "the next view": NEXT_VIEW_COLOR,
+}
 
 
 def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     """Two plans on the left, without the guesses and with them, and the dollhouse on the right."""
-    layers = {name: paints.get(house.paint, paints["source"]) for name, paints in house.layers(moment).items()}
+    layers = {
+        name: paints.get(house.paint, paints["source"]) for name, paints in house.layers(moment).items()
+    }
     measured = house.surface.mesh if house.surface else layers["measured"]
     walls = layers["walls"]._replace(vertices=np.minimum(layers["walls"].vertices, (np.inf, np.inf, CUT_M)))
     seen = [
@@ -32,7 +47,10 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     surfaces = [measured] if house.surface else [measured, layers["predicted"]]
     cut = [mesh.keeping(mesh.vertices[mesh.faces[:, 0], 2] < CUT_M)[0] for mesh in surfaces]
 
-    yaw, tags = house.yaw_for(_MODEL[0] / _MODEL[1]), [tag for tag in house.tags(moment) if tag.layer != "objects"]
+    yaw, tags = (
+        house.yaw_for(_MODEL[0] / _MODEL[1]),
+        [tag for tag in house.tags(moment) if tag.layer != "objects"],
+    )
     from_above = view_axes(np.pi / 2 * round(yaw / (np.pi / 2)), np.pi / 2)
     before, after = (Raster(_PLAN, from_above, 1.04 * house.outline, (228, 230, 235)) for _ in range(2))
     model = Raster(_MODEL, view_axes(yaw, ELEVATION), 1.04 * house.outline, BACKGROUND)
@@ -56,7 +74,9 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
         pen.text((left, top - 12 * _FINE), title, INK, _font(23), "ls")
     left, middle = _GAP, page.height - _LEGEND // 2
     for name, color in _KEYS.items():
-        pen.rounded_rectangle((left, middle - 8 * _FINE, left + 16 * _FINE, middle + 8 * _FINE), 3 * _FINE, color)
+        pen.rounded_rectangle(
+            (left, middle - 8 * _FINE, left + 16 * _FINE, middle + 8 * _FINE), 3 * _FINE, color
+        )
         pen.text((left + 24 * _FINE, middle), name, INK, _font(19), "lm")
         left += pen.textlength(name, _font(19)) + 56 * _FINE
     page.reduce(_FINE).save(path, compress_level=3)

@@ -10,12 +10,17 @@ from PIL import Image
 
 from im2pano3d_ros.offline.report.panorama_surface import Paints
 
-_OPTIONS: dict[str, dict[str, Any]] = {"png": {"compress_level": 1}, "jpeg": {"quality": 88, "subsampling": 0}}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"compress_level": 1},
+    "jpeg": {"quality": 88, "subsampling": 0},
+}
 
 
 def data_url(picture: np.ndarray | Image.Image, kind: str) -> str:
     file = io.BytesIO()
-    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(file, kind, **_OPTIONS[kind])
+    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(
+        file, kind, **_OPTIONS[kind]
+    )
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

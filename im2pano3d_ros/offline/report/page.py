@@ -33,7 +33,9 @@ _COLORS = {
 
 
 def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
-    templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
     templates.filters |= {"png": partial(data_url, kind="png"), "css": colorings.css}
     with ThreadPoolExecutor(2) as pool:
         surface = pool.submit(_surface, summary, house)
@@ -43,11 +45,18 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
         house=house,
         plans=plan.draw_plans(summary.moments),
         hindsight=summary.hindsight and _hindsight(summary.hindsight),
-        scales={name: (colorings.palette(palette)[None], top) for name, (palette, top) in colorings.SCALES.items()},
+        scales={
+            name: (colorings.palette(palette)[None], top) for name, (palette, top) in colorings.SCALES.items()
+        },
         classes=dict(zip(DISPLAY_NAMES, CLASS_COLORS, strict=True)),
         plan_legend=plan.LEGEND,
         colors=_COLORS,
-        sizes={"close": CLOSE_M, "cut": dollhouse.CUT_M, "highest": dollhouse.HIGHEST_CUT_M, "snap": dollhouse.SNAP_M},
+        sizes={
+            "close": CLOSE_M,
+            "cut": dollhouse.CUT_M,
+            "highest": dollhouse.HIGHEST_CUT_M,
+            "snap": dollhouse.SNAP_M,
+        },
         data={
             "moments": records,
             "surface": surface.result(),
@@ -115,7 +124,9 @@ def _hindsight(hindsight: Hindsight) -> dict[str, Any]:
         return {}
     times_s, scores = zip(*hindsight.scores, strict=True)
     size = len(scores) // _MOST_CHART_POINTS + 1
-    chart = [(times_s[first], Score.pooled(scores[first : first + size])) for first in range(0, len(scores), size)]
+    chart = [
+        (times_s[first], Score.pooled(scores[first : first + size])) for first in range(0, len(scores), size)
+    ]
     top_m = np.ceil(2 * max(max(score.mean_m, score.expected_m) for _, score in chart)) / 2
     return {"whole": Score.pooled(scores), "count": len(scores), "chart": chart, "top_m": top_m}
 
@@ -125,8 +136,14 @@ def _nearest_check(hindsight: Hindsight, elapsed_s: float) -> dict[str, Any] | N
         return None
     seconds = min(hindsight.errors_m, key=lambda each: abs(each - elapsed_s))
     errors_m = hindsight.errors_m[seconds]
-    picture = np.where(np.isnan(errors_m)[..., None], _UNCHECKED, colorings.shade(np.nan_to_num(errors_m), "error"))
-    return {"seconds": seconds, "picture": data_url(picture, "png"), **dict(hindsight.scores)[seconds]._asdict()}
+    picture = np.where(
+        np.isnan(errors_m)[..., None], _UNCHECKED, colorings.shade(np.nan_to_num(errors_m), "error")
+    )
+    return {
+        "seconds": seconds,
+        "picture": data_url(picture, "png"),
+        **dict(hindsight.scores)[seconds]._asdict(),
+    }
 
 
 def _object(each: RoomObject) -> dict[str, Any]:

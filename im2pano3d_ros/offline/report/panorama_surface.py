@@ -39,12 +39,17 @@ def panorama_mesh(moment: Moment, observed: bool) -> Paints:
         for name, picture in pictures.items()
     }
     violet = paints["color"]._replace(colors=np.tile(np.uint8(GUESS_COLOR), (len(used), 1)))
-    return paints | {"source": paints["color"] if observed else violet.lit(), "labels": paints["labels"].lit()}
+    return paints | {
+        "source": paints["color"] if observed else violet.lit(),
+        "labels": paints["labels"].lit(),
+    }
 
 
 def voxel_mesh(hidden: Hidden, floor_z: float) -> Paints:
     """The faces that no neighbour covers. The floor's voxels are left out, since the layout has the floor."""
-    shown = np.flatnonzero((hidden.points[:, 2] > floor_z + hidden.side_m / 2) & (hidden.labels != Label.CEILING))
+    shown = np.flatnonzero(
+        (hidden.points[:, 2] > floor_z + hidden.side_m / 2) & (hidden.labels != Label.CEILING)
+    )
     keys = np.rint((hidden.points[shown] - hidden.points.min(axis=0, initial=np.inf)) / hidden.side_m) @ _KEY
     voxels, sides = np.nonzero(~np.isin(keys[:, None] + 2 * _FACES.mean(axis=1) @ _KEY, keys))
     quads = hidden.points[shown[voxels], None] + hidden.side_m * _FACES[sides]
@@ -57,7 +62,9 @@ def composite(moment: Moment) -> np.ndarray:
     colors, normals = moment.pictures["color"], moment.pictures["normals"]
     light = normals @ np.array([0.11, -0.06, 0.06], np.float32) / 127.5 + 0.83
     plain = np.where(moment.observed[..., None], np.uint8(NO_COLOR), moment.pictures["labels"])
-    return np.where(colors.any(axis=2, keepdims=True), colors, (plain * light[..., None].clip(0, 1)).astype(np.uint8))
+    return np.where(
+        colors.any(axis=2, keepdims=True), colors, (plain * light[..., None].clip(0, 1)).astype(np.uint8)
+    )
 
 
 def _corners(image: np.ndarray) -> np.ndarray:

@@ -13,16 +13,24 @@ from im2pano3d_ros.offline.report.packing import data_url
 from im2pano3d_ros.offline.report.summary import Moment
 from im2pano3d_ros.planning.results import Occupancy
 
-LEGEND = {"Seen free": (255, 255, 255), "Seen occupied": (140, 146, 158), "Predicted free": FLOOR_COLORS[True]}
+LEGEND = {
+    "Seen free": (255, 255, 255),
+    "Seen occupied": (140, 146, 158),
+    "Predicted free": FLOOR_COLORS[True],
+}
 _SIDE_PX, _SHADES = 660, 16
 
 
 def draw_plans(moments: Sequence[Moment]) -> list[str]:
     """An SVG for each. They share one sheet, so that the plan grows in place."""
     last = moments[-1]
-    seen = last.occupancy.origin + np.argwhere(last.occupancy.observed[::4, ::4])[:, ::-1] * 4 * last.occupancy.resolution
+    seen = (
+        last.occupancy.origin
+        + np.argwhere(last.occupancy.observed[::4, ::4])[:, ::-1] * 4 * last.occupancy.resolution
+    )
     outlines = (
-        np.vstack([outline_points(each), each.center[:2]]) @ each.final_from_then[:2, :2].T + each.final_from_then[:2, 3]
+        np.vstack([outline_points(each), each.center[:2]]) @ each.final_from_then[:2, :2].T
+        + each.final_from_then[:2, 3]
         for each in moments
     )
     sheet = Sheet(main_direction(last.layout), np.vstack([seen, *outlines]), _SIDE_PX, least_px_per_m=0)
@@ -34,9 +42,9 @@ def draw_plans(moments: Sequence[Moment]) -> list[str]:
 
 
 def occupancy_picture(occupancy: Occupancy) -> Image.Image:
-    """Rows run along y. A predicted cell is as opaque as it is likely to be free."""
+    """Rows run along y. A predicted cell is clear if it is likely to be occupied."""
     seen_free, seen_occupied, free = LEGEND.values()
-    predicted = np.nan_to_num((_SHADES - 1) * (1 - occupancy.probability)).round()
+    predicted = np.nan_to_num((_SHADES - 1) * (2 - 3 * occupancy.probability).clip(0, 1)).round()
     shades = np.where(occupancy.observed, _SHADES + (occupancy.probability > 0.5), predicted)
     picture = Image.fromarray(shades.astype(np.uint8))
     fading = [(*free, 255 * step // (_SHADES - 1)) for step in range(_SHADES)]
@@ -56,14 +64,21 @@ def _occupancy(occupancy: Occupancy, sheet: Sheet) -> str:
 
 def _robot(moment: Moment, sheet: Sheet) -> str:
     def dot(place: np.ndarray, color: str) -> str:
-        return '<circle cx="{:.1f}" cy="{:.1f}" r="6" fill="{}" stroke="#fff" stroke-width="2"/>'.format(*sheet.at(place), color)
+        return '<circle cx="{:.1f}" cy="{:.1f}" r="6" fill="{}" stroke="#fff" stroke-width="2"/>'.format(
+            *sheet.at(place), color
+        )
 
     blue, pink, parts = css(PATH_COLOR), css(NEXT_VIEW_COLOR), []
     if len(moment.path):
         line = shapely.LineString(np.vstack([moment.path, moment.path[-1:]])).simplify(0.5 / sheet.px_per_m)
         points = sheet.points(shapely.get_coordinates(line))
-        parts += [f'<polyline points="{points}" fill="none" stroke="{blue}" stroke-width="1.6" opacity="0.6"/>']
+        parts += [
+            f'<polyline points="{points}" fill="none" stroke="{blue}" stroke-width="1.6" opacity="0.6"/>'
+        ]
         parts += [dot(moment.path[-1], blue)]
     if view := moment.next_view:
-        parts += [f'<polygon points="{sheet.points(view_fan(view))}" fill="{pink}" opacity="0.3"/>', dot(view.position, pink)]
+        parts += [
+            f'<polygon points="{sheet.points(view_fan(view))}" fill="{pink}" opacity="0.3"/>',
+            dot(view.position, pink),
+        ]
     return "".join(parts)

@@ -33,16 +33,27 @@ class Raster:
         """Ambient occlusion: darken a pixel that lies behind the mean of its neighbours on opposite sides."""
         steps = np.arange(_SHADOW_SAMPLES) + 0.5
         radii = _SHADOW_M * self.px_per_m * steps / _SHADOW_SAMPLES
-        offsets = np.rint(radii * np.stack([np.cos(2.4 * steps), np.sin(2.4 * steps)])).astype(np.int32)
-        _shade(self._depth, np.ascontiguousarray(offsets.T), self.px_per_m, self.picture)
+        # Neighbouring pixels sample other directions, and shrinking the picture blends them.
+        angles = 2.4 * steps + np.pi / 4 * np.arange(4)[:, None]
+        offsets = np.rint(np.dstack([radii * np.cos(angles), radii * np.sin(angles)])).astype(np.int32)
+        _shade(self._depth, offsets, self.px_per_m, self.picture)
 
 
 @kernel
-def _fill(points: np.ndarray, faces: np.ndarray, colors: np.ndarray, depth: np.ndarray, picture: np.ndarray) -> None:
+def _fill(
+    points: np.ndarray, faces: np.ndarray, colors: np.ndarray, depth: np.ndarray, picture: np.ndarray
+) -> None:
     rows, columns = depth.shape
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        ax, ay, bx, by, cx, cy = points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1]
+        ax, ay, bx, by, cx, cy = (
+            points[a, 0],
+            points[a, 1],
+            points[b, 0],
+            points[b, 1],
+            points[c, 0],
+            points[c, 1],
+        )
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if not area < 0:
             continue
@@ -55,7 +66,9 @@ def _fill(points: np.ndarray, faces: np.ndarray, colors: np.ndarray, depth: np.n
                 if min(u, v, w) > -1e-4 and z < depth[y, x] + 0.01:
                     depth[y, x] = z
                     for k in range(3):
-                        picture[y, x, k] = min(u * colors[a, k] + v * colors[b, k] + w * colors[c, k] + 0.5, 255)
+                        picture[y, x, k] = min(
+                            u * colors[a, k] + v * colors[b, k] + w * colors[c, k] + 0.5, 255
+                        )
 
 
 @kernel
@@ -63,11 +76,11 @@ def _shade(depth: np.ndarray, offsets: np.ndarray, px_per_m: float, picture: np.
     rows, columns = depth.shape
     for y in range(rows):
         for x in range(columns):
-            shadow = f32(0)
-            for sample in range(len(offsets) if depth[y, x] < _FAR else 0):
-                dx, dy = offsets[sample, 0], offsets[sample, 1]
+            shadow, turn = f32(0), 2 * (x % 2) + y % 2
+            for sample in range(_SHADOW_SAMPLES if depth[y, x] < _FAR else 0):
+                dx, dy = offsets[turn, sample, 0], offsets[turn, sample, 1]
                 if abs(dx) <= x < columns - abs(dx) and abs(dy) <= y < rows - abs(dy):
                     behind_m = (depth[y, x] - (depth[y + dy, x + dx] + depth[y - dy, x - dx]) / 2) / px_per_m
                     shadow += min(max(behind_m / 0.15, 0), 1) / (1 + behind_m * behind_m)
             for k in range(3):
-                picture[y, x, k] = picture[y, x, k] * (1 - 0.4 * shadow / len(offsets)) + 0.5
+                picture[y, x, k] = picture[y, x, k] * (1 - 0.4 * shadow / _SHADOW_SAMPLES) + 0.5

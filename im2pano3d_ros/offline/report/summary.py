@@ -9,9 +9,9 @@ from im2pano3d_ros.display.colorings import PICTURES, probabilities_picture, ran
 from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.display.meshes import Surface
 from im2pano3d_ros.geometry import skybox
+from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.offline.hindsight import Hindsight
 from im2pano3d_ros.planning.layout.result import Layout
-from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.planning.objects.results import OBJECT_LABELS, Place, RoomObject
 from im2pano3d_ros.planning.results import NextView, Occupancy
 from im2pano3d_ros.prediction import Prediction

@@ -11,6 +11,8 @@ from visualization_msgs.msg import MarkerArray
 from im2pano3d_ros.display.colorings import PICTURES, ranges
 from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.offline.report.summary import Moment
+from im2pano3d_ros.planning.layout.result import Layout
+from im2pano3d_ros.ros.convert.layout_message import layout_from_message
 from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.convert import clouds
 from im2pano3d_ros.ros.convert.messages import grid_from_message, occupancy_from_grid, view_from_message
@@ -28,7 +30,7 @@ _PREDICTED = (
     "room",
     *(f"panorama/{name}" for name in (*PICTURES, "probabilities", "observed")),
 )
-TOPICS = (*_PREDICTED, _COMPLETED)
+TOPICS = (*_PREDICTED, "layout", _COMPLETED)
 
 
 class Moments:
@@ -42,7 +44,7 @@ class Moments:
         node.create_subscription(MarkerArray, "im2pano3d/markers", self._follow_robot, qos(10))
 
     def poll(self, position_s: float) -> None:
-        """Keep the present moment, if it is time for another. Its volume is the newest, and so a little older."""
+        """Keep the present moment, if it is time for another. Its volume and layout may be a little older."""
         latest = self._listener.latest.copy()
         if position_s >= self._next_s and _agree(latest, _PREDICTED) and latest["room"].type:
             self._kept.append((latest, len(self._path)))
@@ -51,7 +53,7 @@ class Moments:
     def is_whole(self) -> bool:
         """Whether every output shows the same moment."""
         latest = self._listener.latest.copy()
-        return _agree(latest, TOPICS if self._completes else _PREDICTED) and bool(latest["room"].type)
+        return _agree(latest, TOPICS if self._completes else TOPICS[:-1]) and bool(latest["room"].type)
 
     def finish(self) -> list[Moment]:
         """Those that were kept, and the present one."""
@@ -98,6 +100,7 @@ def _moment(messages: Mapping[str, Any], path: np.ndarray) -> Moment:
         objects=[object_from_message(each) for each in room.objects],
         places=[place_from_message(each) for each in room.places],
         room_type=np.asarray(room.type_probabilities),
+        layout=layout_from_message(messages["layout"]) if "layout" in messages else Layout(),
         path=path,
     )
 

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -20,7 +19,7 @@ from im2pano3d_ros.offline.output_folder import OutputFolder
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.offline.report import OVERVIEW, PAGE, write_report
 from im2pano3d_ros.offline.report.summary import Summary, moment_spacing_s
-from im2pano3d_ros.offline.timeline import ranges_seen_later
+from im2pano3d_ros.offline.timeline import with_frames
 from im2pano3d_ros.ros.common.launching import checked, parameters_by_node
 from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.ros.demo.moments import TOPICS, Moments
@@ -46,7 +45,6 @@ def run_demo(options: argparse.Namespace) -> Path:
         with Recording(options.bag, config) as recording:
             source = partial(RecordedSource, recording=recording, speed=options.speed)
             summary = _watch(source, parameters, options.seconds, config)
-            summary = replace(summary, seen_later=ranges_seen_later(recording, config, summary.moments))
     else:
         simulator, seconds = SimulatorSettings(seed=options.seed), options.seconds or _TOUR_S
         summary = _watch(
@@ -81,7 +79,8 @@ def _watch(
         listener.wait_until(
             lambda: _is_quiet(listener) and moments.is_whole(), "the last prediction", _RESULT_TIMEOUT_S
         )
-    return Summary(title=source.title, moments=moments.finish(), facts=_facts(listener.values | timings))
+    summary = Summary(title=source.title, moments=moments.finish(), facts=_facts(listener.values | timings))
+    return with_frames(summary, source.frames(), config)
 
 
 @contextmanager

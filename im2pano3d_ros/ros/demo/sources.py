@@ -3,12 +3,14 @@
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
+from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.demo.driver import CameraDriver
@@ -29,6 +31,9 @@ class DemoSource(Protocol):
     def play(self) -> Iterator[float]:
         """Publish at the proper pace, and keep yielding how many seconds have been played."""
 
+    def frames(self) -> Iterator[Frame]:
+        """What was played, once more, with the same stamps."""
+
 
 class SimulatedSource:
     def __init__(self, node: Node, settings: SimulatorSettings, duration_s: float) -> None:
@@ -36,6 +41,7 @@ class SimulatedSource:
         self.parameters: dict[str, Any] = {}
         self._rate, self._camera, self._driver = settings.rate, TouringCamera(settings), CameraDriver(node)
         self.publishers = self._driver.publishers
+        self._played: list[tuple[float, int]] = []
 
     def play(self) -> Iterator[float]:
         began_s, began_ns = time.monotonic(), time.time_ns()
@@ -43,8 +49,12 @@ class SimulatedSource:
             seconds = number / self._rate
             frame = self._camera.frame_at(seconds)
             sleep_until(began_s + seconds)
-            self._driver.publish(frame, began_ns + round(seconds * 1e9))
+            self._played.append((seconds, began_ns + round(seconds * 1e9)))
+            self._driver.publish(frame, self._played[-1][1])
             yield seconds
+
+    def frames(self) -> Iterator[Frame]:
+        return (replace(self._camera.frame_at(seconds), stamp=ns / 1e9) for seconds, ns in self._played)
 
 
 class RecordedSource:
@@ -75,6 +85,9 @@ class RecordedSource:
             sleep_until(began_s + seconds / self._speed)
             self.publishers[recorded.topic].publish(recorded.cdr)
             yield seconds
+
+    def frames(self) -> Iterator[Frame]:
+        return self._recording.frames()
 
 
 def sleep_until(monotonic_s: float) -> None:
