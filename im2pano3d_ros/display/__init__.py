@@ -1,3 +1,3 @@
 """A prediction in, colours and points out. The node's topics and the report share them."""
 
-__all__ = ["colorings", "hidden"]
+__all__ = ["building", "colorings", "hidden", "labels", "meshes"]

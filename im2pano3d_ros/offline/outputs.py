@@ -1,16 +1,20 @@
-"""Every file that replay and `panorama` write from their last prediction."""
+"""The files that replay and `panorama` write, and the writers that a program may call by themselves."""
 
 from pathlib import Path
 
 from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.offline.export import write_layout, write_map, write_predicted_map
 from im2pano3d_ros.offline.export.arrays import write_arrays
+from im2pano3d_ros.offline.export.layout import write_layout
+from im2pano3d_ros.offline.export.maps import write_map, write_predicted_map
 from im2pano3d_ros.offline.export.ply import write_cloud, write_hidden
+from im2pano3d_ros.offline.mesh.builder import write_mesh
 from im2pano3d_ros.offline.output_settings import LAYOUT_FILES
 from im2pano3d_ros.offline.report import write_report
 from im2pano3d_ros.offline.report.summary import Summary
 from im2pano3d_ros.prediction import Prediction
+
+__all__ = ["write_layout", "write_map", "write_mesh", "write_predicted_map", "write_results"]
 
 
 def write_results(

@@ -45,7 +45,7 @@ class Replay:
             if snapshot is None:
                 raise InputError(" ".join(["No frame could be fused.", *self._recording.warnings()]))
             timeline.finish()
-            surface = timeline.keyframes and self._write_mesh(folder, timeline.keyframes, snapshot)
+            surface = self._write_mesh(folder, timeline.keyframes, snapshot) if timeline.keyframes else None
             timeline.wait()
             with self._timed("prediction"):
                 prediction = self._extrapolator.predict()

@@ -15,7 +15,7 @@ from PIL import Image
 from im2pano3d_ros import InputError
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.display.meshes import flat
-from im2pano3d_ros.offline.export import write_layout, write_map, write_predicted_map
+from im2pano3d_ros.offline.outputs import write_layout, write_map, write_predicted_map
 from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.planning.results import Occupancy
 

@@ -13,8 +13,9 @@ from im2pano3d_ros.classes import PERSON as PERSON_LABEL
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.display.meshes import NO_COLOR
 from im2pano3d_ros.geometry.poses import inverse, level_pose
-from im2pano3d_ros.offline.mesh import builder, write_mesh
+from im2pano3d_ros.offline.mesh import builder
 from im2pano3d_ros.offline.mesh.keyframes import Keyframes, back_project
+from im2pano3d_ros.offline.outputs import write_mesh
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 

@@ -187,8 +187,8 @@ def _boxes(moment: Moment) -> Iterator[Mesh]:
     for each in moment.objects:
         starts, ends = each.corners[EDGES].swapaxes(0, 1)
         for first, last in ((0, 0.2), (0.4, 0.6), (0.8, 1)) if is_guess(each) else ((0, 1),):
-            dash = (starts + share * (ends - starts) for share in (first, last))
-            yield meshes.rods(*dash, width=0.025, color=CLASS_COLORS[each.label]).lit()
+            dash_starts, dash_ends = (starts + share * (ends - starts) for share in (first, last))
+            yield meshes.rods(dash_starts, dash_ends, 0.025, CLASS_COLORS[each.label]).lit()
 
 
 def _path(moment: Moment) -> Iterator[Mesh]:

@@ -72,7 +72,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
 
 
 def _surface(summary: Summary, house: Dollhouse) -> dict[str, Any] | None:
-    times_s = np.float32([moment.elapsed_s for moment in summary.moments[:-1]])
+    times_s = np.array([moment.elapsed_s for moment in summary.moments[:-1]], np.float32)
     surface = house.surface
     return surface and packed_mesh({"source": surface.mesh}, np.searchsorted(times_s, surface.first_seen_s))
 

@@ -38,7 +38,7 @@ def panorama_mesh(moment: Moment, observed: bool) -> Paints:
         name: Mesh(points.reshape(-1, 3)[used], faces.reshape(-1, 3), picture[_SAMPLED].reshape(-1, 3)[used])
         for name, picture in pictures.items()
     }
-    violet = paints["color"]._replace(colors=np.tile(np.uint8(GUESS_COLOR), (len(used), 1)))
+    violet = paints["color"]._replace(colors=np.full((len(used), 3), GUESS_COLOR, np.uint8))
     return paints | {
         "source": paints["color"] if observed else violet.lit(),
         "labels": paints["labels"].lit(),
@@ -61,7 +61,7 @@ def composite(moment: Moment) -> np.ndarray:
     """The camera's colours. No colour is predicted, so the rest is drawn from its class and shape."""
     colors, normals = moment.pictures["color"], moment.pictures["normals"]
     light = normals @ np.array([0.11, -0.06, 0.06], np.float32) / 127.5 + 0.83
-    plain = np.where(moment.observed[..., None], np.uint8(NO_COLOR), moment.pictures["labels"])
+    plain = np.where(moment.observed[..., None], NO_COLOR, moment.pictures["labels"])
     return np.where(
         colors.any(axis=2, keepdims=True), colors, (plain * light[..., None].clip(0, 1)).astype(np.uint8)
     )

@@ -48,7 +48,9 @@ def occupancy_picture(occupancy: Occupancy) -> Image.Image:
     shades = np.where(occupancy.observed, _SHADES + (occupancy.probability > 0.5), predicted)
     picture = Image.fromarray(shades.astype(np.uint8))
     fading = [(*free, 255 * step // (_SHADES - 1)) for step in range(_SHADES)]
-    picture.putpalette(np.uint8([*fading, (*seen_free, 255), (*seen_occupied, 255)]).tobytes(), "RGBA")
+    picture.putpalette(
+        np.array([*fading, (*seen_free, 255), (*seen_occupied, 255)], np.uint8).tobytes(), "RGBA"
+    )
     return picture
 
 
@@ -64,9 +66,8 @@ def _occupancy(occupancy: Occupancy, sheet: Sheet) -> str:
 
 def _robot(moment: Moment, sheet: Sheet) -> str:
     def dot(place: np.ndarray, color: str) -> str:
-        return '<circle cx="{:.1f}" cy="{:.1f}" r="6" fill="{}" stroke="#fff" stroke-width="2"/>'.format(
-            *sheet.at(place), color
-        )
+        x, y = sheet.at(place)
+        return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="6" fill="{color}" stroke="#fff" stroke-width="2"/>'
 
     blue, pink, parts = css(PATH_COLOR), css(NEXT_VIEW_COLOR), []
     if len(moment.path):

@@ -12,9 +12,9 @@ from im2pano3d_ros.display.colorings import PICTURES, ranges
 from im2pano3d_ros.display.hidden import Hidden
 from im2pano3d_ros.offline.report.summary import Moment
 from im2pano3d_ros.planning.layout.result import Layout
-from im2pano3d_ros.ros.convert.layout_message import layout_from_message
 from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.convert import clouds
+from im2pano3d_ros.ros.convert.layout_message import layout_from_message
 from im2pano3d_ros.ros.convert.messages import grid_from_message, occupancy_from_grid, view_from_message
 from im2pano3d_ros.ros.convert.room_message import object_from_message, place_from_message, xyz
 from im2pano3d_ros.ros.demo import harness
