@@ -1,4 +1,8 @@
-"""Remove what a new view shows to be gone, or shows better. The local map and the building's share this."""
+"""Remove what a new view shows to be gone, or shows better. The local map and the building's share this.
+
+Many cameras give no reading where nothing is in range, but also for what is too near, black or in sunlight. The
+local map drops what goes unread for a while. The building's obstacles stay, unless rays pass beneath them.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,14 +13,13 @@ from im2pano3d_ros.geometry.poses import inverse
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import Projection, View
 from im2pano3d_ros.mapping.local.voxels import BLOCKS, Voxels
-from im2pano3d_ros.mapping.simd import prefetch
 
 FIELDS = [
     *((name, "f4") for name in ("x", "y", "z", "nx", "ny", "nz")),
     ("seen_m", "f4"),  # the odometer when it was last measured
     ("weight", "u1"),  # 0 once it is gone
     ("depth_dm", "u1"),  # from how far away it was measured
-    ("doubt", "u1"),  # ticks for which it has been in view with no reading
+    ("doubt", "u1"),  # 0 when measured; then the ticks for which views have suggested that it is gone
 ]
 """What every record has."""
 
@@ -29,8 +32,6 @@ _SHARPEST_M = f32(1.2)
 """Coming closer than this shows no more at the maps' resolution."""
 _OFF_PLANE_M = f32(0.03)
 _THIN_M = f32(0.03)
-_AHEAD = 16
-"""How many records ahead to ask the cache for."""
 _IDENTITY = np.eye(4, dtype=np.float32)
 
 
@@ -87,9 +88,28 @@ def _runs_out_of_patience(record: Any, context: SweepContext) -> bool:
 
 
 @inline
-def _should_be_read(record: Any, seen: Projection, context: SweepContext) -> bool:
-    """Many cameras give no reading for nothing in range, but also for what is too near or too far."""
-    return 0.6 < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, context)
+def _should_be_read(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+    """Whether it is beyond the minimum depth, and not much further away than it was measured from."""
+    return view.near_m < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, context)
+
+
+@inline
+def _is_open_beneath(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+    """Whether the first ray below a record that gives a reading passes under it."""
+    z, step = record.z, seen.depth / max(view.fx, view.fy)
+    while z > context.floor_z:
+        z = max(z - step, context.floor_z)
+        below = v.sight(view, *v.transform(context.optical_from_map, record.x, record.y, z))
+        if view.kind[below.sample] != v.MISSING:
+            return view.kind[below.sample] >= v.EMPTY and v.in_front_m(view, below) > _OFF_PLANE_M
+    return False
+
+
+@inline
+def _borders_on_hole(view: View, seen: Projection) -> bool:
+    """A ray at the edge of something that gives no reading may seem to pass through it."""
+    kind, at = view.kind, seen.sample
+    return v.MISSING in (kind[at - 1], kind[at + 1], kind[at - view.width], kind[at + view.width])
 
 
 @inline
@@ -114,16 +134,19 @@ def _refine(view: View, sample: int, shift_m: float, refined: np.ndarray) -> Non
 @inline
 def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, refined: np.ndarray) -> bool:
     kind = view.kind[index(seen.sample)]
-    if kind < v.SURFACE:
-        if kind == v.EMPTY:
-            return not _is_floor(record, context) and _is_seen_through(record, view, seen, context)
-        return (
-            kind == v.MISSING
-            and _should_be_read(record, seen, context)
-            and _runs_out_of_patience(record, context)
-        )
+    is_obstacle = not len(refined)
+    if kind < v.MISSING:
+        return False
+    if kind == v.MISSING or (is_obstacle and _borders_on_hole(view, seen)):
+        if is_obstacle:
+            may_be_gone = record.doubt and seen.depth > view.near_m and _is_open_beneath(record, view, seen, context)
+        else:
+            may_be_gone = _should_be_read(record, view, seen, context)
+        return may_be_gone and _runs_out_of_patience(record, context)
+    if kind == v.EMPTY:
+        return not _is_floor(record, context) and _is_seen_through(record, view, seen, context)
 
-    in_front, noise = v.in_front_m(view, seen), v.noise_m(seen.depth)
+    in_front, noise = v.in_front_m(view, seen), v.noise_m(view, seen.depth)
     drift = min(f32(DRIFT) * (context.odometer_m - record.seen_m), f32(0.3))
     along_ray = abs(f32(1) - seen.per_depth * seen.depth)
     if along_ray > (f32(2) * noise + drift) * seen.per_depth:
@@ -138,7 +161,7 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
     # The same surface, measured twice. The newer measurement wins, unless the older was much closer.
     depth_dm = coded_depth(seen.depth)
     if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < f32(0.2):
-        if len(refined):
+        if not is_obstacle:
             _refine(view, seen.sample, in_front, refined)
         return False
     return seen.inner & ((abs(in_front) > _OFF_PLANE_M) | is_much_closer(depth_dm, record.depth_dm))
@@ -171,11 +194,11 @@ def sweep(
 ) -> int:
     """Set the weight of what is gone to 0. Lists those records in `removed`, and returns how many there are.
 
-    Unless `refined` is empty, noisy samples are moved onto records that were measured from much closer.
+    `refined` is empty for the building's obstacles. For the local map it has a False for each sample, and noisy
+    samples are moved onto records that were measured from much closer.
     """
     listed, count = _list_in_view(voxels, block_size_m, view, context, removed), 0
     for at in range(listed):
-        prefetch(voxels.records, removed[min(at + _AHEAD, listed - 1)])
         record = voxels.records[index(removed[at])]
         if record.weight:
             x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)

@@ -6,7 +6,7 @@ import numpy as np
 
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.mapping.clearing import SweepContext, ticks_in
-from im2pano3d_ros.mapping.depth import body, sampling
+from im2pano3d_ros.mapping.depth import sampling
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.drift.corrections import Corrections
@@ -56,8 +56,7 @@ class Fusion:
         base = self.rig.base_of(frame, self.track.base)
         self._localise(frame, base)
         camera = self.rig.hear(frame)
-        view = sampling.sample(frame, settings.max_range, camera.reach)
-        body.remove_body(view, base[:2, 3], self.floor.z, settings)
+        frame, view = camera.observe(frame, base, self.floor, settings)
 
         last, track = camera.keyframe, self.track
         if (
@@ -76,7 +75,7 @@ class Fusion:
     def _fuse_in_full(self, frame: Frame, view: View, base: np.ndarray, camera: CameraState) -> None:
         last = camera.keyframe
         ground = self._find_floor(frame, view)
-        self.rig.place(frame, base, self.floor.z)
+        self.rig.place(frame, base, self.floor.z, self._settings)
         ticks = ticks_in(frame.stamp - last.stamp if last else 0.0) if sampling.is_informative(view) else 0
         context = SweepContext.in_world(
             frame.pose, self.floor.z, camera.reach.depth_m, self.track.odometer_m, ticks
@@ -104,7 +103,7 @@ class Fusion:
 
     def _find_floor(self, frame: Frame, view: View) -> GroundGrid:
         revisions, levels = self.floor.revisions, find_levels(view, frame.pose[:, 3])
-        ground = self.floor.follow(frame, view, levels, self.track.odometer_m)
+        ground = self.floor.follow(frame, view, levels, self.track.odometer_m, self._settings.base_height)
         if self.floor.revisions != revisions and self.building.submaps:
             _log.info("The floor was found at z = %.2f m, so the grid starts again.", self.floor.z)
             self._restart_building()
@@ -154,7 +153,8 @@ class Fusion:
             self.waiting, self._adopted = None, self.waiting
         self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
-        marking = Marking(*transforms, settings.robot_height, context.odometer_m, self.building.newest)
+        footprint = float(base[0, 3]), float(base[1, 3]), float(settings.robot_radius)
+        marking = Marking(*transforms, float(settings.robot_height), context.odometer_m, self.building.newest, footprint)
         self.building.fuse(view, ground, context, marking, self.floor, drops > 0)
 
     def _restart_building(self) -> None:

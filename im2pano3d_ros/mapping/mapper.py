@@ -12,7 +12,7 @@ from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.geometry.poses import yaw_of
 from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
 from im2pano3d_ros.mapping.drift.recognition import MapMatcher
-from im2pano3d_ros.mapping.floor.height import first_guess
+from im2pano3d_ros.mapping.floor.search import first_guess
 from im2pano3d_ros.mapping.fusion import Fusion
 from im2pano3d_ros.mapping.grid import overlay, tiles
 from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
@@ -52,7 +52,7 @@ class Mapper:
         """Late labels for a frame that was added a while ago. They change no shape, but people are removed."""
         frame = checked(frame)
         if frame.labels is not None:
-            view = sample(frame, self.settings.max_range, SensorRange())
+            view = sample(self._fusion.rig.levelled(frame), self.settings, SensorRange())
             with self._lock:
                 relabel(self._fusion.local.voxels, view, frame.labels)
                 self._local = self._snapshot = None
@@ -60,7 +60,7 @@ class Mapper:
     def floor_under(self, frame: Frame) -> float:
         """The floor's height in the world frame: as it is known, or else as this frame would first guess it."""
         floor_z = self._fusion.floor.z
-        return first_guess(frame)[0] if math.isnan(floor_z) else floor_z
+        return first_guess(frame, self.settings.base_height)[0] if math.isnan(floor_z) else floor_z
 
     def snapshot(self) -> Snapshot | None:
         with self._lock:

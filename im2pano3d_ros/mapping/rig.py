@@ -1,19 +1,27 @@
 """The robot's cameras, and where its base is, as learnt from their frames."""
 
+import logging
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from im2pano3d_ros.errors import FrameError
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import MAX_CAMERAS, Frame
 from im2pano3d_ros.geometry.poses import inverse, level_pose, wrap, yaw_of
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
-from im2pano3d_ros.mapping.depth.sampling import SensorRange
+from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
+from im2pano3d_ros.mapping.depth.body import remove_body
+from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.floor.height import Floor
+from im2pano3d_ros.mapping.floor.search import first_guess
+from im2pano3d_ros.mapping.floor.tilt import Tilt
+from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.mapping.local.stillness import Stillness
 from im2pano3d_ros.mapping.snapshot import Mount
 
-MAX_CAMERAS = 16
+_log = logging.getLogger(__name__)
+
 _SILENT_S = 30.0
 """A camera that sends nothing for this long, while others do, is no longer counted on."""
 _LEADER_SILENT_S = 2.0
@@ -28,6 +36,23 @@ class CameraState:
     fov: tuple[float, float] = (0.0, 0.0)
     keyframe: Keyframe | None = None
     stillness: Stillness = field(default_factory=Stillness)
+    tilt: Tilt = field(default_factory=Tilt)
+    placings: int = 0
+    """How many frames have set `base_from_optical`."""
+
+    def observe(
+        self, frame: Frame, base: np.ndarray, floor: Floor, settings: MappingSettings
+    ) -> tuple[Frame, View]:
+        """The frame with its pose levelled by the floor, and its samples less those on the robot itself."""
+        frame = self.tilt.remove_constant(frame)
+        view = sample(frame, settings, self.reach)
+        if self.placings:
+            height_m = self.base_from_optical[2, 3]
+        else:
+            height_m = frame.pose[2, 3] - (floor.z if floor.seen else first_guess(frame, settings.base_height)[0])
+        frame = self.tilt.remove_rest(frame, view, height_m, floor.seen)
+        remove_body(view, base[:2, 3], floor.z, settings)
+        return frame, view
 
     def mount(self, max_range: float) -> Mount:
         reach_m = min(self.reach.depth_m, max_range) if self.reach.limited else max_range
@@ -41,6 +66,7 @@ class Rig:
         self._cameras: dict[str, CameraState] = {}
         self._leader = ""
         """The camera that stands for the base, in frames that do not give one."""
+        self._has_checked_coverage = False
 
     def check(self, frame: Frame) -> None:
         others = (each for name, each in self._cameras.items() if name != frame.camera)
@@ -65,7 +91,7 @@ class Rig:
         }
         return camera
 
-    def place(self, frame: Frame, base: np.ndarray, floor_z: float) -> None:
+    def place(self, frame: Frame, base: np.ndarray, floor_z: float, settings: MappingSettings) -> None:
         """Note where the frame's camera is on the robot."""
         camera = self._cameras[frame.camera]
         camera.base_from_optical = inverse(base).dot(frame.pose)
@@ -76,6 +102,16 @@ class Rig:
         down = math.atan((cy + 0.5) / fy) + math.atan((height - 0.5 - cy) / fy)
         on_its_side = abs(frame.pose[2, 0]) > 0.7
         camera.fov = (down, across) if on_its_side else (across, down)
+        camera.placings += 1
+        # By one camera's second frame, the others have sent their first.
+        if camera.placings > 1 and not self._has_checked_coverage:
+            self._has_checked_coverage = True
+            _warn_of_blind_heights(self.mounts(settings.max_range), settings.robot_height)
+
+    def levelled(self, frame: Frame) -> Frame:
+        """The frame, with what is known of the error in its camera's mount taken out of its pose."""
+        camera = self._cameras.get(frame.camera)
+        return camera.tilt.remove_constant(frame) if camera else frame
 
     def mounts(self, max_range: float) -> tuple[Mount, ...]:
         return tuple(camera.mount(max_range) for camera in self._cameras.values())
@@ -86,6 +122,30 @@ class Rig:
             leader is None
             or frame.camera == self._leader
             or abs(frame.stamp - leader.heard_s) > _LEADER_SILENT_S
+        )
+
+
+def _warn_of_blind_heights(mounts: tuple[Mount, ...], robot_height: float) -> None:
+    """Say so if no camera sees, at any distance, the top of the robot's height or the floor."""
+    lowest, highest = (
+        [
+            mount.position[2]
+            + side * mount.max_range * math.sin(min(max(side * mount.pitch + mount.vertical_fov / 2, 0), math.pi / 2))
+            for mount in mounts
+        ]
+        for side in (-1, 1)
+    )
+    if max(highest) < robot_height:
+        _log.warning(
+            "No camera sees above a height of %.2f m, and robot_height is %.2f m, so the space under a table top "
+            "or a shelf between those heights is mapped as free. Tilt a camera up, or add one.",
+            max(highest),
+            robot_height,
+        )
+    if min(lowest) > 0:
+        _log.warning(
+            "No camera sees below a height of %.2f m, so drops and lower obstacles are missed. Tilt a camera down.",
+            min(lowest),
         )
 
 

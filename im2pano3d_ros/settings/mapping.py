@@ -59,6 +59,16 @@ class MappingSettings(RobotSettings):
         limits=(50, 400),
     )
 
+    @property
+    def near_m(self) -> float:
+        """`depth_near`, or where that is not set, a depth from which common cameras all read."""
+        return self.depth_near or 0.8
+
+    @property
+    def noise_m(self) -> float:
+        """`depth_noise`, or where that is not set, a good stereo camera's."""
+        return self.depth_noise or 0.002
+
     def for_camera(self: M, camera: str) -> M:
         """These settings, with the limits of a camera preset in place of those that are 0. "" is no preset."""
         limits = PRESETS[camera].limits._asdict() if camera else {}

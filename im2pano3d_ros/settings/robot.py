@@ -15,3 +15,9 @@ class RobotSettings(Settings):
     robot_height: float = setting(
         1.0, "Height of the robot, in metres. Things above it are not obstacles.", limits=(0.1, 3)
     )
+    base_height: float = setting(
+        -1.0,
+        "Height of the base frame above the floor, in metres. If negative, the base is taken to be on the floor "
+        "until the robot turns or drives, and its cameras show otherwise.",
+        limits=(-1, 2),
+    )

@@ -36,6 +36,8 @@ class Keyframe:
         if not is_near or _contents(frame) != self._contents:
             return False
         kind = view.kind.copy()
+        if len(kind) != len(self._view.kind):
+            return False
         if _compare(view, self._view, self._optical_from_world, kind) > _MOST_CHANGE * len(kind):
             return False
         view.kind[:] = kind
@@ -50,19 +52,20 @@ def _contents(frame: Frame) -> tuple[bool, ...]:
 @kernel
 def _compare(view: View, old: View, old_from_world: np.ndarray, kind: np.ndarray) -> int:
     """Set the `kind` of samples that `old` also shows to IGNORED. Returns how many have changed."""
-    changed = filled = 0
+    changed = flickered = 0
     for sample in range(len(kind)):
         if kind[sample] < v.EMPTY:
+            flickered += (kind[sample] == v.MISSING) & (old.kind[sample] >= v.EMPTY)
             continue
         seen = v.sight(old, *v.transform(old_from_world, *v.vector(view, v.POINT, sample)))
         before = old.kind[seen.sample]
         if before < v.EMPTY:
-            filled += before == v.MISSING
+            flickered += before == v.MISSING
         elif (before == v.EMPTY and kind[sample] == v.EMPTY) or abs(v.in_front_m(old, seen)) < v.noise_m(
-            seen.depth
+            view, seen.depth
         ):
             kind[sample] = v.IGNORED
         else:
             changed += 1
     # The borders of holes flicker in any real camera.
-    return changed + filled // 4
+    return changed + flickered // 6

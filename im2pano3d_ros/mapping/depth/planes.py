@@ -9,8 +9,6 @@ from im2pano3d_ros.compiled import f32, inline, kernel, u8
 from im2pano3d_ros.mapping.depth.view import BULGE, FLYING, INVERSE, PAD, PER_COLUMN, PER_ROW, SURFACE, View
 
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
-_NOISE = f32(0.004)
-"""Of inverse depth, in 1/m."""
 _STEEP = f32(5)
 """The tangent of the angle of incidence beyond which a slope is more likely the gap between two surfaces."""
 _CLOSEST_PLANE_M = f32(0.05)
@@ -23,11 +21,13 @@ def fit_planes(view: View, spare: np.ndarray, doubts: np.ndarray) -> None:
     `spare` is (2, N) and `doubts` is (N,) uint8, both of zeros.
     """
     inverse, slopes, kind = view.planes[INVERSE], view.planes[PER_COLUMN : PER_ROW + 1], view.kind
+    noise = f32(2) * view.noise
     for axis in range(2):
-        _differentiate(inverse, view.width if axis else 1, view.fy if axis else view.fx, slopes[axis], doubts)
+        step, focal = (view.width, view.fy) if axis else (1, view.fx)
+        _differentiate(inverse, step, focal, noise, slopes[axis], doubts)
     for reach in 1, 2, PAD:
         for axis in range(2):
-            _smooth(inverse, slopes, axis, reach, view.width if axis else 1, spare)
+            _smooth(inverse, slopes, axis, reach, view.width if axis else 1, noise, spare)
             slopes, spare = spare, slopes
     for i in range(len(kind)):
         kind[i] = u8(FLYING) if (doubts[i] > 2) & (kind[i] == SURFACE) else kind[i]
@@ -35,7 +35,7 @@ def fit_planes(view: View, spare: np.ndarray, doubts: np.ndarray) -> None:
 
 @inline
 def _differentiate(
-    inverse: np.ndarray, step: int, focal: float, slopes: np.ndarray, doubts: np.ndarray
+    inverse: np.ndarray, step: int, focal: float, noise: float, slopes: np.ndarray, doubts: np.ndarray
 ) -> None:
     """Adds to `doubts` 1 for each side with no neighbour on its surface, or 3 if it hangs between two."""
     before2, before, here, after, after2 = (
@@ -49,7 +49,7 @@ def _differentiate(
     steepness, steepest = _STEEP / focal, _ONE / (_CLOSEST_PLANE_M * focal)
     for i in range(len(after2)):
         back, ahead = here[i] - before[i], after[i] - here[i]
-        tolerance, steep = _NOISE + f32(0.015) * here[i], _NOISE + steepness * here[i]
+        tolerance, steep = noise + f32(0.015) * here[i], noise + steepness * here[i]
         has_back, has_ahead = before[i] > 0, after[i] > 0
         straight = has_back & has_ahead & (abs(back - ahead) < tolerance)
         # A steep slope is believed only where it goes on.
@@ -71,16 +71,16 @@ def _differentiate(
 
 @inline
 def _shares_plane(
-    rise: float, expected: float, twist: float, here: float, there: float, reach: float
+    rise: float, expected: float, twist: float, here: float, there: float, reach: float, noise: float
 ) -> float:
-    tolerance = _NOISE + f32(0.005) * here
+    tolerance = noise + f32(0.005) * here
     alike = (there > 0) & (abs(rise - expected) < tolerance * reach) & (twist < tolerance)
     return _ONE if alike else _ZERO
 
 
 @inline
 def _smooth(
-    inverse: np.ndarray, slopes: np.ndarray, axis: int, reach: int, step: int, out: np.ndarray
+    inverse: np.ndarray, slopes: np.ndarray, axis: int, reach: int, step: int, noise: float, out: np.ndarray
 ) -> None:
     """Average each sample's slopes with those `reach` samples to either side that share its plane."""
     shift, span = reach * step, f32(reach)
@@ -90,9 +90,9 @@ def _smooth(
     out_along, out_other = out[axis, shift:], out[1 - axis, shift:]
     for i in range(len(after)):
         twist = abs(along0[i] - along[i]) + abs(other0[i] - other[i])
-        back = _shares_plane(here[i] - before[i], along[i] * span, twist, here[i], before[i], span)
+        back = _shares_plane(here[i] - before[i], along[i] * span, twist, here[i], before[i], span, noise)
         twist = abs(along2[i] - along[i]) + abs(other2[i] - other[i])
-        ahead = _shares_plane(after[i] - here[i], along[i] * span, twist, here[i], after[i], span)
+        ahead = _shares_plane(after[i] - here[i], along[i] * span, twist, here[i], after[i], span, noise)
         share = _ONE / (_ONE + back + ahead) if here[i] > 0 else _ZERO
         out_along[i] = (along[i] + back * along0[i] + ahead * along2[i]) * share
         out_other[i] = (other[i] + back * other0[i] + ahead * other2[i]) * share

@@ -1,7 +1,7 @@
 """From a Frame to a View."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.planes import fit_planes, measure_bulge
 from im2pano3d_ros.mapping.depth.subsample import NOTHING_M, stride_for, subsample
 from im2pano3d_ros.mapping.depth.view import PAD, View
+from im2pano3d_ros.settings.mapping import MappingSettings
 
-_LEAST_REACH_M = 3.0
-"""Every depth camera sees this far."""
 _FURTHEST_M = 200.0
 _HALF_SIDE = f32(0.52)
 """Footprints overlap a little, to leave no cracks."""
@@ -22,23 +21,27 @@ _ONE = f32(1)
 
 @dataclass
 class SensorRange:
-    """How far one camera has been known to see. Its +Inf says that space is free that far, and no further."""
+    """What one camera has been known to see. Its +Inf says that space is free that far, and no further."""
 
-    depth_m: float = _LEAST_REACH_M
-    range_m: float = _LEAST_REACH_M
+    depth_m: float = 0.0
+    range_m: float = 0.0
     """Along the ray, since some cameras are limited in that."""
     limited: bool = False
     """Whether it has ever reported +Inf."""
+    has_read: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    """As in a `View`."""
 
 
-def sample(frame: Frame, max_range: float, reach: SensorRange) -> View:
-    """Reduce a checked frame to samples in the world frame, and learn from it how far its camera sees."""
+def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
+    """Reduce a checked frame to samples in the world frame, and note in `reach` how far its camera sees."""
     stride = stride_for(frame.depth.shape, frame.intrinsics)
     depth, nearest = subsample(frame.depth, stride)
     (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
     cx, cy = ((center + 0.5) / stride - 0.5 + PAD for center in (cx, cy))
     # Rows that are a multiple of 4 KiB apart would all compete for the same few cache lines.
     length = (depth.size // 16 + 1 | 1) * 16
+    if len(reach.has_read) != length:
+        reach.has_read = np.zeros(length, bool)
     view = View(
         np.zeros(length, np.uint8),
         np.zeros((5, length), np.float32),
@@ -46,18 +49,22 @@ def sample(frame: Frame, max_range: float, reach: SensorRange) -> View:
         depth.shape[1],
         depth.shape[0],
         stride,
-        *map(f32, (fx / stride, fy / stride, cx, cy)),
+        *map(f32, (fx / stride, fy / stride, cx, cy, settings.near_m, settings.noise_m)),
+        reach.has_read,
     )
-    max_range = min(max_range, _FURTHEST_M)
+    max_range = min(settings.max_range, _FURTHEST_M)
     deepest, furthest, beyond, nothing = _invert(view, depth, f32(max_range))
-    reach.depth_m, reach.range_m = max(reach.depth_m, deepest), max(reach.range_m, math.sqrt(furthest))
+    # A frame in the wrong units is all out of range, and must not be taken for open space.
+    sees_beyond = beyond > nothing and deepest > 0
+    known_m = max_range if sees_beyond else min(settings.depth_far, max_range)
+    reach.depth_m = max(reach.depth_m, deepest, known_m)
+    reach.range_m = max(reach.range_m, math.sqrt(furthest), known_m)
     reach.limited |= nothing > 0
     fit_planes(view, np.zeros((2, length), np.float32), np.zeros(length, np.uint8))
-    # A frame in the wrong units is all out of range, and must not be taken for open space.
-    if nothing or (beyond and deepest):
-        _mark_empty(view, depth, max_range, deepest > 0, min(reach.depth_m, max_range), reach.range_m)
+    if beyond and reach.depth_m > settings.near_m:
+        _mark_empty(view, depth, max_range, sees_beyond, min(reach.depth_m, max_range), reach.range_m)
     measure_bulge(view.planes, nearest.ravel(), view.width)
-    _place(view, frame.pose.astype(np.float32))
+    place(view, frame.pose.astype(np.float32))
     return view
 
 
@@ -83,10 +90,12 @@ def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, flo
     for row in range(PAD, view.height - PAD):
         first = row * view.width + PAD
         depths, kind, inverse = depth[row, PAD:], view.kind[first:], view.planes[v.INVERSE, first:]
+        has_read = view.has_read[first:]
         for i in range(view.width - 2 * PAD):
             z = depths[i] if depths[i] <= max_range else zero
             x, y = _ray(view, row, i + PAD)
             kind[i] = v.SURFACE if z > 0 else v.MISSING
+            has_read[i] |= depths[i] > 0
             inverse[i] = _ONE / z if z > 0 else zero
             squared = z * z * (_ONE + x * x + y * y)
             deepest, furthest = z if z > deepest else deepest, squared if squared > furthest else furthest
@@ -110,7 +119,7 @@ def _mark_empty(
                 continue
             view.kind[row * view.width + column] = v.EMPTY
             # A surface just inside the limit is sometimes read as beyond it.
-            view.planes[v.INVERSE, row * view.width + column] = 1 / (free_m - 0.5 * v.noise_m(free_m))
+            view.planes[v.INVERSE, row * view.width + column] = 1 / (free_m - 0.5 * v.noise_m(view, free_m))
 
 
 @inline
@@ -128,8 +137,11 @@ def _rotated(rotation: tuple[float, ...], x: float, y: float, z: float) -> tuple
 
 
 @kernel
-def _place(view: View, pose: np.ndarray) -> None:
-    """Fill in the patches and the planes' distances."""
+def place(view: View, pose: np.ndarray) -> None:
+    """Fill in the patches and the planes' distances, given the camera's float32 pose in the world.
+
+    A sample with no reading is put at the minimum depth.
+    """
     # Tuples stay in registers.
     xs, ys, zs = pose[0], pose[1], pose[2]
     rotation, position = (
@@ -146,7 +158,7 @@ def _place(view: View, pose: np.ndarray) -> None:
                 planes[v.PER_COLUMN, at],
                 planes[v.PER_ROW, at],
             )
-            inverse = inverse if inverse > 0 else _ONE
+            inverse = inverse if inverse > 0 else _ONE / view.near_m
             (x, y), z = _ray(view, row, column), _ONE / inverse
             a, b = per_column * view.fx, per_row * view.fy
             c = inverse - a * x - b * y

@@ -10,8 +10,11 @@ PAD = 4
 """Samples of kind IGNORED round the image, so that filters need no bounds checks."""
 
 # The kinds of sample. FLYING lies on no plane, MISSING has no reading, and EMPTY has nothing in range.
-# From SURFACE on, something was measured.
-IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, DROP = range(8)
+# From SURFACE on, something was measured. SUNKEN is below the floor, but by too little to be a DROP.
+IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, SUNKEN, DROP = range(9)
+
+SIGMAS = f32(2.5)
+"""A difference of this many standard deviations is more than noise."""
 
 # The rows of `View.planes`. Inverse depth is linear across the image of a plane, and a stereo
 # camera's noise in it is the same at every distance.
@@ -38,6 +41,12 @@ class View(NamedTuple):
     fy: float
     cx: float
     cy: float
+    near_m: float
+    """The camera may give no reading nearer than this."""
+    noise: float
+    """The standard deviation of inverse depth, in 1/m."""
+    has_read: np.ndarray
+    """(N,) bool: whether the camera has ever given a reading at each sample. Many have a dead border."""
 
 
 class Projection(NamedTuple):
@@ -107,9 +116,9 @@ def clearance_m(view: View, seen: Projection) -> float:
 
 
 @inline
-def noise_m(depth: float) -> float:
-    """How far two readings of one surface may differ."""
-    return min(f32(0.03) + f32(0.005) * depth * depth, f32(0.3))
+def noise_m(view: View, depth: float) -> float:
+    """How far two readings of one surface may differ, at a depth in metres."""
+    return min(f32(0.03) + SIGMAS * view.noise * depth * depth, f32(0.3))
 
 
 @inline

@@ -74,7 +74,7 @@ def _judge(record: Any, view: View, context: SweepContext) -> int:
     kind = view.kind[seen.sample]
     if kind < v.EMPTY:
         return UNSEEN
-    tolerance = _TOLERANCE_M + v.noise_m(z) + DRIFT * max(context.odometer_m - record.seen_m, 0)
+    tolerance = _TOLERANCE_M + v.noise_m(view, z) + DRIFT * max(context.odometer_m - record.seen_m, 0)
     if v.clearance_m(view, seen) > tolerance:
         return SEEN_THROUGH
     if kind == v.EMPTY or nx * x + ny * y + nz * z > 0:

@@ -61,6 +61,11 @@ def trace(levels: GroundGrid, position: np.ndarray, floor_z: float, slope: tuple
     return ground
 
 
+def floor_area(ground: GroundGrid) -> float:
+    """In square metres."""
+    return np.count_nonzero(ground.cells["steps"] > 0) * CELL_M**2
+
+
 @inline
 def locate(lattice: GroundGrid, x: float, y: float) -> tuple[int, int]:
     """The (row, column) of a point, with a row of -1 outside the lattice."""
@@ -74,7 +79,7 @@ def _extent(view: View, x: float, y: float) -> tuple[float, float, float, float]
     x0 = x1 = f32(x)
     y0 = y1 = f32(y)
     for i in range(len(view.kind)):
-        if view.kind[i] >= v.EMPTY:
+        if view.kind[i] >= v.MISSING:
             at_x, at_y = view.patches[v.POINT, i], view.patches[v.POINT + 1, i]
             x0, y0 = at_x if at_x < x0 else x0, at_y if at_y < y0 else y0
             x1, y1 = at_x if at_x > x1 else x1, at_y if at_y > y1 else y1
@@ -173,7 +178,7 @@ def _trace(levels: GroundGrid, roots: np.ndarray, ground: GroundGrid) -> None:
 
 @kernel
 def classify(view: View, ground: GroundGrid, step_height: float, robot_height: float) -> int:
-    """Turn each SURFACE into FLOOR, OBSTACLE or DROP where it is one. Returns the number of drops."""
+    """Turn each SURFACE into FLOOR, OBSTACLE, SUNKEN or DROP where it is one. Returns the number of drops."""
     drops = 0
     for sample in range(len(view.kind)):
         if view.kind[sample] != v.SURFACE:
@@ -186,7 +191,7 @@ def classify(view: View, ground: GroundGrid, step_height: float, robot_height: f
         height = z - cell.z
         if height > robot_height:
             continue
-        doubt = cell.slack + f32(0.005) / view.planes[v.INVERSE, sample]
+        doubt = cell.slack + v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]
         if height > step_height + doubt:
             view.kind[sample] = v.OBSTACLE
         elif height < -max(DROP_M, step_height) - doubt:
@@ -194,4 +199,6 @@ def classify(view: View, ground: GroundGrid, step_height: float, robot_height: f
             drops += 1
         elif view.patches[v.NORMAL + 2, sample] > 0.7:
             view.kind[sample] = v.FLOOR
+        elif height < -v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]:
+            view.kind[sample] = v.SUNKEN
     return drops

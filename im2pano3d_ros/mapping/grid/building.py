@@ -5,12 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from im2pano3d_ros.compiled import f32
+from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.clearing import DRIFT, SweepContext
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid
-from im2pano3d_ros.mapping.grid import free_space, growth
+from im2pano3d_ros.mapping.grid import growth
 from im2pano3d_ros.mapping.grid.cells import ERASED, OBSTACLES, Corner, Layers
 from im2pano3d_ros.mapping.grid.map_file import SavedMap
 from im2pano3d_ros.mapping.grid.obstacles import Marking, Obstacles
@@ -61,7 +61,7 @@ class Building:
         has_drops: bool,
     ) -> None:
         """Add a classified view."""
-        map_from_world, robot_height = marking.map_from_world, marking.robot_height
+        map_from_world = marking.map_from_world
         # Plain numbers, since each small NumPy call costs as much as hundreds of samples.
         (a, b, c, d), (e, f, g, h) = map_from_world[:2].tolist()
         half_y, half_x = (cells * CELL_M / 2 for cells in ground.cells.shape)
@@ -71,23 +71,8 @@ class Building:
         low, high = (x - half_x, y - half_y), (x + half_x, y + half_y)
         self._prepare(low, high)
 
-        layers, size = self.layers, self.layers.resolution
-        x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
-        map_from_cell = np.array(
-            (size, 0, x, 0, size, y, 0, 0, context.floor_z, 0, 0, 1), np.float32
-        ).reshape(4, 3)
-        band = f32(min(0.1, robot_height / 2)), f32(robot_height)
-        survey = free_space.FreeSpaceScan(
-            context.world_from_map[:2].dot(map_from_cell),
-            context.optical_from_map.dot(map_from_world),
-            band,
-            has_drops,
-            bool(floor.seen),
-        )
-        self.obstacles.clear(view, context, robot_height, layers)
-        scratch = np.empty(len(view.kind), np.float32)
-        free_space.mark_free_space(view, ground, survey, layers, window(layers, low, high), scratch)
-        self.obstacles.mark(view, ground, marking, layers)
+        cells = window(self.layers, low, high)
+        record_view(view, ground, context, marking, floor, has_drops, self.layers, self.obstacles, cells)
 
     def move(self, motions: np.ndarray, jump_m: float) -> None:
         """Move the newest submaps, each by its own motion. Only the part of the grid that they cover is redrawn."""

@@ -26,7 +26,7 @@ from im2pano3d_ros.mapping.grid.cells import (
     record,
 )
 from im2pano3d_ros.mapping.local import voxels
-from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record
+from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record, find_record
 
 WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
 CAPACITY = 2**21
@@ -35,6 +35,8 @@ _INSIDE_M = f32(0.004)
 """A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
 _WIDEST_GAP_M = 0.35
 """A wider one may be a doorway."""
+_BODY_M = 0.3
+"""How far a person's body reaches out over their feet."""
 
 
 class Marking(NamedTuple):
@@ -44,6 +46,8 @@ class Marking(NamedTuple):
     robot_height: float
     odometer_m: float
     submap: int
+    footprint: tuple[float, float, float]
+    """The robot's x and y in the world frame, and its radius."""
 
 
 class Obstacles:
@@ -62,7 +66,7 @@ class Obstacles:
         block_size_m = f32(math.hypot(6 * layers.resolution, robot_height + 0.2))
         count = sweep(self.voxels, block_size_m, view, context, np.zeros(0, bool), self._removed)
         if count:
-            _unmark(self.voxels.records, self._removed[:count], view, context, layers)
+            _unmark(self.voxels, self._removed[:count], view, context, layers)
 
     def mark(self, view: View, ground: GroundGrid, marking: Marking, layers: Layers) -> None:
         """Add the view's OBSTACLE samples."""
@@ -168,6 +172,7 @@ def _store_point(
     sample: int,
     point: tuple[float, float, float],
     level: int,
+    keeps_lower: bool,
     marking: Marking,
     layers: Layers,
 ) -> None:
@@ -177,6 +182,8 @@ def _store_point(
     number = _claim(store, layers, x, y, z, level)
     if number >= 0:
         witness = store.records[index(number)]
+        if keeps_lower and witness.weight and witness.z < z and witness.seen_m == f32(marking.odometer_m):
+            return
         witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = x, y, z, nx, ny, nz
         witness.depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, index(sample)])
         witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, min(witness.weight + 1, 255), 0
@@ -194,7 +201,9 @@ def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layer
         row, column = locate(ground, x, y)
         height = z - ground.cells[index(max(row, 0)), index(column)].z
         level = min(max(int(height * per_metre), 0), SLICES - 1)
-        _store_point(store, view, sample, (x, y, z), level, marking, layers)
+        # The lowest slice keeps a low point, since a ray through that goes on to floor that is in range.
+        keeps_lower = level == 0 and 5 * height > marking.eye[2] - z + height and view.kind[sample + view.width] == v.OBSTACLE
+        _store_point(store, view, sample, (x, y, z), level, keeps_lower, marking, layers)
         half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
         if max(half_x, half_y) > half_cell:
             for neighbour in (sample + 1, sample + view.width):
@@ -207,6 +216,7 @@ def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layer
                         sample,
                         (x + along * dx, y + along * dy, z + along * dz),
                         level,
+                        keeps_lower,
                         marking,
                         layers,
                     )
@@ -222,14 +232,31 @@ def _erase_up_to_surface(witness: Any, behind_m: float, layers: Layers) -> None:
             record(layers, row, column, ERASED)
 
 
+@inline
+def _doubt_above(store: Voxels, witness: Any, layers: Layers) -> None:
+    """The lower part of something has gone, so the rest may have too, even if no ray can pass through it."""
+    row, column = cell_of(layers, witness.x, witness.y)
+    (rows, columns), cells = layers.whole.shape, round(_BODY_M / layers.resolution)
+    for near_row in range(max(row - cells, 0), min(row + cells + 1, rows)):
+        for near_column in range(max(column - cells, 0), min(column + cells + 1, columns)):
+            for level in range(witness.slice + 1 if witness.slice else 0, SLICES):
+                if layers.whole[near_row, near_column] & (1 << level):
+                    number = find_record(store, near_column + layers.column, near_row + layers.row, level)
+                    if number >= 0:
+                        store.records[number].doubt |= 1
+
+
 @kernel
 def _unmark(
-    records: np.ndarray, removed: np.ndarray, view: View, context: SweepContext, layers: Layers
+    store: Voxels, removed: np.ndarray, view: View, context: SweepContext, layers: Layers
 ) -> None:
     for number in removed:
-        witness = records[number]
+        witness = store.records[number]
         _remove(witness, layers)
         seen = v.sight(view, *v.transform(context.optical_from_map, witness.x, witness.y, witness.z))
+        is_seen_through = (1 - seen.per_depth * seen.depth) > 2 * v.noise_m(view, seen.depth) * seen.per_depth
+        if view.kind[seen.sample] >= v.EMPTY and is_seen_through:
+            _doubt_above(store, witness, layers)
         if view.kind[seen.sample] >= v.SURFACE and abs(witness.nz) < 0.5:
             _erase_up_to_surface(witness, -v.in_front_m(view, seen), layers)
 

@@ -1,0 +1,89 @@
+"""Free cells stop being free when something may have come too near the camera to give a reading."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.compiled import f32, index, inline, kernel
+from im2pano3d_ros.mapping.depth import view as v
+from im2pano3d_ros.mapping.depth.view import Projection, View
+from im2pano3d_ros.mapping.floor.segmentation import DROP_M, GroundGrid, locate
+from im2pano3d_ros.mapping.grid.cells import (
+    CROSSED,
+    DROP_SEEN,
+    ERASED,
+    FLOOR_SEEN,
+    OBSTACLES,
+    VOID,
+    Layers,
+    cell_of,
+    record,
+)
+
+from im2pano3d_ros.mapping.evidence.rays import FreeSpaceScan, Point, at_height, sample_height, depth_of_floor, is_blind, is_beside_view, center_of, foot_of, SURELY_READ_M
+
+
+@inline
+def _has_gone_dark(view: View, scan: FreeSpaceScan, foot: Point) -> float:
+    """If the lowest rays over a cell have stopped giving readings, the depth at which they met the floor; else 0.
+
+    Something may then have come inside the camera's minimum depth, just there.
+    """
+    step, unread, floor_depth = f32(3) * sample_height(view, foot), 0, f32(0)
+    for number in range(int(scan.robot_height / step) + 1):
+        height = f32(number) * step
+        seen = at_height(view, scan, foot, height)
+        if view.kind[index(seen.sample)] > v.MISSING:
+            break
+        if view.has_read[seen.sample] and seen.depth < view.near_m and not is_blind(view, scan, foot, height, seen):
+            floor_depth, unread = floor_depth or depth_of_floor(scan, foot, height, seen), unread + 1
+            if unread == 3:
+                return min(floor_depth, f32(SURELY_READ_M))
+    return f32(0)
+
+
+@inline
+def _explains_darkness(
+    view: View, scan: FreeSpaceScan, foot: Point, floor_depth: float, layers: Layers, row: int, column: int
+) -> bool:
+    """Whether the grid holds, in line with a cell, an obstacle that is too near to read, or a gap in the floor."""
+    to_optical, place = scan.optical_from_world, scan.world_from_cell
+    x, y, _ = v.rotate(to_optical.T, *foot)
+    per_cell = f32(1 / layers.resolution**2)
+    across, up = (place[0, 0] * x + place[1, 0] * y) * per_cell, (place[0, 1] * x + place[1, 1] * y) * per_cell
+    # Depth grows along the line as it does for a level ray.
+    depth = max(to_optical[2, 0] * x + to_optical[2, 1] * y, f32(0.1))
+    steps = int(2 * max(abs(across), abs(up))) + 1
+    for step in range(int(steps * max(floor_depth, view.near_m) / depth) + 2):
+        share = step / steps
+        at_row, at_column = round(row + (share - 1) * up), round(column + (share - 1) * across)
+        if 0 <= at_row < layers.whole.shape[0] and 0 <= at_column < layers.whole.shape[1]:
+            bits = layers.whole[at_row, at_column]
+            is_gap = bits & DROP_SEEN or bits & (VOID | FLOOR_SEEN) == VOID
+            if is_gap or (bits & OBSTACLES and share * depth < view.near_m + layers.resolution):
+                return True
+    return False
+
+
+@kernel
+def forget_too_near(
+    view: View, ground: GroundGrid, scan: FreeSpaceScan, layers: Layers, window: np.ndarray, eye: np.ndarray
+) -> None:
+    """Make unknown the free cells where something may be too near to read, such as a door that has just shut.
+
+    `window` is the first column and row to visit, and those past the last. `eye` is the camera's place in the map.
+    """
+    eye_row, eye_column = cell_of(layers, eye[0], eye[1])
+    cells = int(view.near_m * np.hypot(1, view.width / view.fx / 2) / layers.resolution) + 1
+    for row in range(max(window[1], eye_row - cells), min(window[3], eye_row + cells + 1)):
+        for column in range(max(window[0], eye_column - cells), min(window[2], eye_column + cells + 1)):
+            whole = layers.whole[index(row), index(column)]
+            (x, y), (base_x, base_y, radius) = center_of(scan, row, column), scan.footprint
+            if not whole & CROSSED or (x - base_x) ** 2 + (y - base_y) ** 2 < radius**2:
+                continue
+            foot = foot_of(ground, scan, row, column)
+            if is_beside_view(view, scan, foot) or min(foot[2], foot[2] + scan.optical_from_world[2, 2] * scan.robot_height) > view.near_m:
+                continue
+            floor_depth = _has_gone_dark(view, scan, foot)
+            if floor_depth and not _explains_darkness(view, scan, foot, floor_depth, layers, row, column):
+                record(layers, row, column, ERASED | (whole & (FLOOR_SEEN | DROP_SEEN | VOID)))
