@@ -139,7 +139,9 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
         return False
     if kind == v.MISSING or (is_obstacle and _borders_on_hole(view, seen)):
         if is_obstacle:
-            may_be_gone = record.doubt and seen.depth > view.near_m and _is_open_beneath(record, view, seen, context)
+            may_be_gone = (
+                record.doubt and seen.depth > view.near_m and _is_open_beneath(record, view, seen, context)
+            )
         else:
             may_be_gone = _should_be_read(record, view, seen, context)
         return may_be_gone and _runs_out_of_patience(record, context)

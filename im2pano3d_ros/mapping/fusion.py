@@ -154,7 +154,9 @@ class Fusion:
         self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
         footprint = float(base[0, 3]), float(base[1, 3]), float(settings.robot_radius)
-        marking = Marking(*transforms, float(settings.robot_height), context.odometer_m, self.building.newest, footprint)
+        marking = Marking(
+            *transforms, float(settings.robot_height), context.odometer_m, self.building.newest, footprint
+        )
         self.building.fuse(view, ground, context, marking, self.floor, drops > 0)
 
     def _restart_building(self) -> None:

@@ -9,16 +9,16 @@ import numpy as np
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import MAX_CAMERAS, Frame
 from im2pano3d_ros.geometry.poses import inverse, level_pose, wrap, yaw_of
+from im2pano3d_ros.mapping.depth.body import remove_body
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
 from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
-from im2pano3d_ros.mapping.depth.body import remove_body
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.search import first_guess
 from im2pano3d_ros.mapping.floor.tilt import Tilt
-from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.mapping.local.stillness import Stillness
 from im2pano3d_ros.mapping.snapshot import Mount
+from im2pano3d_ros.settings.mapping import MappingSettings
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +49,9 @@ class CameraState:
         if self.placings:
             height_m = self.base_from_optical[2, 3]
         else:
-            height_m = frame.pose[2, 3] - (floor.z if floor.seen else first_guess(frame, settings.base_height)[0])
+            height_m = frame.pose[2, 3] - (
+                floor.z if floor.seen else first_guess(frame, settings.base_height)[0]
+            )
         frame = self.tilt.remove_rest(frame, view, height_m, floor.seen)
         remove_body(view, base[:2, 3], floor.z, settings)
         return frame, view
@@ -130,7 +132,9 @@ def _warn_of_blind_heights(mounts: tuple[Mount, ...], robot_height: float) -> No
     lowest, highest = (
         [
             mount.position[2]
-            + side * mount.max_range * math.sin(min(max(side * mount.pitch + mount.vertical_fov / 2, 0), math.pi / 2))
+            + side
+            * mount.max_range
+            * math.sin(min(max(side * mount.pitch + mount.vertical_fov / 2, 0), math.pi / 2))
             for mount in mounts
         ]
         for side in (-1, 1)

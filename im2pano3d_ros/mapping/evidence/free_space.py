@@ -4,26 +4,32 @@ A cell is free when rays pass through it from low down, and nothing suggests tha
 looked up in the view, since walking along the rays would leave gaps between them.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import Projection, View
-from im2pano3d_ros.mapping.floor.segmentation import DROP_M, GroundGrid, locate
+from im2pano3d_ros.mapping.evidence.rays import (
+    SURELY_READ_M,
+    FreeSpaceScan,
+    Point,
+    at_height,
+    depth_of_floor,
+    foot_of,
+    is_beside_view,
+    is_blind,
+    sample_height,
+)
+from im2pano3d_ros.mapping.floor.segmentation import DROP_M, GroundGrid
 from im2pano3d_ros.mapping.grid.cells import (
     CROSSED,
     DROP_SEEN,
-    ERASED,
     FLOOR_SEEN,
     OBSTACLES,
     VOID,
     Layers,
     record,
 )
-
-from im2pano3d_ros.mapping.evidence.rays import FreeSpaceScan, Point, at_height, sample_height, depth_of_floor, is_blind, is_beside_view, center_of, foot_of, SURELY_READ_M
 
 _LOWEST_RAY_M = 0.1
 _OVERHANG_M = f32(1.2)
@@ -52,7 +58,9 @@ def _may_reach_over(view: View, seen: Projection, facing: float) -> bool:
 def _finds_no_floor(view: View, scan: FreeSpaceScan, foot: Point, height: float, seen: Projection) -> bool:
     """Whether a ray has passed through the place where it should have met the floor."""
     kind = view.kind[index(seen.sample)]
-    return kind >= v.SUNKEN or (kind == v.EMPTY and depth_of_floor(scan, foot, height, seen) * seen.per_depth < 1)
+    return kind >= v.SUNKEN or (
+        kind == v.EMPTY and depth_of_floor(scan, foot, height, seen) * seen.per_depth < 1
+    )
 
 
 @inline
@@ -73,7 +81,9 @@ def _trace_rays(view: View, scan: FreeSpaceScan, foot: Point, floor: int) -> int
             if not crossed:
                 if not was_in_view and _may_reach_over(view, seen, f32(1)):
                     return _BLOCKED
-                if not is_vouched or (floor == _FLOOR_UNSEEN and _finds_no_floor(view, scan, foot, height, seen)):
+                if not is_vouched or (
+                    floor == _FLOOR_UNSEEN and _finds_no_floor(view, scan, foot, height, seen)
+                ):
                     return _OPEN_ABOVE
             crossed += 1
         elif kind == v.IGNORED:
@@ -152,7 +162,12 @@ def _is_void(view: View, seen: Projection) -> bool:
 def _mark_cell(view: View, scan: FreeSpaceScan, foot: Point, layers: Layers, row: int, column: int) -> None:
     whole, seen = layers.whole[index(row), index(column)], at_height(view, scan, foot, f32(0))
     floor, found = _look_at_floor(view, scan, foot, seen)
-    if not found and scan.has_drops and floor != _FLOOR_PRESENT and _is_drop(view, scan, foot, layers, row, column):
+    if (
+        not found
+        and scan.has_drops
+        and floor != _FLOOR_PRESENT
+        and _is_drop(view, scan, foot, layers, row, column)
+    ):
         found = DROP_SEEN
     elif not whole & OBSTACLES:
         is_void = floor == _FLOOR_ABSENT and not whole & (FLOOR_SEEN | VOID) and _is_void(view, seen)
@@ -178,5 +193,3 @@ def mark_free_space(
             foot = foot_of(ground, scan, row, column)
             if not is_beside_view(view, scan, foot):
                 _mark_cell(view, scan, foot, layers, row, column)
-
-

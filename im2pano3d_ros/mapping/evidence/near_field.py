@@ -1,13 +1,23 @@
 """Free cells stop being free when something may have come too near the camera to give a reading."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth import view as v
-from im2pano3d_ros.mapping.depth.view import Projection, View
-from im2pano3d_ros.mapping.floor.segmentation import DROP_M, GroundGrid, locate
+from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.evidence.rays import (
+    SURELY_READ_M,
+    FreeSpaceScan,
+    Point,
+    at_height,
+    center_of,
+    depth_of_floor,
+    foot_of,
+    is_beside_view,
+    is_blind,
+    sample_height,
+)
+from im2pano3d_ros.mapping.floor.segmentation import GroundGrid
 from im2pano3d_ros.mapping.grid.cells import (
     CROSSED,
     DROP_SEEN,
@@ -19,8 +29,6 @@ from im2pano3d_ros.mapping.grid.cells import (
     cell_of,
     record,
 )
-
-from im2pano3d_ros.mapping.evidence.rays import FreeSpaceScan, Point, at_height, sample_height, depth_of_floor, is_blind, is_beside_view, center_of, foot_of, SURELY_READ_M
 
 
 @inline
@@ -35,7 +43,11 @@ def _has_gone_dark(view: View, scan: FreeSpaceScan, foot: Point) -> float:
         seen = at_height(view, scan, foot, height)
         if view.kind[index(seen.sample)] > v.MISSING:
             break
-        if view.has_read[seen.sample] and seen.depth < view.near_m and not is_blind(view, scan, foot, height, seen):
+        if (
+            view.has_read[seen.sample]
+            and seen.depth < view.near_m
+            and not is_blind(view, scan, foot, height, seen)
+        ):
             floor_depth, unread = floor_depth or depth_of_floor(scan, foot, height, seen), unread + 1
             if unread == 3:
                 return min(floor_depth, f32(SURELY_READ_M))
@@ -50,7 +62,10 @@ def _explains_darkness(
     to_optical, place = scan.optical_from_world, scan.world_from_cell
     x, y, _ = v.rotate(to_optical.T, *foot)
     per_cell = f32(1 / layers.resolution**2)
-    across, up = (place[0, 0] * x + place[1, 0] * y) * per_cell, (place[0, 1] * x + place[1, 1] * y) * per_cell
+    across, up = (
+        (place[0, 0] * x + place[1, 0] * y) * per_cell,
+        (place[0, 1] * x + place[1, 1] * y) * per_cell,
+    )
     # Depth grows along the line as it does for a level ray.
     depth = max(to_optical[2, 0] * x + to_optical[2, 1] * y, f32(0.1))
     steps = int(2 * max(abs(across), abs(up))) + 1
@@ -82,7 +97,10 @@ def forget_too_near(
             if not whole & CROSSED or (x - base_x) ** 2 + (y - base_y) ** 2 < radius**2:
                 continue
             foot = foot_of(ground, scan, row, column)
-            if is_beside_view(view, scan, foot) or min(foot[2], foot[2] + scan.optical_from_world[2, 2] * scan.robot_height) > view.near_m:
+            if (
+                is_beside_view(view, scan, foot)
+                or min(foot[2], foot[2] + scan.optical_from_world[2, 2] * scan.robot_height) > view.near_m
+            ):
                 continue
             floor_depth = _has_gone_dark(view, scan, foot)
             if floor_depth and not _explains_darkness(view, scan, foot, floor_depth, layers, row, column):

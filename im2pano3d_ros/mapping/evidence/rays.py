@@ -4,20 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.compiled import f32, index, inline, kernel
+from im2pano3d_ros.compiled import f32, index, inline
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import Projection, View
-from im2pano3d_ros.mapping.floor.segmentation import DROP_M, GroundGrid, locate
-from im2pano3d_ros.mapping.grid.cells import (
-    CROSSED,
-    DROP_SEEN,
-    ERASED,
-    FLOOR_SEEN,
-    OBSTACLES,
-    VOID,
-    Layers,
-    record,
-)
+from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, locate
 
 Point = tuple[float, float, float]
 """In the optical frame. A cell's `foot` is the point on the floor at its centre."""
@@ -102,5 +92,3 @@ def foot_of(ground: GroundGrid, scan: FreeSpaceScan, row: int, column: int) -> P
     if ground_row < 0:
         return f32(0), f32(0), f32(-1e3)
     return v.transform(scan.optical_from_world, x, y, ground.cells[index(ground_row), index(ground_column)].z)
-
-

@@ -28,7 +28,9 @@ def record_view(
     """`window` holds the first column and row of `layers` that the view may reach, and those past the last."""
     size = layers.resolution
     x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
-    map_from_cell = np.array((size, 0, x, 0, size, y, 0, 0, context.floor_z, 0, 0, 1), np.float32).reshape(4, 3)
+    map_from_cell = np.array((size, 0, x, 0, size, y, 0, 0, context.floor_z, 0, 0, 1), np.float32).reshape(
+        4, 3
+    )
     scan = FreeSpaceScan(
         context.world_from_map[:2].dot(map_from_cell),
         context.optical_from_map.dot(marking.map_from_world),

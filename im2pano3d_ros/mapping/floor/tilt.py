@@ -133,7 +133,9 @@ def _floor_normal(
             walls_against += abs(normal[2]) < sine / 3
     enough = _LEAST_SHARE * len(view.kind) / _STEP
     if sine > _HARMLESS_RAD and walls_for + walls_against > enough:
-        is_floor = walls_for > walls_against and underfoot + lower + (0 if is_height_known else higher) > enough
+        is_floor = (
+            walls_for > walls_against and underfoot + lower + (0 if is_height_known else higher) > enough
+        )
     else:
         is_floor = underfoot > max(enough, lower)
     return up if is_floor else (f32(0), f32(0), f32(0))

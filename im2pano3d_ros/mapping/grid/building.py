@@ -5,9 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.clearing import DRIFT, SweepContext
 from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid
 from im2pano3d_ros.mapping.grid import growth

@@ -202,7 +202,11 @@ def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layer
         height = z - ground.cells[index(max(row, 0)), index(column)].z
         level = min(max(int(height * per_metre), 0), SLICES - 1)
         # The lowest slice keeps a low point, since a ray through that goes on to floor that is in range.
-        keeps_lower = level == 0 and 5 * height > marking.eye[2] - z + height and view.kind[sample + view.width] == v.OBSTACLE
+        keeps_lower = (
+            level == 0
+            and 5 * height > marking.eye[2] - z + height
+            and view.kind[sample + view.width] == v.OBSTACLE
+        )
         _store_point(store, view, sample, (x, y, z), level, keeps_lower, marking, layers)
         half_x, half_y, _ = v.vector(view, v.HALF_SIZE, sample)
         if max(half_x, half_y) > half_cell:
@@ -247,9 +251,7 @@ def _doubt_above(store: Voxels, witness: Any, layers: Layers) -> None:
 
 
 @kernel
-def _unmark(
-    store: Voxels, removed: np.ndarray, view: View, context: SweepContext, layers: Layers
-) -> None:
+def _unmark(store: Voxels, removed: np.ndarray, view: View, context: SweepContext, layers: Layers) -> None:
     for number in removed:
         witness = store.records[number]
         _remove(witness, layers)
