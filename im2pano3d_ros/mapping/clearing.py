@@ -113,6 +113,16 @@ def _borders_on_hole(view: View, seen: Projection) -> bool:
 
 
 @inline
+def _was_floor(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+    """Whether an obstacle lies in the floor that a sample shows, so that the floor's height was misjudged then.
+
+    From further off, more counts as floor, so the sample must be no further unless it is level with the robot.
+    """
+    is_as_close = coded_depth(seen.depth) <= record.depth_dm or record.z < context.floor_z + _OFF_PLANE_M
+    return is_as_close and abs(v.in_front_m(view, seen)) < _OFF_PLANE_M and record.nz > 0.7
+
+
+@inline
 def _is_seen_through(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
     if v.clearance_m(view, seen) <= _OFF_PLANE_M:
         return False
@@ -155,6 +165,8 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
         return in_front > 0 and _is_seen_through(record, view, seen, context)
 
     record.doubt = 0
+    if is_obstacle and kind == v.FLOOR and _was_floor(record, view, seen, context):
+        return True
     nx, ny, nz = v.rotate(context.world_from_map, record.nx, record.ny, record.nz)
     mx, my, mz = v.vector(view, v.NORMAL, seen.sample)
     if nx * mx + ny * my + nz * mz < f32(0.7):

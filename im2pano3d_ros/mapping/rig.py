@@ -15,6 +15,7 @@ from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.search import first_guess
+from im2pano3d_ros.mapping.floor.segmentation import REACH_M
 from im2pano3d_ros.mapping.floor.tilt import Tilt
 from im2pano3d_ros.mapping.local.stillness import Stillness
 from im2pano3d_ros.mapping.snapshot import Mount
@@ -108,7 +109,7 @@ class Rig:
         # By one camera's second frame, the others have sent their first.
         if camera.placings > 1 and not self._has_checked_coverage:
             self._has_checked_coverage = True
-            _warn_of_blind_heights(self.mounts(settings.max_range), settings.robot_height)
+            _warn_of_blind_heights(self.mounts(settings.max_range), settings)
 
     def levelled(self, frame: Frame) -> Frame:
         """The frame, with what is known of the error in its camera's mount taken out of its pose."""
@@ -127,29 +128,24 @@ class Rig:
         )
 
 
-def _warn_of_blind_heights(mounts: tuple[Mount, ...], robot_height: float) -> None:
+def _warn_of_blind_heights(mounts: tuple[Mount, ...], settings: MappingSettings) -> None:
     """Say so if no camera sees, at any distance, the top of the robot's height or the floor."""
-    lowest, highest = (
-        [
-            mount.position[2]
-            + side
-            * mount.max_range
-            * math.sin(min(max(side * mount.pitch + mount.vertical_fov / 2, 0), math.pi / 2))
-            for mount in mounts
-        ]
-        for side in (-1, 1)
-    )
-    if max(highest) < robot_height:
+    range_m, highest, lowest = min(settings.max_range, REACH_M), -math.inf, math.inf
+    for mount in mounts:
+        up, down = (min(max(mount.vertical_fov / 2 + side * mount.pitch, 0), math.pi / 2) for side in (1, -1))
+        highest = max(highest, mount.position[2] + range_m * math.sin(up))
+        lowest = min(lowest, mount.position[2] - range_m * math.sin(down))
+    if highest < settings.robot_height:
         _log.warning(
             "No camera sees above a height of %.2f m, and robot_height is %.2f m, so the space under a table top "
             "or a shelf between those heights is mapped as free. Tilt a camera up, or add one.",
-            max(highest),
-            robot_height,
+            highest,
+            settings.robot_height,
         )
-    if min(lowest) > 0:
+    if lowest > 0:
         _log.warning(
             "No camera sees below a height of %.2f m, so drops and lower obstacles are missed. Tilt a camera down.",
-            min(lowest),
+            lowest,
         )
 
 

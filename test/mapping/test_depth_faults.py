@@ -7,7 +7,7 @@ import pytest
 from mapping_rooms import PERSON, Robot, boxes, off_the_walls, room, within
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, cell_centers
 from im2pano3d_ros.sim.camera import DepthCamera
 
 NO_READING = [0.0, np.nan, -np.inf, -1.0, 65.535]
@@ -16,11 +16,14 @@ OPEN_FLOOR = boxes(((-30, -30, -0.1), (30, 30, 0)), label=Label.FLOOR)
 
 @pytest.mark.parametrize("max_range", [6.0, math.inf])
 @pytest.mark.parametrize("value", NO_READING)
-def test_frames_with_no_valid_pixel_change_nothing(value, max_range):
+def test_frames_with_no_valid_pixel_free_nothing_and_forget_only_what_is_too_near_to_read(value, max_range):
     robot = Robot(room(PERSON), max_range=max_range).look()
     cells, range_m = robot.grid.cells, robot.canvas.range_m
     robot.look(times=30, depth=np.full((96, 128), value, np.float32))
-    assert np.array_equal(robot.grid.cells, cells) and np.array_equal(robot.canvas.range_m, range_m)
+    changed = robot.grid.cells != cells
+    assert (cells[changed] == FREE).all() and (robot.grid.cells[changed] == UNKNOWN).all()
+    assert cell_centers(robot.grid)[changed][:, 0].max() < 0.8
+    assert np.array_equal(robot.canvas.range_m, range_m)
 
 
 def test_a_first_frame_with_no_valid_pixel_observes_only_where_the_robot_stands():

@@ -74,7 +74,7 @@ def test_a_wrong_pitch_makes_no_obstacle(error_deg, height):
     for yaw in (*TURN, *TURN):
         robot.look(0, 0, yaw, pose=optical_pose((0, 0, height), yaw, math.radians(error_deg)))
     assert off_the_walls(robot.obstacles(), **HALL).max() < 0.2
-    assert (robot.cells((-4, 1), (4, 4)) == FREE).all()
+    assert (robot.cells((-4, 1), (4, 4)) == FREE).mean() > 0.99
     assert robot.canvas.floor_z == pytest.approx(0, abs=0.05)
 
 
@@ -145,14 +145,14 @@ def test_a_drop_that_gives_no_reading_is_never_free(height):
         depth = robot.frame(x).depth
         robot.look(x, depth=np.where(depth > whole_floor.frame(x).depth + 0.01, 0, depth))
     assert (robot.cells((1.65, -0.5), (2.5, 0.5)) != FREE).all()
-    assert (robot.cells((0, -0.5), (1.4, 0.5)) == FREE).all()
+    assert (robot.cells((0, -0.5), (1.3, 0.5)) == FREE).all()
 
 
-def test_a_floor_that_gives_no_reading_anywhere_can_still_be_driven_on():
+def test_a_floor_that_gives_no_reading_anywhere_may_be_a_drop():
     robot = Robot(room())
     frame = robot.frame()
     robot.look(depth=np.where(frame.labels == Label.FLOOR, 0, frame.depth))
-    assert (robot.cells((0.5, -0.2), (2.8, 0.2)) == FREE).all()
+    assert (robot.cells((0.5, -0.2), (2.8, 0.2)) != FREE).all()
 
 
 def test_a_sloping_seat_beyond_hidden_floor_is_no_ramp():

@@ -66,7 +66,11 @@ def _differentiate(
         fits = back_fits | ahead_fits
         slopes[i] = ((back + ahead) * _HALF if straight & fits else one_sided) if here[i] > 0 else _ZERO
         hanging = has_back & has_ahead & (back * ahead > 0)
-        doubts[i] += u8(3) if hanging & (not fits) else u8(not back_fits) + u8(not ahead_fits)
+        # Beside the edge of something nearer, it must carry on the surface behind, and not just be close to it.
+        far_gap = abs(back) if back > 0 else abs(ahead)
+        far_goes_on, near_fits = (back_goes_on, ahead_fits) if back > 0 else (ahead_goes_on, back_fits)
+        is_smeared = (not near_fits) & (not far_goes_on) & (far_gap > tolerance)
+        doubts[i] += u8(3) if hanging & ((not fits) | is_smeared) else u8(not back_fits) + u8(not ahead_fits)
 
 
 @inline

@@ -35,7 +35,7 @@ class SensorRange:
 def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
     """Reduce a checked frame to samples in the world frame, and note in `reach` how far its camera sees."""
     stride = stride_for(frame.depth.shape, frame.intrinsics)
-    depth, nearest = subsample(frame.depth, stride)
+    depth, nearest, counts = subsample(frame.depth, stride)
     (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
     cx, cy = ((center + 0.5) / stride - 0.5 + PAD for center in (cx, cy))
     # Rows that are a multiple of 4 KiB apart would all compete for the same few cache lines.
@@ -44,7 +44,7 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
         reach.has_read = np.zeros(length, bool)
     view = View(
         np.zeros(length, np.uint8),
-        np.zeros((5, length), np.float32),
+        np.zeros((6, length), np.float32),
         np.empty((9, length), np.float32),
         depth.shape[1],
         depth.shape[0],
@@ -61,8 +61,9 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
     reach.range_m = max(reach.range_m, math.sqrt(furthest), known_m)
     reach.limited |= nothing > 0
     fit_planes(view, np.zeros((2, length), np.float32), np.zeros(length, np.uint8))
-    if beyond and reach.depth_m > settings.near_m:
+    if beyond:
         _mark_empty(view, depth, max_range, sees_beyond, min(reach.depth_m, max_range), reach.range_m)
+    _measure_fill(view.planes[v.FILL], counts.ravel())
     measure_bulge(view.planes, nearest.ravel(), view.width)
     place(view, frame.pose.astype(np.float32))
     return view
@@ -96,7 +97,8 @@ def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, flo
             x, y = _ray(view, row, i + PAD)
             kind[i] = v.SURFACE if z > 0 else v.MISSING
             has_read[i] |= depths[i] > 0
-            inverse[i] = _ONE / z if z > 0 else zero
+            # Also beyond the range, for now, since a flying pixel may hang in front of that.
+            inverse[i] = _ONE / depths[i] if depths[i] > 0 else zero
             squared = z * z * (_ONE + x * x + y * y)
             deepest, furthest = z if z > deepest else deepest, squared if squared > furthest else furthest
             beyond += depths[i] > max_range
@@ -108,18 +110,30 @@ def _invert(view: View, depth: np.ndarray, max_range: float) -> tuple[float, flo
 def _mark_empty(
     view: View, depth: np.ndarray, max_range: float, trust_far: bool, reach_depth: float, reach_range: float
 ) -> None:
+    """Turn the samples beyond `max_range` into EMPTY ones, at the depth up to which they show free space."""
     for row in range(PAD, view.height - PAD):
         for column in range(PAD, view.width - PAD):
+            if depth[row, column] <= max_range:
+                continue
+            at, free_m = row * view.width + column, max_range if trust_far else 0.0
             if depth[row, column] > 0.99 * NOTHING_M:
                 x, y = _ray(view, row, column)
                 free_m = min(reach_depth, reach_range / np.sqrt(1 + x * x + y * y))
-            elif trust_far and depth[row, column] > max_range:
-                free_m = max_range
-            else:
-                continue
-            view.kind[row * view.width + column] = v.EMPTY
             # A surface just inside the limit is sometimes read as beyond it.
-            view.planes[v.INVERSE, row * view.width + column] = 1 / (free_m - 0.5 * v.noise_m(view, free_m))
+            free_m -= 0.5 * v.noise_m(view, free_m)
+            view.kind[at] = v.EMPTY if free_m > 0 else v.MISSING
+            view.planes[v.INVERSE, at] = 1 / free_m if free_m > 0 else 0
+            view.planes[v.PER_COLUMN, at] = view.planes[v.PER_ROW, at] = 0
+
+
+@kernel
+def _measure_fill(fill: np.ndarray, counts: np.ndarray) -> None:
+    total = samples = f32(0)
+    for at in range(len(counts)):
+        total, samples = total + counts[at], samples + f32(counts[at] > 0)
+    scale = samples / max(total, _ONE)
+    for at in range(len(counts)):
+        fill[at] = counts[at] * scale
 
 
 @inline

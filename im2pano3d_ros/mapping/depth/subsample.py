@@ -24,12 +24,12 @@ def stride_for(shape: tuple[int, ...], intrinsics: np.ndarray) -> int:
     return min(max(sharp, math.ceil(math.sqrt(height * width / MAX_SAMPLES))), height, width)
 
 
-def subsample(depth: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    """Padded images of each block's depth (0 for none), and of the inverse of its nearest pixel."""
-    typical, nearest = np.zeros((2, *(side // stride + 2 * PAD for side in depth.shape)), np.float32)
+def subsample(depth: np.ndarray, stride: int) -> np.ndarray:
+    """Three padded images of blocks: the depth (0 for none), the nearest pixel's inverse, and the readings' count."""
+    images = np.zeros((3, *(side // stride + 2 * PAD for side in depth.shape)), np.float32)
     columns, scratch = np.empty((4, depth.shape[1]), np.float32), np.empty(2 * stride, np.float32)
-    _subsample(depth, stride, columns, scratch, typical, nearest)
-    return typical, nearest
+    _subsample(depth, stride, columns, scratch, *images)
+    return images
 
 
 @inline
@@ -94,6 +94,7 @@ def _subsample(
     scratch: np.ndarray,
     typical: np.ndarray,
     nearest: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
     enough = f32(0.4 * stride * stride)
     for row in range(len(typical) - 2 * PAD):
@@ -104,6 +105,7 @@ def _subsample(
             nearest_row[column] = f32(1) / low
             if count < enough:
                 continue
+            counts[row + PAD, column + PAD] = count
             if high - low <= low * min(f32(0.05) + f32(0.015) * low, f32(0.15)):
                 typical_row[column] = total / count
             else:

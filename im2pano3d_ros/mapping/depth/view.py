@@ -10,15 +10,16 @@ PAD = 4
 """Samples of kind IGNORED round the image, so that filters need no bounds checks."""
 
 # The kinds of sample. FLYING lies on no plane, MISSING has no reading, and EMPTY has nothing in range.
-# From SURFACE on, something was measured. SUNKEN is below the floor, but by too little to be a DROP.
-IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, SUNKEN, DROP = range(9)
+# From SURFACE on, something was measured. SPECKLE would be an OBSTACLE, but is only scattered pixels in a hole.
+# SUNKEN is below the floor, but by too little to be a DROP.
+IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, SPECKLE, SUNKEN, DROP = range(10)
 
 SIGMAS = f32(2.5)
 """A difference of this many standard deviations is more than noise."""
 
 # The rows of `View.planes`. Inverse depth is linear across the image of a plane, and a stereo
 # camera's noise in it is the same at every distance.
-INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE = range(5)
+INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE, FILL = range(6)
 
 # The first of each three rows of `View.patches`.
 POINT, NORMAL, HALF_SIZE = 0, 3, 6
@@ -30,7 +31,8 @@ class View(NamedTuple):
     kind: np.ndarray
     """(N,) uint8."""
     planes: np.ndarray
-    """(5, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance."""
+    """(6, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance; and how
+    many of its pixels have a reading, as a share of the mean for the image's samples."""
     patches: np.ndarray
     """(9, N) in the world frame: the point, its normal, and half the sides of a box round its footprint."""
     width: int

@@ -93,8 +93,8 @@ def _trace_rays(view: View, scan: FreeSpaceScan, foot: Point, floor: int) -> int
                 break
         elif kind == v.MISSING:
             is_vouched = is_vouched and (crossed > 0 or is_blind(view, scan, foot, height, seen))
-        elif kind in (v.OBSTACLE, v.FLYING):
-            if (kind == v.OBSTACLE and not crossed) or 0 < depth_share - 1 < _OVERHANG_M * seen.per_depth:
+        elif kind in (v.OBSTACLE, v.SPECKLE, v.FLYING):
+            if (kind != v.FLYING and not crossed) or 0 < depth_share - 1 < _OVERHANG_M * seen.per_depth:
                 return _BLOCKED
             hidden += kind == v.OBSTACLE
         elif not crossed and depth_share > 1.1:
@@ -143,7 +143,7 @@ def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projectio
         if ends if seen.depth * view.planes[v.INVERSE, index(seen.sample)] > 1 else begins:
             return _FLOOR_ABSENT, 0
         return _FLOOR_PRESENT, FLOOR_SEEN if not ends and abs(v.in_front_m(view, seen)) < DROP_M else 0
-    if kind in (v.SURFACE, v.OBSTACLE, v.FLYING) or is_blind(view, scan, foot, f32(0), seen):
+    if kind in (v.SURFACE, v.OBSTACLE, v.SPECKLE, v.FLYING) or is_blind(view, scan, foot, f32(0), seen):
         return _FLOOR_ABSENT if scan.is_floor_doubtful and kind < v.SURFACE else _FLOOR_UNSEEN, 0
     return _FLOOR_ABSENT, 0
 

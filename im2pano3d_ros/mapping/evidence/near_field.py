@@ -21,13 +21,12 @@ from im2pano3d_ros.mapping.floor.segmentation import GroundGrid
 from im2pano3d_ros.mapping.grid.cells import (
     CROSSED,
     DROP_SEEN,
-    ERASED,
     FLOOR_SEEN,
     OBSTACLES,
     VOID,
     Layers,
     cell_of,
-    record,
+    unfree,
 )
 
 
@@ -104,4 +103,4 @@ def forget_too_near(
                 continue
             floor_depth = _has_gone_dark(view, scan, foot)
             if floor_depth and not _explains_darkness(view, scan, foot, floor_depth, layers, row, column):
-                record(layers, row, column, ERASED | (whole & (FLOOR_SEEN | DROP_SEEN | VOID)))
+                unfree(layers, row, column)

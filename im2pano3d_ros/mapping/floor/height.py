@@ -93,11 +93,15 @@ class Floor:
         return is_revised
 
     def _refine(self, ground: GroundGrid, position: np.ndarray, moved_m: float) -> None:
-        """Move only as far as the nearest floor in view demands, since the floor in between is out of sight."""
+        """Move only as far as the nearest floor in view demands, since the floor in between is out of sight.
+
+        A glimpse of floor counts for little, since depth is at its worst in corners and between furniture.
+        """
         first = ground.cells.take(np.flatnonzero(ground.cells["steps"] == 1)).tolist()
         x, y, z, slope_x, slope_y, *_ = (sorted(field)[len(first) // 2] for field in zip(*first, strict=True))
         (at_x, at_y, _), (old_x, old_y) = position.tolist(), self._slope
         dx, dy, share = x - at_x, y - at_y, min(moved_m / _SLOPE_M, 1.0)
         under = z, z - slope_x * dx - slope_y * dy, z - old_x * dx - old_y * dy
-        self.z += (min(max(self.z, min(under)), max(under)) - self.z) * (0.5 if self.seen else 1.0)
+        weight = min(floor_area(ground) / STAIR_M2, 1.0) ** 2 / 2 if self.seen else 1.0
+        self.z += (min(max(self.z, min(under)), max(under)) - self.z) * weight
         self._slope = old_x + (slope_x - old_x) * share, old_y + (slope_y - old_y) * share

@@ -30,6 +30,7 @@ _STEEPEST = 0.14
 _MOST_FALL_M, _MOST_RISE_M = 0.3, 0.12
 """Across a stretch where the floor is out of sight. Any more, and a sofa's sloping seat would pass for a ramp."""
 _LAYER_M = 0.05
+_FULL = f32(0.9)
 
 
 class GroundGrid(NamedTuple):
@@ -176,9 +177,21 @@ def _trace(levels: GroundGrid, roots: np.ndarray, ground: GroundGrid) -> None:
                     _extend(levels, row, column, inwards if i or j else root, root, ground)
 
 
+@inline
+def _is_speckle(view: View, sample: int) -> bool:
+    """Whether no two of a sample and its four neighbours have as many readings as is usual in the image.
+
+    A time-of-flight camera scatters such readings where a surface beyond its range wraps round to a near depth.
+    """
+    full = 0
+    for offset in (0, -1, 1, -view.width, view.width):
+        full += view.planes[v.FILL, index(sample + offset)] > _FULL
+    return full < 2
+
+
 @kernel
 def classify(view: View, ground: GroundGrid, step_height: float, robot_height: float) -> int:
-    """Turn each SURFACE into FLOOR, OBSTACLE, SUNKEN or DROP where it is one. Returns the number of drops."""
+    """Turn each SURFACE into FLOOR, OBSTACLE, SPECKLE, SUNKEN or DROP where it is one. Returns the number of drops."""
     drops = 0
     for sample in range(len(view.kind)):
         if view.kind[sample] != v.SURFACE:
@@ -193,7 +206,7 @@ def classify(view: View, ground: GroundGrid, step_height: float, robot_height: f
             continue
         doubt = cell.slack + v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]
         if height > step_height + doubt:
-            view.kind[sample] = v.OBSTACLE
+            view.kind[sample] = v.SPECKLE if _is_speckle(view, sample) else v.OBSTACLE
         elif height < -max(DROP_M, step_height) - doubt:
             view.kind[sample] = v.DROP
             drops += 1

@@ -24,6 +24,7 @@ _MOST_RAD = math.radians(20)
 _HARMLESS_RAD = math.radians(1.5)
 """Depth cameras warp a floor by nearly this much, and the floor is followed across such a slope anyway."""
 _AVERAGED_FRAMES, _REPORTED_FRAMES = 100, 8
+_STRIDE_M = 0.05
 _STEP = 11
 """Every so many samples are used."""
 _LEAST_SHARE = 0.02
@@ -38,6 +39,9 @@ class Tilt:
         self._rotation: np.ndarray | None = None
         self._frames = self._steady_frames = 0
         self._is_reported = False
+        self._position: list[float] | None = None
+        self._direction = [0.0, 0.0, 0.0]
+        """In which the camera has lately moved."""
 
     def remove_constant(self, frame: Frame) -> Frame:
         """The frame, with the error of the mount taken out of its pose."""
@@ -45,12 +49,13 @@ class Tilt:
 
     def remove_rest(self, frame: Frame, view: View, height_m: float, is_height_known: bool) -> Frame:
         """Level a frame from `remove_constant`, and its view, if that shows floor about `height_m` below the camera."""
+        self._note_motion(frame.pose[:3, 3].tolist())
         x, y, z = _floor_normal(view, frame.pose[:, 3].astype(np.float32), f32(height_m), is_height_known)
         if not z:
             return frame
         sine = math.hypot(x, y)
         is_tilted = sine > _HARMLESS_RAD
-        if is_tilted and frame.base_pose is not None and _is_on_slope(frame.base_pose, (x, y, z)):
+        if is_tilted and self._is_on_slope(frame, (x, y, z)):
             return frame
         error = np.array((y, -x, 0)).dot(frame.pose[:3, :3]) * (math.asin(sine) / sine if sine else 1)
         self._average(self._applied + error, frame.camera)
@@ -58,6 +63,19 @@ class Tilt:
             frame = replace(frame, pose=frame.pose @ _matrix(error))
             place(view, frame.pose.astype(np.float32))
         return frame
+
+    def _note_motion(self, position: list[float]) -> None:
+        last = self._position = self._position or position
+        if (moved_m := math.dist(position, last)) > _STRIDE_M:
+            self._position = position
+            self._direction = [(now - then) / moved_m for now, then in zip(position, last, strict=True)]
+
+    def _is_on_slope(self, frame: Frame, normal: tuple[float, float, float]) -> bool:
+        """Whether odometry agrees that the floor slopes: the camera climbs along it, or the base leans with it."""
+        climb, base = abs(self._direction[2]), frame.base_pose
+        if climb > _HARMLESS_RAD and abs(np.dot(self._direction, normal)) < climb:
+            return True
+        return base is not None and math.dist(base[:3, 2].tolist(), normal) < _HARMLESS_RAD
 
     def _average(self, error: np.ndarray, camera: str) -> None:
         self._frames += 1
@@ -77,10 +95,6 @@ class Tilt:
                 "says, and its roll is off by %.1f. That is now corrected. Check the camera's mount in TF.",
                 *(camera, abs(pitch), "up" if pitch > 0 else "down", abs(roll)),
             )
-
-
-def _is_on_slope(base_pose: np.ndarray, floor_normal: tuple[float, float, float]) -> bool:
-    return math.dist(base_pose[:3, 2].tolist(), floor_normal) < _HARMLESS_RAD
 
 
 def _matrix(rotation: np.ndarray) -> np.ndarray:

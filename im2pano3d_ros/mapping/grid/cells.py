@@ -56,6 +56,13 @@ def record(layers: Layers, row: int, column: int, bits: int) -> None:
 
 
 @inline
+def unfree(layers: Layers, row: int, column: int) -> None:
+    """Make a free cell unknown until rays cross it again. What is known of its floor stays."""
+    if layers.whole[row, column] & CROSSED:
+        record(layers, row, column, ERASED | (layers.whole[row, column] & (FLOOR_SEEN | DROP_SEEN | VOID)))
+
+
+@inline
 def cell_of(layers: Layers, x: float, y: float) -> tuple[int, int]:
     """The (row, column) of a point in the map frame, with a row of -1 outside the layers."""
     row = i64(np.floor(y / layers.resolution)) - layers.row

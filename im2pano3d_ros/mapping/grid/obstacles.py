@@ -24,6 +24,7 @@ from im2pano3d_ros.mapping.grid.cells import (
     Layers,
     cell_of,
     record,
+    unfree,
 )
 from im2pano3d_ros.mapping.local import voxels
 from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record, find_record
@@ -195,9 +196,14 @@ def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layer
     per_metre, half_cell = f32(SLICES / marking.robot_height), f32(layers.resolution / 2)
     # From the bottom of the image up, so that each slice keeps its highest point: the easiest to see past.
     for sample in range(len(view.kind) - 1, -1, -1):
-        if view.kind[index(sample)] != v.OBSTACLE:
+        if view.kind[index(sample)] not in (v.OBSTACLE, v.SPECKLE):
             continue
         x, y, z = v.vector(view, v.POINT, sample)
+        if view.kind[index(sample)] == v.SPECKLE:
+            row, column = cell_of(layers, *v.transform(marking.map_from_world, x, y, z)[:2])
+            if row >= 0:
+                unfree(layers, row, column)
+            continue
         row, column = locate(ground, x, y)
         height = z - ground.cells[index(max(row, 0)), index(column)].z
         level = min(max(int(height * per_metre), 0), SLICES - 1)
