@@ -113,6 +113,10 @@
     # Height of the robot, in metres. Things above it are not obstacles. Allowed: 0.1 to 3.
     robot_height: 1.0
 
+    # Height of the base frame above the floor, in metres. If negative, the base is taken to be on the floor
+    # until the robot turns or drives, and its cameras show otherwise. Allowed: -1 to 2.
+    base_height: -1.0
+
     # ==== Mapping ====
 
     # Depth beyond this is not trusted, in metres. Allowed: 0.5 or more. (live)
@@ -261,6 +265,10 @@
 
     # Height of the robot, in metres. Things above it are not obstacles. Allowed: 0.1 to 3.
     robot_height: 1.0
+
+    # Height of the base frame above the floor, in metres. If negative, the base is taken to be on the floor
+    # until the robot turns or drives, and its cameras show otherwise. Allowed: -1 to 2.
+    base_height: -1.0
 
     # ==== Simulated robot ====
 

@@ -131,7 +131,8 @@ def _floor_normal(
     """The floor's normal in the world frame, or zeros if the view shows none that can be taken as level."""
     up = _commonest_upward_normal(view)
     parallel, sine = f32(math.cos(_MOST_RAD / 4)), np.sqrt(up[0] ** 2 + up[1] ** 2)
-    underfoot = lower = higher = walls_for = walls_against = 0
+    tolerance_m = DROP_M / 2 if is_height_known else DROP_M
+    underfoot = lower = low_enough = walls_for = walls_against = 0
     for sample in range(0, len(view.kind), _STEP):
         if view.kind[sample] != v.SURFACE:
             continue
@@ -139,17 +140,16 @@ def _floor_normal(
         lean = _dot(normal, up)
         if lean > parallel:
             below_m = _dot((eye[0] - x, eye[1] - y, eye[2] - z), up) - height_m
-            underfoot += abs(below_m) <= DROP_M
-            lower, higher = lower + (below_m > DROP_M), higher + (below_m < -DROP_M)
+            underfoot += abs(below_m) <= tolerance_m
+            lower += below_m > tolerance_m
+            low_enough += below_m > -DROP_M or not is_height_known
         elif abs(lean - normal[2]) > sine / 2:
             # Such a wall faces along the slope, so it is upright only with the correction, or only without.
             walls_for += abs(lean) < sine / 3
             walls_against += abs(normal[2]) < sine / 3
     enough = _LEAST_SHARE * len(view.kind) / _STEP
     if sine > _HARMLESS_RAD and walls_for + walls_against > enough:
-        is_floor = (
-            walls_for > walls_against and underfoot + lower + (0 if is_height_known else higher) > enough
-        )
+        is_floor = walls_for > walls_against and low_enough > enough
     else:
         is_floor = underfoot > max(enough, lower)
     return up if is_floor else (f32(0), f32(0), f32(0))
