@@ -41,11 +41,8 @@ install(DIRECTORY ${PROJECT_NAME}/
   PATTERN "*/__pycache__/*" EXCLUDE
 )
 
-# numba caches its code beside the installed modules. If this fails, the node compiles at its first start.
 option(IM2PANO3D_COMPILE "Compile the per-pixel loops while installing" ON)
 if(IM2PANO3D_COMPILE)
-  install(CODE "execute_process(
-    COMMAND python3 -c \"from im2pano3d_ros.cli import main; main(['compile'])\"
-    WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}\"
-  )")
+  configure_file(tools/compile.cmake.in compile.cmake @ONLY)
+  install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/compile.cmake)
 endif()
