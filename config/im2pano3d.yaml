@@ -147,9 +147,9 @@
     # Side of an occupancy cell, in metres. Allowed: 0.025 to 0.2.
     grid_resolution: 0.05
 
-    # Longest side of the building's grid, in metres. Past it, the part furthest from the robot is dropped.
-    # Allowed: 50 to 400.
-    max_map_size: 200.0
+    # Longest side of the grid that is handed out, in metres. What lies further from the robot is still
+    # kept. Allowed: 50 to 2000.
+    max_map_size: 1000.0
 
     # ==== Planning ====
 

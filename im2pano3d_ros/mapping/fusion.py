@@ -5,24 +5,27 @@ import logging
 import numpy as np
 
 from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.mapping.archive import Archive
 from im2pano3d_ros.mapping.clearing import SweepContext, ticks_in
 from im2pano3d_ros.mapping.depth import sampling
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
 from im2pano3d_ros.mapping.depth.view import View
-from im2pano3d_ros.mapping.drift.corrections import Corrections
-from im2pano3d_ros.mapping.drift.kidnap import FRAMES_TO_CONFIRM, KidnapDetector
-from im2pano3d_ros.mapping.drift.recognition import MapMatcher
+from im2pano3d_ros.mapping.drift.continuity import FRAMES_TO_CONFIRM, Continuity
+from im2pano3d_ros.mapping.drift.placement import Placement
+from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.floor.height import Floor
-from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, classify, find_levels
+from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid, classify, find_levels
 from im2pano3d_ros.mapping.grid.building import Building
 from im2pano3d_ros.mapping.grid.obstacles import Marking
+from im2pano3d_ros.mapping.grid.tiles import Box
 from im2pano3d_ros.mapping.local.local_map import LocalMap
 from im2pano3d_ros.mapping.rig import CameraState, Rig
 from im2pano3d_ros.mapping.track import Track
 from im2pano3d_ros.settings.mapping import MappingSettings
 
 _log = logging.getLogger(__name__)
-_IDENTITY = np.eye(4)
+_RECOGNISE_EVERY = 10
+"""Frames that are fused in full, of which the first few in each submap are also held against a loaded map."""
 
 
 class Fusion:
@@ -30,19 +33,11 @@ class Fusion:
         self.epoch = epoch
         self.version = 0
         """The number of frames so far."""
-        self.rig, self.track, self.floor, self.corrections = Rig(), Track(), Floor(), Corrections()
+        self.rig, self.track, self.floor = Rig(), Track(), Floor()
         self.local, self.building = LocalMap(), Building(settings)
-        self.waiting: MapMatcher | None = None
-        """A loaded map that depth has yet to agree with."""
-        self._adopted: MapMatcher | None = None
+        self.placement, self.archive = Placement(self.building, self.track), Archive(settings.grid_resolution)
         self._settings = settings
-        self._kidnap = KidnapDetector()
-        self._suspected_m = 0.0
-
-    @property
-    def output_from_world(self) -> np.ndarray:
-        known = self.corrections.map_from_world
-        return _IDENTITY if known is None else known
+        self._continuity = Continuity()
 
     def check(self, frame: Frame) -> None:
         """Raise FrameError for a frame that is sound in itself, but not after those before it."""
@@ -52,25 +47,24 @@ class Fusion:
     def fuse(self, frame: Frame, settings: MappingSettings) -> bool:
         """Returns whether the local map may now look different."""
         is_same_settings, self._settings = settings is self._settings, settings
-        self.version += 1
+        self.version, grid = self.version + 1, self.building.grid
         base = self.rig.base_of(frame, self.track.base)
         self._localise(frame, base)
         camera = self.rig.hear(frame)
         frame, view = camera.observe(frame, base, self.floor, settings)
 
         last, track = camera.keyframe, self.track
-        if (
-            last
-            and self.building._written
-            and not (self.waiting or self._kidnap.mismatches)
-            and last.strip_repeat(frame, view)
-        ):
+        if last and self.building.is_open and last.strip_repeat(frame, view):
             self.local.add(frame, view, track.clock_s, track.odometer_m)
         else:
             self._fuse_in_full(frame, view, base, camera)
         reach_m = min(settings.max_range, camera.reach.depth_m)
         self.local.depth_history.note(frame, reach_m, track.clock_s, track.odometer_m)
-        return camera.stillness.has_changed(frame, view, track.clock_s) or not is_same_settings
+        is_same_grid = self.building.grid == grid
+        self.epoch += not is_same_grid
+        return camera.stillness.has_changed(frame, view, track.clock_s) or not (
+            is_same_settings and is_same_grid
+        )
 
     def _fuse_in_full(self, frame: Frame, view: View, base: np.ndarray, camera: CameraState) -> None:
         last = camera.keyframe
@@ -80,54 +74,52 @@ class Fusion:
         context = SweepContext.in_world(
             frame.pose, self.floor.z, camera.reach.depth_m, self.track.odometer_m, ticks
         )
-        self._check_against_local_map(frame, view, context)
+        self._place(frame, view, context, base)
         self._update_local_map(frame, view, context)
         self._update_building(frame, view, context, ground, base)
         camera.keyframe = Keyframe(frame, view, context.optical_from_map)
 
     def _localise(self, frame: Frame, base: np.ndarray) -> None:
         """Bring the maps into line with the frame's pose and correction."""
-        track, corrections, last_base = self.track, self.corrections, self.track.base
-        track.advance(frame, base)
-        if frame.map_from_world is None:
+        corrections, last_base, new = self.placement.corrections, self.track.base, frame.map_from_world
+        self.track.advance(frame, base)
+        if new is None:
             return
-        if last_base is not None and corrections.is_odometry_reset(frame.map_from_world, base, last_base):
+        old = self.placement.output_from_world
+        if last_base is not None and corrections.absorb_odometry_reset(new, base, last_base):
             _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
+            self.floor.shift((np.linalg.inv(new) @ old)[2, 3])
             self.local.clear()
-            self.floor.shift((np.linalg.inv(frame.map_from_world) @ self.output_from_world)[2, 3])
-            self.building.close()
-            corrections.map_from_world = frame.map_from_world
-            corrections.break_path(track.odometer_m, lost=False)
-        else:
-            corrections.follow(frame.map_from_world, base, track.odometer_m, self.building)
+            self._continuity = Continuity()
+        elif corrections.follow(new, self._under(base)):
+            self.local.clear()
+
+    def _under(self, base: np.ndarray) -> np.ndarray:
+        """(x, y, z, 1) of the floor under the base, in the world frame."""
+        return np.array((base[0, 3], base[1, 3], self.floor.z, 1.0))
 
     def _find_floor(self, frame: Frame, view: View) -> GroundGrid:
         revisions, levels = self.floor.revisions, find_levels(view, frame.pose[:, 3])
         ground = self.floor.follow(frame, view, levels, self.track.odometer_m, self._settings.base_height)
-        if self.floor.revisions != revisions and self.building.submaps:
-            _log.info("The floor was found at z = %.2f m, so the grid starts again.", self.floor.z)
-            self._restart_building()
+        if self.floor.revisions != revisions:
+            under = self.placement.output_from_world @ self._under(frame.pose)
+            self.placement.revise_floor(under[2], self._settings)
         return ground
 
-    def _check_against_local_map(self, frame: Frame, view: View, context: SweepContext) -> None:
-        suspected = self._kidnap.mismatches > 0
-        is_kidnapped = self._kidnap.update(self.local.voxels, view, context, frame.camera, self.track.clock_s)
-        if self._kidnap.mismatches and not suspected:
-            self.building.close()
-            self._suspected_m = self.track.mark_break()
-        if not is_kidnapped:
-            return
-        self.local.clear()
-        if localised := self.corrections.map_from_world is not None:
-            self.corrections.break_path(self._suspected_m, lost=True)
-        else:
-            self._restart_building()
-        _log.warning(
-            "The local map was reset, because depth contradicted it for %d frames: odometry has jumped or "
-            "the robot was moved.%s",
-            FRAMES_TO_CONFIRM,
-            "" if localised else " With no map frame to say where to, the grid starts again too.",
-        )
+    def _place(self, frame: Frame, view: View, context: SweepContext, base: np.ndarray) -> None:
+        """Open the submap that the frame belongs in, and drop what the local map holds of another place."""
+        change, is_lasting = self._continuity.update(view, context.optical_from_map, frame.camera)
+        if is_lasting:
+            _log.warning(
+                "The local map was reset, because depth contradicted it for %d frames: odometry has jumped, the "
+                "robot was moved, or something large has come or gone. The grid is kept.",
+                FRAMES_TO_CONFIRM,
+            )
+        if (wrong_since_s := self.placement.notice(change)) is not None:
+            self.local.withdraw(wrong_since_s)
+        position = self.placement.output_from_world[:3].dot(self._under(base))
+        if self.placement.visit(position, self.version) or is_lasting:
+            self.local.clear()
 
     def _update_local_map(self, frame: Frame, view: View, context: SweepContext) -> None:
         track, settings = self.track, self._settings
@@ -138,28 +130,35 @@ class Fusion:
     def _update_building(
         self, frame: Frame, view: View, context: SweepContext, ground: GroundGrid, base: np.ndarray
     ) -> None:
-        settings, map_from_world = self._settings, self.output_from_world
+        settings, building = self._settings, self.building
         drops = classify(view, ground, settings.step_height, settings.robot_height)
-        position = map_from_world[:3].dot((base[0, 3], base[1, 3], self.floor.z, 1.0))
+        box = self._cells_in_view(ground, base)
+        window = building.writable(box, self.track.odometer_m)
+        map_from_world = window.window_from_map.dot(self.placement.output_from_world)
+        position = map_from_world[:3].dot(self._under(base))
         context = context.in_map(map_from_world, position[2])
-        if (
-            self.waiting
-            and frame.map_from_world is not None
-            and self.waiting.agrees(view, context, map_from_world)
-        ):
-            _log.info("Depth agrees with the map in %s, which now counts as measured.", self.waiting.path)
-            self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
-            self.building.underlay(self.waiting.saved, self.track.odometer_m)
-            self.waiting, self._adopted = None, self.waiting
-        self.building.visit(position, settings.robot_radius, self.track.odometer_m, self.version)
         transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
         footprint = float(base[0, 3]), float(base[1, 3]), float(settings.robot_radius)
         marking = Marking(
-            *transforms, float(settings.robot_height), context.odometer_m, self.building.newest, footprint
+            *transforms, float(settings.robot_height), context.odometer_m, building.newest, footprint
         )
-        self.building.fuse(view, ground, context, marking, self.floor, drops > 0)
+        layers, obstacles, cells = window.layers, window.obstacles, np.subtract(box, window.box[:2] * 2)
+        obstacles.stand(position, settings.robot_radius, layers)
+        record_view(view, ground, context, marking, self.floor, drops > 0, layers, obstacles, cells)
 
-    def _restart_building(self) -> None:
-        self.building = Building(self._settings)
-        self.waiting, self._adopted = self.waiting or self._adopted, None
-        self.epoch += 1
+        is_due = building.frames_in_submap < 4 or building.frames_in_submap % _RECOGNISE_EVERY == 0
+        if self.archive.waiting and frame.map_from_world is not None and is_due:
+            seen = window.layers.whole[box.slices(window.box)].copy()
+            self.archive.recognise(building, seen, box, self.track.odometer_m)
+
+    def _cells_in_view(self, ground: GroundGrid, base: np.ndarray) -> Box:
+        """A box round a view's ground and the robot, in the output frame."""
+        # Plain numbers, since each small NumPy call costs as much as hundreds of samples.
+        (a, b, c, d), (e, f, g, h) = self.placement.output_from_world[:2].tolist()
+        (rows, columns), z, resolution = ground.cells.shape, self.floor.z, self.building.resolution
+        x0, y0 = float(ground.x), float(ground.y)
+        corners = [(x, y) for x in (x0, x0 + columns * CELL_M) for y in (y0, y0 + rows * CELL_M)]
+        xs = [a * x + b * y + c * z + d for x, y in [*corners, base[:2, 3].tolist()]]
+        ys = [e * x + f * y + g * z + h for x, y in [*corners, base[:2, 3].tolist()]]
+        robot = Box.round((xs[-1], ys[-1]), self._settings.robot_radius, resolution)
+        return Box.between(min(xs), min(ys), max(xs), max(ys), resolution).joined(robot)

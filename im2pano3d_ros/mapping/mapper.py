@@ -1,6 +1,8 @@
 """The maps behind a lock: frames in, snapshots out."""
 
 import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
@@ -10,18 +12,18 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.geometry.poses import yaw_of
+from im2pano3d_ros.mapping.archive import places_of
 from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
-from im2pano3d_ros.mapping.drift.recognition import MapMatcher
 from im2pano3d_ros.mapping.floor.search import first_guess
 from im2pano3d_ros.mapping.fusion import Fusion
-from im2pano3d_ros.mapping.grid import overlay, tiles
-from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
-from im2pano3d_ros.mapping.grid.map_file import read_map, write_map
+from im2pano3d_ros.mapping.grid import overlay
+from im2pano3d_ros.mapping.grid.map_file import SavedGrid, read_map, write_map
+from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE
 from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.local_map import FrozenLocalMap
 from im2pano3d_ros.mapping.local.surfels import relabel
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.mapping.validation import checked
+from im2pano3d_ros.mapping.validation import checked, read_only
 from im2pano3d_ros.settings.mapping import MappingSettings
 
 
@@ -33,7 +35,7 @@ class Mapper:
 
     def __init__(self, settings: MappingSettings) -> None:
         self.settings = settings
-        self._lock = Lock()
+        self._lock, self._saving = Lock(), Lock()
         self._fusion = Fusion(settings, epoch=0)
         self._snapshot: Snapshot | None = None
         self._local: FrozenLocalMap | None = None
@@ -86,47 +88,67 @@ class Mapper:
             self._fusion = Fusion(self.settings, self._fusion.epoch + 1)
             self._local = self._snapshot = None
 
-    def save(self, path: Path) -> None:
-        with self._lock:
-            waiting = self._fusion.waiting
-            if self._fusion.track.base is None:
-                if waiting is None:
+    def save(self, path: Path, extras: Callable[[Snapshot], Mapping[str, np.ndarray]] = lambda _: {}) -> None:
+        """`extras` gives arrays to keep with a storey, from a snapshot with that storey's number and anchors."""
+        with self._saving:
+            with self._lock:
+                archive, building, base = self._fusion.archive, self._fusion.building, self._fusion.track.base
+                if base is None and not archive.waiting:
                     raise InputError("there is no map to save yet: no frame has been fused")
-                saved = waiting.saved
-            elif waiting and waiting.path == path.resolve():
-                raise InputError(
-                    f"{path} was loaded and is not yet recognised, so saving over it would lose it: "
-                    "localise the robot, save to another file, or reset first"
-                )
-            else:
-                saved = self._fusion.building.saved()
-        write_map(path, saved, self.settings)
+                if base is None:
+                    if archive.is_loaded_from(path):
+                        return
+                    saved, storeys = list(archive.waiting), []
+                else:
+                    saved, snapshot, nodes = archive.carried_over, self._freeze(base), building.nodes
+                    building.close()
+                    storeys = [
+                        (building.placed(nodes["grid"] == grid), self._as_on_storey(snapshot, grid))
+                        for grid in sorted(set(nodes["grid"].tolist()) - {SET_ASIDE})
+                    ]
+                archive.check_overwrite(path)
+            # Closed submaps only gain removals, which these tables know nothing of, so fusion may go on.
+            for placed, storey in storeys:
+                if blocks := placed.flattened():
+                    saved.append(
+                        SavedGrid(
+                            blocks, places_of(nodes, storey.storey), extras(storey) or storey.saved_arrays
+                        )
+                    )
+            checksum = write_map(path, saved, self.settings)
+            if base is not None:
+                archive.held.add(checksum)
 
     def load(self, path: Path) -> None:
-        loaded = MapMatcher(read_map(path, self.settings), self.settings.grid_resolution, path.resolve())
+        grids, checksum = read_map(path, self.settings)
         with self._lock:
-            self._fusion.waiting = loaded
+            self._fusion.archive.load(grids, checksum)
+
+    def _as_on_storey(self, snapshot: Snapshot, grid: int) -> Snapshot:
+        anchors, extras = self._fusion.building.anchors_of(grid), self._fusion.archive.extras.get(grid, {})
+        return replace(snapshot, storey=grid, anchors=anchors, saved_arrays=extras)
 
     def _freeze(self, base: np.ndarray) -> Snapshot:
-        fusion = self._fusion
-        layers, base = fusion.building.layers, fusion.output_from_world @ base
+        fusion, building = self._fusion, self._fusion.building
+        output_from_world = fusion.placement.output_from_world
         if self._local is None:
-            self._local = fusion.local.freeze(
-                fusion.output_from_world, fusion.track.viewpoint(), fusion.floor.z
-            )
-        rows, columns = layers.whole.shape
-        extent = tiles.Box(layers.column, layers.row, layers.column + columns, layers.row + rows)
-        parts = tiles.split(layers.whole.copy(), extent, tiles.side(layers.resolution))
+            self._local = fusion.local.freeze(output_from_world, fusion.track.viewpoint(), fusion.floor.z)
+        correction = fusion.placement.corrections.map_from_world
+        floor_z = output_from_world[2] @ (base[0, 3], base[1, 3], fusion.floor.z, 1)
+        base = output_from_world @ base
         return Snapshot(
             stamp=fusion.track.stamp,
-            base_position=base[:2, 3],
+            version=fusion.version,
+            epoch=fusion.epoch,
+            storey=building.grid,
+            floor_z=float(floor_z),
+            base_position=read_only(base[:2, 3], float),
             base_yaw=yaw_of(base),
             mounts=fusion.rig.mounts(self.settings.max_range),
-            version=fusion.version,
             local=self._local,
-            building=FrozenBuilding(parts, extent, layers.resolution, self._slam_obstacles),
-            map_from_world=fusion.corrections.map_from_world,
-            anchors=fusion.building.anchors,
-            epoch=fusion.epoch,
-            floor_z=float(fusion.output_from_world[2, 3] + fusion.floor.z),
+            building=building.freeze(self._slam_obstacles),
+            map_from_world=None if correction is None else read_only(correction, float),
+            anchors=building.anchors,
+            trail=read_only(fusion.placement.trail.points, float),
+            saved_arrays=fusion.archive.extras.get(building.grid, {}),
         )

@@ -8,17 +8,22 @@ import numpy as np
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.poses import separation
+from im2pano3d_ros.mapping.grid.building import Building
 
 MAX_JUMP_M = 30.0
 _LONGEST_STEP_M = 3.0
 _JITTER_M = 0.02
 """A parked robot's pose wanders by less, and must not wind the odometer on."""
 _RECENT_FRAMES, _RECENT_S, _RECENT_M = 31, 2.0, 0.5
+_TRAIL_STEP_M, _TRAIL_POINTS = 0.1, 4000
 
 
 class Track:
     def __init__(self) -> None:
         self.base: np.ndarray | None = None
+        self.last_base: np.ndarray | None = None
+        """At the frame before the newest, which was `step_s` earlier."""
+        self.step_s = 0.0
         self.stamp = 0.0
         """Of the newest frame."""
         self.clock_s = 0.0
@@ -57,16 +62,11 @@ class Track:
         step_s = frame.stamp - self.stamp
         if not -1.0 < step_s < 0:
             self.clock_s, self.stamp = self.clock_s + min(max(step_s, 0.0), 60.0), frame.stamp
-        self.base = base
+        self.base, self.last_base, self.step_s = base, self.base, abs(step_s)
         self._centers.append((self.clock_s, frame.pose[:3, 3]))
         moved_m = min(sum(separation(base, self._counted)), _LONGEST_STEP_M)
         if moved_m >= _JITTER_M:
             self.odometer_m, self._counted = self.odometer_m + moved_m, base
-
-    def mark_break(self) -> float:
-        """Wind the odometer on a little, so that its readings tell what came before from what comes after."""
-        self.odometer_m += _JITTER_M
-        return self.odometer_m
 
     def viewpoint(self) -> np.ndarray:
         """The median of recent camera centres.
@@ -79,3 +79,31 @@ class Track:
         )
         centers = centers[np.logical_and.accumulate(recent)]
         return centers[np.argmin(np.linalg.norm(centers - np.median(centers, axis=0), axis=1).round(6))]
+
+
+class Trail:
+    """Where the base has been, in the output frame. It moves with the submaps."""
+
+    def __init__(self, building: Building) -> None:
+        self._building, self._placements = building, 0
+        self._noted = np.zeros((0, 3))
+        """Each (x, y) as it was, and the version at which it was noted."""
+        self._points = np.zeros((0, 2))
+
+    @property
+    def points(self) -> np.ndarray:
+        """(N, 2) those in the present grid, oldest first."""
+        if self._placements != self._building.placements:
+            anchors, self._placements = self._building.anchors, self._building.placements
+            noted = self._noted[anchors.is_mapped(self._noted[:, 2])]
+            self._points = anchors.relocate(noted[:, :2], noted[:, 2])
+        return self._points
+
+    def extend(self, position: np.ndarray, version: int) -> None:
+        """Note an (x, y), and points on the way to it unless that was too long to have been straight."""
+        gap_m = math.dist(self.points[-1], position) if len(self.points) else math.inf
+        if gap_m >= _TRAIL_STEP_M:
+            steps = round(gap_m / _TRAIL_STEP_M) if gap_m < 10 * _TRAIL_STEP_M else 1
+            new = position[None] if steps == 1 else np.linspace(self._points[-1], position, steps + 1)[1:]
+            self._points = np.concatenate([self._points, new])[-_TRAIL_POINTS:]
+            self._noted = np.concatenate([self._noted, np.insert(new, 2, version, axis=1)])[-_TRAIL_POINTS:]

@@ -11,7 +11,9 @@ from im2pano3d_ros.frame import Frame
 
 MAX_IMAGE_SIDE = 4096
 MAX_DISTANCE_M = 10_000.0
-"""From the origin of a frame. Further out, float32 no longer resolves a millimetre."""
+"""From the world frame's origin. Further out, float32 no longer resolves a millimetre."""
+MAX_MAP_DISTANCE_M = 1e8
+"""From the map frame's origin, which may be that of a UTM zone."""
 
 
 def checked(frame: Frame) -> Frame:
@@ -109,13 +111,11 @@ def _intrinsics(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     return matrix
 
 
-def checked_rigid(name: str, value: Any) -> np.ndarray:
+def checked_rigid(name: str, value: Any, limit_m: float = MAX_DISTANCE_M) -> np.ndarray:
     matrix = _matrix(name, value, 4)
     (a, b, c, x), (d, e, f, y), (g, h, i, z), last_row = matrix.tolist()
-    if (distance := math.hypot(x, y, z)) > MAX_DISTANCE_M:
-        raise FrameError(
-            name, f"{name} is {distance:.3g} m from the origin, and the limit is {MAX_DISTANCE_M:g} m"
-        )
+    if (distance := math.hypot(x, y, z)) > limit_m:
+        raise FrameError(name, f"{name} is {distance:.3g} m from the origin, and the limit is {limit_m:g} m")
     rows = (a, b, c), (d, e, f), (g, h, i)
     determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
     # Rows of unit length span a volume of 1 only if they are at right angles and right-handed.
@@ -126,7 +126,7 @@ def checked_rigid(name: str, value: Any) -> np.ndarray:
 
 
 def _correction(value: Any) -> np.ndarray:
-    matrix = checked_rigid("map_from_world", value)
+    matrix = checked_rigid("map_from_world", value, MAX_MAP_DISTANCE_M)
     if matrix[2, 2] < 0.9:
         raise FrameError("map_from_world", "map_from_world tips z over, but z must be up in both frames")
     return matrix

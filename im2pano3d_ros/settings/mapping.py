@@ -54,9 +54,9 @@ class MappingSettings(RobotSettings):
     )
     grid_resolution: float = setting(0.05, "Side of an occupancy cell, in metres.", limits=(0.025, 0.2))
     max_map_size: float = setting(
-        200.0,
-        "Longest side of the building's grid, in metres. Past it, the part furthest from the robot is dropped.",
-        limits=(50, 400),
+        1000.0,
+        "Longest side of the grid that is handed out, in metres. What lies further from the robot is still kept.",
+        limits=(50, 2000),
     )
 
     @property

@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from mapping_rooms import PERSON, Robot, boxes, off_the_walls, room, within
+from mapping_rooms import PERSON, Robot, off_the_walls, room, within
 
 from im2pano3d_ros import InputError
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of
 from im2pano3d_ros.geometry.poses import level_pose
-from im2pano3d_ros.mapping.grid import building, obstacles
+from im2pano3d_ros.mapping.grid import building
 from im2pano3d_ros.sim.camera import DepthCamera
 
 CORRIDOR = room(low=(-2.0, -1.0), high=(130.0, 1.0))
@@ -110,7 +110,8 @@ def test_a_malformed_slam_map_is_refused(origin, resolution):
 
 
 def test_the_grid_covers_the_whole_run_and_grows_in_large_steps(monkeypatch):
-    monkeypatch.setattr(building, "MOVABLE_SUBMAPS", 5)
+    monkeypatch.setattr(building, "MOVABLE", 5)
+    monkeypatch.setattr(building, "_MERGED_AT_ONCE", 7)
     robot = Robot(CORRIDOR, DepthCamera(64, 48))
     shapes = {robot.look(x).grid.cells.shape for x in np.arange(0, 60, 1.0)}
     assert len(shapes) <= 6
@@ -120,18 +121,12 @@ def test_the_grid_covers_the_whole_run_and_grows_in_large_steps(monkeypatch):
     assert (robot.cells((2, 3.95), (60, 4.1)) == OCCUPIED).any(axis=1).all()
 
 
-def test_past_the_limit_the_far_end_is_dropped():
+def test_past_the_limit_the_far_end_is_left_out_but_kept():
     robot = Robot(CORRIDOR, DepthCamera(64, 48), max_map_size=50)
     for x in np.arange(0, 120, 2.0):
         robot.look(x)
     assert max(robot.grid.cells.shape) * 0.05 <= 50
     assert robot.cell(10, 0) == UNKNOWN and robot.cell(100, 0) == robot.cell(122, 0) == FREE
-
-
-def test_past_the_limit_on_obstacles_no_wall_is_left_as_free_space(monkeypatch):
-    monkeypatch.setattr(obstacles, "CAPACITY", 2**13)
-    robot = Robot(CORRIDOR + boxes(((6, -1, 0), (6.3, 0, 1))), DepthCamera(64, 48))
-    for x in np.arange(0, 70, 2.0):
-        robot.look(x, 0.5)
-    assert (robot.cells((0, -1), (8, 1)) == UNKNOWN).all()
-    assert robot.cell(70, 0) == FREE and robot.cell(70, 1.02) == OCCUPIED
+    for x in np.arange(118, 20, -4.0):
+        robot.look(x, depth=np.zeros((48, 64), np.float32))
+    assert robot.cell(10, 0.5) == FREE and robot.cell(10, 1.02) == OCCUPIED

@@ -104,14 +104,15 @@ def test_odometry_that_resets_under_a_localiser_keeps_the_grid(caplog):
 
 
 @pytest.mark.parametrize("to", [(0.6, 0, 0), (-0.6, 0, 0), (1, 0.8, 0.7), (-1, -0.5, 3.0)])
-def test_a_robot_that_is_carried_off_starts_again(to, caplog):
+def test_a_robot_that_is_carried_off_starts_a_new_grid_once_it_has_looked_round(to, caplog):
     robot = Robot(room()).turn().look()
     robot.world_from_true = np.linalg.inv(level_pose([*to[:2], 0], to[2]))
     robot.look(*to, times=6)
     assert "depth contradicted it" in caplog.text
+    assert robot.canvas.observed.mean() < 0.25
+    robot.turn(*to[:2])
     true_from_world = np.linalg.inv(robot.world_from_true)
     assert off_the_walls(robot.obstacles() @ true_from_world[:2, :2].T + true_from_world[:2, 3]).max() < 0.08
-    assert robot.canvas.observed.mean() < 0.25
 
 
 def test_a_localiser_puts_a_carried_robot_back_and_the_old_grid_stays():
@@ -130,7 +131,9 @@ def test_people_and_one_wrong_pose_do_not_reset_the_map(caplog):
     for scene in room(PERSON), room(((0.4, -0.6, 0), (0.7, 0.6, 1.8))), room():
         robot.scene = scene
         robot.look(times=8)
+    assert not caplog.text
     robot.look(pose=optical_pose((1, 0, 0.6), 0.3)).look(times=8)
+    assert off_the_walls(robot.obstacles()).max() < 0.08 and robot.canvas.observed.mean() > 0.5
     for yaw in TURN:
         robot.look(1, 1, yaw)
-    assert not caplog.text and robot.mapper.snapshot().epoch == 0
+    assert "set aside" in caplog.text and robot.mapper.snapshot().epoch == 0

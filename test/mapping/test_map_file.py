@@ -63,7 +63,7 @@ def test_what_has_left_since_the_save_is_cleared(tmp_path):
     robot.mapper.save(tmp_path / "map")
     robot = Robot(room())
     robot.mapper.load(tmp_path / "map")
-    robot.look(map_from_world=np.eye(4))
+    robot.look(map_from_world=np.eye(4), times=2)
     assert robot.cell(*BEHIND) == robot.cell(1.52, 0) == FREE
 
 
@@ -82,10 +82,11 @@ def test_a_save_that_fails_midway_leaves_the_last_good_file(saved, monkeypatch):
     def fail(_):
         raise OSError(28, "No space left on device")
 
-    content = saved.read_bytes()
+    content, robot = saved.read_bytes(), rebooted(saved, room(PERSON))
+    robot.look(map_from_world=np.linalg.inv(robot.world_from_true))
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(InputError, match=r"home\.map: No space"):
-        Robot(room(PERSON)).look().mapper.save(saved)
+        robot.mapper.save(saved)
     assert saved.read_bytes() == content and list(saved.parent.iterdir()) == [saved]
 
 

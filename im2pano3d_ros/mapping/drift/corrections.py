@@ -1,39 +1,71 @@
-"""What a change in `map_from_world` means for the building's grid.
+"""Follow `map_from_world`, and move the submaps when it changes.
 
-A localiser says only where the robot is now. Odometry went wrong somewhere on the way, so a jump is
-spread back along the path: the newest submap follows it, and those from before the drift stay.
+Changes in quick succession are judged as one, from the table of nodes as it was before the first. So a localiser
+that converges in steps has the effect of one that jumps, and one that comes back leaves the map as it was.
 """
+
+import logging
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from im2pano3d_ros.geometry.poses import separation
+from im2pano3d_ros.mapping.drift import storeys
+from im2pano3d_ros.mapping.drift.breaks import Breaks
+from im2pano3d_ros.mapping.drift.continuity import Change
+from im2pano3d_ros.mapping.drift.jumps import (
+    NEGLIGIBLE_M,
+    SMALL_M,
+    WORST_DRIFT,
+    Jump,
+    bent,
+    closes_loop,
+    find_break,
+    grid_before,
+)
+from im2pano3d_ros.mapping.drift.matching import RECENT_M
 from im2pano3d_ros.mapping.grid.building import Building
-from im2pano3d_ros.mapping.grid.submaps import spread
+from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, moved, regrouped
+from im2pano3d_ros.mapping.track import Track
 
-_WORST_DRIFT = 0.05
-_NEGLIGIBLE_M = 0.025
-_LEVER_M = 3.0
-"""An error in yaw is weighed by how far it moves a wall this far away."""
-_UNNOTICED_M = 15.0
-"""A localiser that corrects all the time may still have missed the drift of this much travel."""
-_CARRIED_M = 30.0
-"""How far a robot that was carried off may go before its localiser notices."""
+_log = logging.getLogger(__name__)
+_AS_ONE_M, _AS_ONE_S = 2.0, 5.0
+"""Changes within this much travel and time of the first are judged as one."""
+_MOST_CHECKPOINTS = 8
+
+
+@dataclass
+class _Checkpoint:
+    """The state before a run of changes."""
+
+    nodes: np.ndarray
+    jumps: np.ndarray
+    odometer_m: float
+    clock_s: float
+    changed_m: float
+    broken_m: float
+    size_m: float = 0.0
+    """Of the run, as it was last applied."""
+    report: str = ""
 
 
 class Corrections:
-    def __init__(self) -> None:
+    def __init__(self, building: Building, breaks: Breaks, track: Track) -> None:
         self.map_from_world: np.ndarray | None = None
+        self.jumps = np.eye(4)
+        """The product of all its changes."""
+        self._building, self._breaks, self._track = building, breaks, track
+        self._applied = self.jumps
         self._changed_m = 0.0
+        """The odometer at its last change."""
         self._broken_m = 0.0
-        """The odometer where odometry last lost its thread. A jump says nothing of the path before."""
-        self._lost = False
+        """The odometer where odometry last lost its thread. Drift since then says nothing of the path before."""
+        self._run: _Checkpoint | None = None
+        self._checkpoints: list[_Checkpoint] = []
+        """Of earlier runs, which the localiser may yet take back."""
 
-    def break_path(self, odometer_m: float, lost: bool) -> None:
-        """`lost` says that the localiser has yet to notice."""
-        self._changed_m = self._broken_m = odometer_m
-        self._lost = lost
-
-    def is_odometry_reset(self, new: np.ndarray, base: np.ndarray, last_base: np.ndarray) -> bool:
+    def absorb_odometry_reset(self, new: np.ndarray, base: np.ndarray, last_base: np.ndarray) -> bool:
         """Whether the pose jumped in the world frame, while the correction kept it still in the map's."""
         if self.map_from_world is None:
             return False
@@ -41,36 +73,144 @@ class Corrections:
             separation(base, last_base),
             separation(new @ base, self.map_from_world @ last_base),
         )
-        return any(world > 0.15 and still < world / 10 for world, still in zip(in_world, in_map, strict=True))
+        if is_reset := any(a > SMALL_M / 2 and b < a / 10 for a, b in zip(in_world, in_map, strict=True)):
+            self.map_from_world = new
+            self._building.close()
+        return is_reset
 
-    def follow(self, new: np.ndarray, base: np.ndarray, odometer_m: float, building: Building) -> None:
-        old, self.map_from_world = self.map_from_world, new
-        if old is not None and np.array_equal(old, new):
-            return
-        unchanged_m, self._changed_m = odometer_m - self._changed_m, odometer_m
-        if not building.submaps:
-            return
+    def follow(self, new: np.ndarray, position: np.ndarray) -> bool:
+        """Take a frame's correction. `position` is (x, y, z, 1) of the floor under the base, in the world frame.
+
+        Returns whether the correction shows that the robot was carried off.
+        """
+        old, self.map_from_world, building, track = self.map_from_world, new, self._building, self._track
+        if not len(building.nodes) or (old is not None and np.array_equal(old, new)):
+            return False
         if old is None:
-            building.move_whole(new)
-            return
-        shift_m, turn = separation(new @ base, old @ base)
-        if (jump_m := shift_m + _LEVER_M * turn) < _NEGLIGIBLE_M:
-            return
+            building.place(moved(building.nodes, building.nodes["number"] >= 0, new))
+            return False
+        here = new[:3] @ position
+        step = Jump(new @ np.linalg.inv(old), old[:3] @ position)
+        if abs(rise_m := step.shift[2]) > math.hypot(*step.shift[:2]):
+            step.motion[2, 3] -= rise_m  # It is a lift, which odometry does not feel.
+        run = self._current_run()
+        self.jumps, self._changed_m = step.motion @ self.jumps, track.odometer_m
 
-        jump = new @ np.linalg.inv(old)
-        ago_m = odometer_m - np.array([(submap.start_m + submap.end_m) / 2 for submap in building.submaps])
-        unbroken_m = odometer_m - self._broken_m
-        drifting_m = max(unchanged_m, min(unbroken_m, _UNNOTICED_M))
-        if shift_m > 0.3 + 0.1 * drifting_m or turn > 0.15 + _WORST_DRIFT * drifting_m:
-            # No drift is that large: the localiser was wrong about all of the stretch alike.
-            wrong_m = unbroken_m if self._lost and unbroken_m < _CARRIED_M else unchanged_m
-            motions, jump_m = np.tile(jump, (int(np.sum(ago_m <= wrong_m)), 1, 1)), 0.0
-            self.break_path(odometer_m, lost=False)
+        if undone := next((each for each in self._checkpoints if self._takes_back(each, here)), None):
+            del self._checkpoints[next(n for n, each in enumerate(self._checkpoints) if each is undone) :]
+            run = self._run = undone
+        elif step.size_m < NEGLIGIBLE_M and (
+            max(run.size_m, self._since(run.jumps, here).size_m) < SMALL_M
+            or self._since(self._applied, here).size_m < NEGLIGIBLE_M
+        ):
+            return False
+        self._applied = self.jumps
+        return self._apply(run, self._since(run.jumps, here), here)
+
+    def _current_run(self) -> _Checkpoint:
+        run, track = self._run, self._track
+        if run and track.odometer_m - run.odometer_m < _AS_ONE_M and track.clock_s - run.clock_s < _AS_ONE_S:
+            return run
+        if run and run.size_m > SMALL_M / 2:
+            self._checkpoints = [*self._checkpoints, run][-_MOST_CHECKPOINTS:]
+        state = track.odometer_m, track.clock_s, self._changed_m, self._broken_m
+        self._run = _Checkpoint(self._building.nodes, self.jumps, *state)
+        return self._run
+
+    def _since(self, jumps: np.ndarray, here: np.ndarray) -> Jump:
+        """All changes since `self.jumps` had an earlier value, as one."""
+        back = jumps @ np.linalg.inv(self.jumps)
+        return Jump(np.linalg.inv(back), back[:3, :3] @ here + back[:3, 3])
+
+    def _takes_back(self, run: _Checkpoint, here: np.ndarray) -> bool:
+        """Drift can also undo an earlier correction, but only slowly, and never exactly."""
+        left_m, drift_m = (
+            self._since(run.jumps, here).size_m,
+            WORST_DRIFT * (self._track.odometer_m - run.odometer_m),
+        )
+        return left_m < NEGLIGIBLE_M / 2 or (
+            drift_m < run.size_m and left_m < min(run.size_m / 3, SMALL_M + drift_m)
+        )
+
+    def _rewound(self, run: _Checkpoint) -> np.ndarray:
+        """The table as it would be if the correction had not changed since a checkpoint."""
+        nodes = self._building.nodes
+        later = nodes["number"] > run.nodes["number"][-1]
+        undo = run.jumps @ np.linalg.inv(nodes["motion"][later] @ nodes["jumps"][later])
+        nodes = moved(nodes, later, undo)
+        _, now, then = np.intersect1d(nodes["number"], run.nodes["number"], True, return_indices=True)
+        for column in "position", "motion", "slack_m":
+            nodes[column][now] = run.nodes[column][then]
+        return nodes
+
+    def _apply(self, run: _Checkpoint, jump: Jump, here: np.ndarray) -> bool:
+        building, odometer_m = self._building, self._track.odometer_m
+        building.close()
+        nodes, was_large = self._rewound(run), run.size_m > SMALL_M
+        run.size_m, self._broken_m = jump.size_m, run.broken_m
+        if jump.size_m > SMALL_M and (first := find_break(building, nodes, jump)) is not None:
+            self._recover(nodes, first, jump, here)
+            run.size_m = 0.0  # If the robot is carried back, the opposite jump does not undo this one.
+            return self._report(
+                run,
+                "The localiser has found the robot %.1f m away, and what it saw while lost has moved there.",
+                jump,
+            )
+
+        unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
+        bent_nodes = bent(
+            nodes, jump, odometer_m, min(max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m)
+        )
+        # A localiser that corrects all the time may still have missed some drift.
+        is_drift: bool | None = closes_loop(building, nodes, bent_nodes) if jump.size_m > SMALL_M else True
+        if is_drift is None:
+            is_drift = jump.could_be_drift(max(unchanged_m, min(unbroken_m, RECENT_M), unbroken_m / 2))
+
+        if is_drift and was_large and run.nodes["number"][-1] < building.newest:
+            self._rejoin(bent_nodes, run.nodes["number"][-1] + 1, here)
+        elif is_drift:
+            building.place(bent_nodes)
+        elif nodes["number"][0] >= 0:
+            building.place(moved(nodes, nodes["number"] >= 0, jump.motion))
+            self._report(
+                run,
+                "The localiser jumped %.1f m, which is more than drift, so the whole map has moved with the robot.",
+                jump,
+            )
         else:
-            span_m = min(max(unchanged_m, max(shift_m, turn) / _WORST_DRIFT), unbroken_m)
-            shares = 1 - ago_m / max(span_m, 1e-9)
-            moved = np.flatnonzero(shares * jump_m > _NEGLIGIBLE_M / 2)
-            positions = np.array([*(building.submaps[each].position for each in moved), (old @ base)[:3, 3]])
-            motions = spread(jump, positions, np.append(shares[moved], 1))[:-1]
-        if len(motions):
-            building.move(motions, jump_m)
+            first = run.nodes["number"][-1] + 1
+            building.place(moved(nodes, nodes["number"] >= first, jump.motion))
+            self._breaks.doubt(first, against=range(nodes["number"][0], 0))
+            self._report(
+                run,
+                "The localiser jumped %.1f m, which is more than drift. The loaded map stays where it is.",
+                jump,
+            )
+        return False
+
+    def _recover(self, nodes: np.ndarray, first: int, jump: Jump, here: np.ndarray) -> None:
+        """Move the path from a break on. What was seen while the robot was being carried is set aside."""
+        row = int(np.searchsorted(nodes["number"], first))
+        nodes, self._broken_m = moved(nodes, nodes["number"] >= first, jump.motion), nodes["start_m"][row]
+        calm_stretches = np.cumsum(nodes["change"] != Change.MOST)
+        carried = (nodes["change"] == Change.MOST) & (calm_stretches == calm_stretches[row - 1])
+        self._rejoin(regrouped(nodes, carried, SET_ASIDE), first, here)
+
+    def _rejoin(self, nodes: np.ndarray, first: int, here: np.ndarray) -> None:
+        """Place the table, with the present grid's rows from `first` on in the grid that they now lie in."""
+        building, row = self._building, int(np.searchsorted(nodes["number"], first))
+        grid = storeys.choose_grid(nodes[:row], grid_before(nodes, row), here)
+        if grid is None:
+            grid = building.grid if building.grid not in nodes["grid"][:row] else next(building.unused_grids)
+        if grid != building.grid:
+            self._breaks.doubt(first, against=range(nodes["number"][0], first))
+        building.place(
+            regrouped(nodes, (nodes["number"] >= first) & (nodes["grid"] == building.grid), grid), grid
+        )
+
+    def _report(self, run: _Checkpoint, message: str, jump: Jump) -> bool:
+        """Warn once for each run. Returns whether this was the first time."""
+        is_new, run.report = run.report != message, message
+        if is_new:
+            _log.warning(message, math.hypot(*jump.shift))
+        return is_new

@@ -27,7 +27,7 @@ def record_view(
 ) -> None:
     """`window` holds the first column and row of `layers` that the view may reach, and those past the last."""
     size = layers.resolution
-    x, y = (layers.column + 0.5) * size, (layers.row + 0.5) * size
+    x, y = size / 2, size / 2
     map_from_cell = np.array((size, 0, x, 0, size, y, 0, 0, context.floor_z, 0, 0, 1), np.float32).reshape(
         4, 3
     )

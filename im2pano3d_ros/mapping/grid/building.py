@@ -1,190 +1,193 @@
-"""The 2D grid of the whole run, in the map frame."""
+"""The 2D grids of the whole run, in the map frame.
 
-from collections import deque
-from itertools import compress
+Three things are kept in step. The submaps are the record of what was measured. The tiles are the present grid as
+drawn from them, which snapshots share. The window is the part round the robot, which frames write into.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
-from im2pano3d_ros.mapping.clearing import DRIFT, SweepContext
-from im2pano3d_ros.mapping.depth.view import View
-from im2pano3d_ros.mapping.evidence.recording import record_view
-from im2pano3d_ros.mapping.floor.height import Floor
-from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid
-from im2pano3d_ros.mapping.grid import growth
-from im2pano3d_ros.mapping.grid.cells import ERASED, OBSTACLES, Corner, Layers
-from im2pano3d_ros.mapping.grid.map_file import SavedMap
-from im2pano3d_ros.mapping.grid.obstacles import Marking, Obstacles
-from im2pano3d_ros.mapping.grid.submaps import Submap, window
+from im2pano3d_ros.mapping.grid import tiles
+from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
+from im2pano3d_ros.mapping.grid.nodes import MOVABLE, NODE, NUMBERED, SET_ASIDE, new_nodes, thinned
+from im2pano3d_ros.mapping.grid.obstacles import Obstacles
+from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, Submap
+from im2pano3d_ros.mapping.grid.tiles import Box, Key
+from im2pano3d_ros.mapping.grid.window import Window
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.settings.mapping import MappingSettings
 
-SUBMAP_M = 1.0
-MOVABLE_SUBMAPS = 300
-_ANCHORS = 4096
-_RELOCALISED_M = 0.2
-"""How far apart two runs may place one wall."""
+_MERGED_AT_ONCE = 50
+_MARGIN_M = 0.5
+"""Frames may write this far outside the box that they ask for."""
 
 
 class Building:
-    """Frames are written into the whole grid and into the newest submap at once, so reading it is a copy.
-
-    Only a loop closure draws the grid again from its submaps.
-    """
-
     def __init__(self, settings: MappingSettings) -> None:
-        self.layers = growth.empty_layers(settings.grid_resolution)
-        self.obstacles = Obstacles()
-        self.submaps: deque[Submap] = deque()
+        self.resolution = settings.grid_resolution
+        self.nodes = np.zeros(0, NODE)
+        self.grid = 0
+        """Which grid the robot is in."""
+        self.unused_grids = count(1)
         self.anchors = Anchors()
-        self._max_size_m = settings.max_map_size
-        self.newest = -1
-        """The number of the newest submap, counting all that there have ever been."""
-        self._written: tuple[Corner, Corner] | None = None
-        """The corners of what the open submap holds, or None if none is open."""
+        self.placements = 0
+        """How often submaps have been moved or regrouped."""
+        self._submaps: list[Submap] = []
+        """Oldest first. The first `_blocks` of them are merged from many, or were loaded."""
+        self._blocks = 0
+        self._tiles: dict[Key, np.ndarray] = {}
+        self._side = tiles.side(self.resolution)
+        self._most_cells = int(settings.max_map_size / self.resolution) // self._side * self._side
+        self._extent: Box | None = None
+        self._obstacles = Obstacles()
+        self._window: Window | None = None
+        self._written: Box | None = None
+        """What the open submap covers."""
+        self._stale: Box | None = None
+        """Where the window is newer than the tiles."""
+        self.frames_in_submap = 0
+        self.is_open = False
+        """Whether the newest node's submap still takes frames."""
 
-    def visit(self, position: np.ndarray, radius: float, odometer_m: float, version: int) -> None:
-        """The robot is at `position`. Call this before `fuse`."""
-        if self._written is None or odometer_m - self.submaps[-1].start_m > SUBMAP_M:
-            self._open(position, odometer_m, version)
-        self.submaps[-1].end_m = odometer_m
-        (x, y, _), reach = position.tolist(), radius + CELL_M
-        self._prepare((x - reach, y - reach), (x + reach, y + reach))
-        self.obstacles.stand(position, radius, self.layers)
+    @property
+    def newest(self) -> int:
+        """The number of the newest node, or -1."""
+        return int(self.nodes["number"][-1]) if len(self.nodes) else -1
 
-    def fuse(
-        self,
-        view: View,
-        ground: GroundGrid,
-        context: SweepContext,
-        marking: Marking,
-        floor: Floor,
-        has_drops: bool,
-    ) -> None:
-        """Add a classified view."""
-        map_from_world = marking.map_from_world
-        # Plain numbers, since each small NumPy call costs as much as hundreds of samples.
-        (a, b, c, d), (e, f, g, h) = map_from_world[:2].tolist()
-        half_y, half_x = (cells * CELL_M / 2 for cells in ground.cells.shape)
-        x, y = float(ground.x) + half_x, float(ground.y) + half_y
-        x, y = a * x + b * y + c * floor.z + d, e * x + f * y + g * floor.z + h
-        half_x, half_y = abs(a) * half_x + abs(b) * half_y, abs(e) * half_x + abs(f) * half_y
-        low, high = (x - half_x, y - half_y), (x + half_x, y + half_y)
-        self._prepare(low, high)
-
-        cells = window(self.layers, low, high)
-        record_view(view, ground, context, marking, floor, has_drops, self.layers, self.obstacles, cells)
-
-    def move(self, motions: np.ndarray, jump_m: float) -> None:
-        """Move the newest submaps, each by its own motion. Only the part of the grid that they cover is redrawn."""
+    def open(self, position: np.ndarray, odometer_m: float, **columns: object) -> None:
+        """Begin a submap, with the base at (x, y, z). `columns` are the rest of its node."""
         self.close()
-        moved = list(self.submaps)[-len(motions) :]
-        corners = [submap.bounds for submap in moved]
-        for submap, motion in zip(moved, motions, strict=True):
-            submap.move(motion)
-        corners += [submap.bounds for submap in moved]
-        moves = self.anchors.now_from_then.copy()
-        moves[-len(motions) :] = motions @ moves[-len(motions) :]
-        self.anchors = Anchors(self.anchors.versions, moves)
+        if len(self._submaps) - self._blocks >= MOVABLE + _MERGED_AT_ONCE:
+            self._merge_oldest()
+        columns |= {"number": self.newest + 1, "grid": self.grid, "start_m": odometer_m, "end_m": odometer_m}
+        self.nodes = np.concatenate([self.nodes, new_nodes(position[None], **columns)])
+        self.anchors, self.is_open, self.frames_in_submap = self.anchors_of(self.grid), True, 0
 
-        witnesses = self.obstacles.withdraw(self.newest + 1 - len(motions), self.layers)
-        _move_witnesses(witnesses, motions[witnesses["submap"] - self.newest - 1])
-        self._redraw(np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1)))
-        self.obstacles.restore(witnesses, self.layers)
-        self.obstacles.blur(jump_m)
-
-    def move_whole(self, motion: np.ndarray) -> None:
-        """Express everything in another frame."""
-        self.close()
-        old, witnesses = self.layers, self.obstacles.witnesses()
-        settled = Submap(np.zeros(3))
-        settled.fill(old.settled, _corner(old), old.resolution)
-        for submap in (settled, *self.submaps):
-            submap.move(motion)
-        _move_witnesses(witnesses, motion[None])
-        self.anchors = Anchors(self.anchors.versions, motion @ self.anchors.now_from_then)
-        self.layers = growth.empty_layers(old.resolution)
-        self._rebuild(settled, witnesses)
-
-    def underlay(self, earlier: SavedMap, odometer_m: float) -> None:
-        """Put an earlier run's map beneath this one's."""
-        self.close()
-        settled = Submap(np.zeros(3))
-        settled.fill(earlier.bits, earlier.corner, self.layers.resolution)
-        witnesses = np.concatenate([earlier.witnesses, self.obstacles.witnesses()])
-        witnesses["seen_m"][: len(earlier.witnesses)] = odometer_m - _RELOCALISED_M / DRIFT
-        self._rebuild(settled, witnesses)
-
-    def saved(self) -> SavedMap:
-        bits = self.layers.whole & (0xFF ^ OBSTACLES ^ ERASED)
-        return SavedMap(bits, _corner(self.layers), self.obstacles.witnesses())
+    def writable(self, box: Box, odometer_m: float) -> Window:
+        """A window in which a frame may write to a box, as part of the open submap."""
+        box = box.grown(math.ceil(_MARGIN_M / self.resolution))
+        if self._window is None or not self._window.box.holds(box):
+            if self._written:
+                node = self.nodes[-1]
+                same = {name: node[name] for name in ("version", "jumps", "change", "on_storey")}
+                self.open(node["position"], odometer_m, **same)
+            self._window = self._window_round(box)
+        self.nodes["end_m"][-1] = odometer_m
+        self.frames_in_submap += 1
+        self._written, self._stale = box.joined(self._written or box), box.joined(self._stale or box)
+        if not (self._extent and self._extent.holds(box)):
+            self._extent = tiles.extended(self._extent, box, box, self._side, self._most_cells)
+        return self._window
 
     def close(self) -> None:
         """End the open submap, if there is one."""
-        if self._written is None:
-            return
-        layers = self.layers
-        left, bottom, right, top = window(layers, *self._written)
-        written = layers.recent[bottom:top, left:right]
-        self.submaps[-1].fill(
-            written, _corner(layers) + np.array([left, bottom]) * layers.resolution, layers.resolution
-        )
-        written[:] = 0
-        self._written = None
+        if self._window and self._written:
+            self._submaps.append(self._window.cut_submap(self.newest, self._written))
+        self._written, self.is_open = None, False
 
-    def _open(self, position: np.ndarray, odometer_m: float, version: int) -> None:
+    def placed(self, chosen: np.ndarray, nodes: np.ndarray | None = None) -> PlacedSubmaps:
+        """The closed submaps of some rows of the table, or of a changed copy of it."""
+        return PlacedSubmaps(self._submaps, self.nodes if nodes is None else nodes, chosen, self.resolution)
+
+    def place(self, nodes: np.ndarray, grid: int | None = None) -> None:
+        """Take a changed copy of the table, or go to another grid. Only what differs is drawn again."""
         self.close()
-        if len(self.submaps) == MOVABLE_SUBMAPS:
-            self.submaps.popleft().draw(self.layers, self.layers.settled)
-        self.submaps.append(Submap(position, odometer_m))
-        self.newest += 1
-        self._written = (position[:2].tolist(),) * 2
-        versions, moves = self.anchors.versions[-_ANCHORS:], self.anchors.now_from_then[-_ANCHORS:]
-        self.anchors = Anchors(np.append(versions, version), np.concatenate([moves, [np.eye(4)]]))
+        old, grid = self.nodes, self.grid if grid is None else grid
+        was_shown, is_shown = old["grid"] == self.grid, nodes["grid"] == grid
+        differs = (was_shown != is_shown) | (old["motion"] != nodes["motion"]).any(axis=(1, 2))
+        before = self.placed(differs & was_shown).boxes
+        self.nodes, self.grid = nodes, grid
+        self._redraw(np.vstack([before, self.placed(differs & is_shown).boxes]))
 
-    def _prepare(self, low: Corner, high: Corner) -> None:
-        """Make ready to write between two corners."""
-        assert self._written is not None
-        self._written = list(map(min, self._written[0], low)), list(map(max, self._written[1], high))
-        self._cover(low, high)
+    def underlay(self, blocks: list[Submap], places: np.ndarray) -> None:
+        """Put an earlier run's submaps beneath the present grid. `places` are (N, 3) points on their floor."""
+        self.close()
+        numbers = min(self.nodes["number"][0], 0) - np.arange(len(places), 0, -1)
+        rows = new_nodes(places, number=numbers, grid=self.grid, on_storey=True)
+        self.nodes = np.concatenate([rows, self.nodes])
+        self._submaps[:0] = [replace(block, node=int(numbers[0])) for block in blocks]
+        self._blocks += len(blocks)
+        self._redraw(self.placed(self.nodes["number"] == numbers[0]).boxes)
 
-    def _cover(self, low: Corner, high: Corner) -> None:
-        before = self.layers
-        self.layers = growth.covering(before, low, high, self.submaps[-1].position[:2], self._max_size_m)
-        if self.layers is not before and not growth.holds(self.layers, before):
-            # Tiles have been dropped, and their witnesses go with them.
-            self.obstacles.replace(self.obstacles.witnesses(), self.layers)
+    def revise(self, rows: np.ndarray, revised: Callable[[Submap], Submap]) -> None:
+        """Replace the submaps of some rows by what a function makes of each."""
+        self.close()
+        placed = self.placed(rows)
+        new = {old: revised(old) for old in placed.submaps}
+        self._submaps = [new.get(submap, submap) for submap in self._submaps]
+        self._redraw(placed.boxes)
 
-    def _rebuild(self, settled: Submap, witnesses: np.ndarray) -> None:
-        """Add a submap to those that are settled, and draw everything again."""
-        corners = [submap.bounds for submap in (settled, *self.submaps) if submap.bits.size]
-        low, high = np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))
-        self._cover(low, high)
-        settled.draw(self.layers, self.layers.settled)
-        self._redraw(low, high)
-        self.obstacles.replace(witnesses, self.layers)
+    def anchors_of(self, grid: int) -> Anchors:
+        driven = self.nodes[np.searchsorted(self.nodes["number"], 0) :]
+        return Anchors(driven["version"].copy(), driven["motion"].copy(), driven["grid"] == grid)
 
-    def _redraw(self, low: np.ndarray, high: np.ndarray) -> None:
-        """Draw the free space between two corners from the submaps again."""
-        self._cover(low, high)
-        layers = self.layers
-        left, bottom, right, top = cells = window(layers, low, high)
-        layers.whole[bottom:top, left:right] &= OBSTACLES
-        layers.whole[bottom:top, left:right] |= layers.settled[bottom:top, left:right]
-        bounds = np.array([submap.bounds for submap in self.submaps])
-        margin = layers.resolution
-        for submap in compress(
-            self.submaps, ((bounds[:, 0] < high + margin) & (bounds[:, 1] > low - margin)).all(axis=1)
-        ):
-            submap.draw(layers, layers.whole, cells)
+    def freeze(self, slam_obstacles: np.ndarray) -> FrozenBuilding:
+        self._copy_window()
+        return FrozenBuilding(
+            dict(self._tiles), self._extent or Box(0, 0, 1, 1), self.resolution, slam_obstacles
+        )
 
+    def _window_round(self, box: Box) -> Window:
+        """One with room for the same view in any direction."""
+        self._copy_window()
+        here = Box.round(self.nodes["position"][-1], 0, self.resolution)
+        box = here.grown(max(abs(a - b) for a, b in zip(box, here, strict=True)) + self._side // 4)
+        box = box.aligned(self._side)
+        standing = self.placed(self.nodes["grid"] == self.grid).gather(box)
+        bits = tiles.assemble(self._tiles, box, self._side)
+        return Window(box, bits, standing, self._obstacles, self.resolution)
 
-def _corner(layers: Layers) -> np.ndarray:
-    return np.array([layers.column, layers.row]) * layers.resolution
+    def _copy_window(self) -> None:
+        if self._window and self._stale:
+            box = self._stale.aligned(self._side)
+            self._store(self._window.layers.whole[box.slices(self._window.box)], box)
+        self._stale = None
 
+    def _store(self, bits: np.ndarray, box: Box) -> None:
+        for key, tile in tiles.split(bits, box, self._side).items():
+            if tile.any():
+                self._tiles[key] = tile.copy()
+            else:
+                self._tiles.pop(key, None)
 
-def _move_witnesses(witnesses: np.ndarray, motions: np.ndarray) -> None:
-    for names, shift in ((("x", "y", "z"), motions[:, :3, 3]), (("nx", "ny", "nz"), 0)):
-        vectors = np.column_stack([witnesses[name] for name in names])
-        moved = np.einsum("...ij,...j->...i", motions[:, :3, :3], vectors) + shift
-        for name, column in zip(names, moved.T, strict=True):
-            witnesses[name] = column
+    def _redraw(self, boxes: np.ndarray) -> None:
+        """Draw the tiles under (N, 4) boxes from the submaps again."""
+        self._copy_window()
+        self._window, shown = None, self.placed(self.nodes["grid"] == self.grid)
+        for box in tiles.in_blocks(boxes, self.resolution):
+            box = box.aligned(self._side)
+            self._store(shown.draw(box), box)
+        self.anchors, self.placements = self.anchors_of(self.grid), self.placements + 1
+
+        if len(shown.boxes):
+            newest = Box(*shown.boxes[-1].tolist())
+            needed = tiles.bounding(shown.boxes[shown.overlapping(newest.grown(self._most_cells))])
+            kept = self._extent and self._extent.within(needed.aligned(self._side).grown(2 * self._side))
+            self._extent = tiles.extended(kept, needed, newest, self._side, self._most_cells)
+        else:
+            self._extent = None
+
+    def _merge_oldest(self) -> None:
+        """Merge the oldest submaps into blocks, so that memory follows the area seen and not the way driven."""
+        self._copy_window()
+        end = self._blocks + _MERGED_AT_ONCE
+        blocks, oldest = self._submaps[: self._blocks], self._submaps[self._blocks : end]
+        is_old = self.nodes["number"] <= oldest[-1].node
+        for grid in set(self.nodes["grid"][is_old].tolist()) - {SET_ASIDE}:
+            rows = is_old & (self.nodes["grid"] == grid)
+            added, earlier = (
+                PlacedSubmaps(each, self.nodes, rows, self.resolution) for each in (oldest, blocks)
+            )
+            touched = {
+                n for box in tiles.in_blocks(added.boxes, self.resolution) for n in earlier.overlapping(box)
+            }
+            under = [earlier.submaps[each] for each in sorted(touched)]
+            merged = PlacedSubmaps(under + added.submaps, self.nodes, rows, self.resolution).merge()
+            blocks = [block for block in blocks if block not in under] + merged
+        self._submaps[:end], self._blocks, self._window = blocks, len(blocks), None
+        if self.newest % NUMBERED < _MERGED_AT_ONCE:
+            self.nodes = thinned(self.nodes, [block.node for block in blocks])

@@ -26,16 +26,12 @@ Corner = Sequence[float] | np.ndarray
 
 
 class Layers(NamedTuple):
-    """Three rasters of bits with one layout. Cell [0, 0] is number (`column`, `row`) of the map frame's."""
+    """Two rasters of bits with one layout. Cell [0, 0] has its low corner at the origin of the window's frame."""
 
     whole: np.ndarray
     """Everything that is known."""
     recent: np.ndarray
     """The submap that is being written."""
-    settled: np.ndarray
-    """Submaps so old that loop closures no longer move them."""
-    column: int
-    row: int
     resolution: float
 
 
@@ -64,9 +60,9 @@ def unfree(layers: Layers, row: int, column: int) -> None:
 
 @inline
 def cell_of(layers: Layers, x: float, y: float) -> tuple[int, int]:
-    """The (row, column) of a point in the map frame, with a row of -1 outside the layers."""
-    row = i64(np.floor(y / layers.resolution)) - layers.row
-    column = i64(np.floor(x / layers.resolution)) - layers.column
+    """The (row, column) of a point in the window's frame, with a row of -1 outside the layers."""
+    row = i64(np.floor(y / layers.resolution))
+    column = i64(np.floor(x / layers.resolution))
     inside = (row >= 0) & (column >= 0) & (row < layers.whole.shape[0]) & (column < layers.whole.shape[1])
     return (row, column) if inside else (-1, 0)
 

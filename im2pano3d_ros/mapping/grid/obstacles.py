@@ -1,4 +1,4 @@
-"""The building's obstacles, in the map frame.
+"""The building's obstacles near the robot. Here the map frame is that of the `Window`.
 
 Each slice of an occupied cell keeps one measured point as its witness, and stays occupied until a ray
 passes through that very point. So rays over a box or under a table do not clear it.
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline, kernel
-from im2pano3d_ros.mapping.clearing import DRIFT, FIELDS, SweepContext, coded_depth, sweep
+from im2pano3d_ros.mapping.clearing import FIELDS, SweepContext, coded_depth, sweep
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, locate
@@ -30,7 +30,7 @@ from im2pano3d_ros.mapping.local import voxels
 from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record, find_record
 
 WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
-CAPACITY = 2**21
+CAPACITY = 2**20
 
 _INSIDE_M = f32(0.004)
 """A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
@@ -57,7 +57,6 @@ class Obstacles:
     def __init__(self) -> None:
         self.voxels = voxels.allocate(WITNESS, CAPACITY)
         self._removed = np.empty(CAPACITY, np.int32)
-        self._tidy_at = 50_000
 
     def witnesses(self) -> np.ndarray:
         records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
@@ -72,50 +71,25 @@ class Obstacles:
     def mark(self, view: View, ground: GroundGrid, marking: Marking, layers: Layers) -> None:
         """Add the view's OBSTACLE samples."""
         _mark(self.voxels, view, ground, marking, layers)
-        if self.voxels.used[voxels.RECORDS] > self._tidy_at or voxels.fullness(self.voxels) > 0.9:
-            witnesses = self.witnesses()
-            if voxels.fullness(self.voxels) > 0.9:
-                witnesses = self._nearest(witnesses, (marking.map_from_world @ marking.eye)[:2], layers)
-            self.replace(witnesses, layers)
 
     def stand(self, base_xy: np.ndarray, radius: float, layers: Layers) -> None:
         """Nothing else is where the robot is."""
         _stand(self.voxels, base_xy[0], base_xy[1], radius, layers)
 
-    def withdraw(self, first_submap: int, layers: Layers) -> np.ndarray:
-        """Take out the witnesses of one submap and all later ones."""
-        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
-        numbers = np.flatnonzero((records["submap"] >= first_submap) & (records["weight"] > 0))
-        witnesses = records.take(numbers)
-        _withdraw(records, numbers, layers)
-        return witnesses
-
-    def restore(self, witnesses: np.ndarray, layers: Layers) -> None:
-        _restore(self.voxels, witnesses, layers)
-
-    def blur(self, by_m: float) -> None:
-        """Treat every witness as if odometry had drifted this much more since it was seen."""
-        self.voxels.records["seen_m"][: self.voxels.used[voxels.RECORDS]] -= by_m / DRIFT
-
     def replace(self, witnesses: np.ndarray, layers: Layers) -> None:
-        """Start again from these witnesses, less any outside the layers."""
+        """Start again from these witnesses."""
         np.bitwise_and(layers.whole, 0xFF ^ OBSTACLES, out=layers.whole)
         voxels.clear(self.voxels)
-        self.restore(witnesses, layers)
-        self._tidy_at = 50_000 + 3 * self.voxels.used[voxels.RECORDS] // 2
+        _restore(self.voxels, witnesses, layers)
 
-    def _nearest(self, witnesses: np.ndarray, position: np.ndarray, layers: Layers) -> np.ndarray:
-        """Make room by forgetting the far part of the building, its free space too."""
-        distance = np.maximum(np.abs(witnesses["x"] - position[0]), np.abs(witnesses["y"] - position[1]))
-        reach = np.quantile(distance, 0.75)
-        (left, bottom), (right, top) = (
-            np.maximum((position + side) // layers.resolution - (layers.column, layers.row), 0).astype(int)
-            for side in (-reach + layers.resolution, reach)
-        )
-        far = np.ones(layers.whole.shape, bool)
-        far[bottom:top, left:right] = False
-        layers.whole[far], layers.settled[far] = 0, 0
-        return np.compress(distance <= reach, witnesses)
+    def are_gone(self, witnesses: np.ndarray, submap: int, layers: Layers) -> np.ndarray:
+        """For each of some earlier witnesses, whether it has been cleared, or measured again in `submap`.
+
+        It also brings their `doubt` up to date.
+        """
+        gone = np.empty(len(witnesses), bool)
+        _are_gone(self.voxels, witnesses, submap, layers, gone)
+        return gone
 
 
 @inline
@@ -124,8 +98,7 @@ def _claim(store: Voxels, layers: Layers, x: float, y: float, z: float, level: i
     row, column = cell_of(layers, x, y)
     if row < 0:
         return -1
-    i, j = column + layers.column, row + layers.row
-    number = claim_record(store, claim_block(store, block_key(i, j, 0), x, y, z), i, j, level)
+    number = claim_record(store, claim_block(store, block_key(column, row, 0), x, y, z), column, row, level)
     if number >= 0:
         layers.whole[row, column] |= 1 << level
     return number
@@ -148,9 +121,14 @@ def _remove(witness: Any, layers: Layers) -> None:
 
 
 @kernel
-def _withdraw(records: np.ndarray, numbers: np.ndarray, layers: Layers) -> None:
-    for number in numbers:
-        _remove(records[number], layers)
+def _are_gone(store: Voxels, witnesses: np.ndarray, submap: int, layers: Layers, gone: np.ndarray) -> None:
+    for at in range(len(witnesses)):
+        row, column = cell_of(layers, witnesses[at].x, witnesses[at].y)
+        number = find_record(store, column, row, witnesses[at].slice) if row >= 0 else -1
+        gone[at] = False
+        if number >= 0:
+            record = store.records[number]
+            gone[at], witnesses[at].doubt = record.weight == 0 or record.submap == submap, record.doubt
 
 
 @inline
@@ -251,7 +229,7 @@ def _doubt_above(store: Voxels, witness: Any, layers: Layers) -> None:
         for near_column in range(max(column - cells, 0), min(column + cells + 1, columns)):
             for level in range(witness.slice + 1 if witness.slice else 0, SLICES):
                 if layers.whole[near_row, near_column] & (1 << level):
-                    number = find_record(store, near_column + layers.column, near_row + layers.row, level)
+                    number = find_record(store, near_column, near_row, level)
                     if number >= 0:
                         store.records[number].doubt |= 1
 
@@ -275,7 +253,7 @@ def _stand(store: Voxels, x: float, y: float, radius: float, layers: Layers) -> 
     for i in range(-cells, cells + 1):
         for j in range(-cells, cells + 1):
             row, column = cell_of(layers, x + i * size, y + j * size)
-            center_x, center_y = (column + layers.column + 0.5) * size, (row + layers.row + 0.5) * size
+            center_x, center_y = (column + 0.5) * size, (row + 0.5) * size
             distance = np.sqrt((center_x - x) ** 2 + (center_y - y) ** 2)
             if row < 0 or (distance > radius and (i or j)):
                 continue

@@ -1,94 +1,192 @@
-"""The free space of each stretch of the path, kept apart so that a loop closure can move it."""
+"""What each stretch of the path measured, and how such submaps are put together as a grid."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from im2pano3d_ros.compiled import kernel
-from im2pano3d_ros.geometry.poses import level_pose, yaw_of
-from im2pano3d_ros.mapping.grid.cells import Corner, Layers, merged
+from im2pano3d_ros.compiled import index, kernel
+from im2pano3d_ros.geometry.poses import level_pose
+from im2pano3d_ros.mapping.clearing import DRIFT
+from im2pano3d_ros.mapping.depth.view import rotate, transform
+from im2pano3d_ros.mapping.grid import tiles
+from im2pano3d_ros.mapping.grid.cells import merged
+from im2pano3d_ros.mapping.grid.nodes import NUMBERED, new_nodes
+from im2pano3d_ros.mapping.grid.obstacles import WITNESS
+from im2pano3d_ros.mapping.grid.tiles import Box
+
+REMOVAL = np.dtype([("by", "i8"), ("x", "f8"), ("y", "f8")])
+"""The node whose frames cleared or replaced a witness, and where in the map frame they then found it."""
+_NOBODY = -(2**62)
+_SAME_PLACE_M = 0.3
+"""Once two submaps have moved further apart than this, what one removed from the other comes back."""
 
 
+@dataclass(frozen=True, eq=False)
 class Submap:
-    def __init__(self, position: np.ndarray, odometer_m: float = 0.0) -> None:
-        self.start_m = self.end_m = odometer_m
-        """The odometer at its first and last frames."""
-        self.position = position
-        """(3,) where the robot was, in the map frame as it is now."""
-        self.bits = np.zeros((0, 0), np.uint8)
-        self.bounds = np.array([position[:2]] * 2)
-        """The low and high corners (x, y) of a box round it."""
-        self._map_from_cell = np.eye(3)
+    """Its own frame has its origin at the low corner of cell [0, 0]."""
 
-    def fill(self, bits: np.ndarray, corner: np.ndarray, resolution: float) -> None:
-        """Keep a copy of `bits`, less their empty margins. `corner` is the low one of cell [0, 0]."""
-        rows, columns = np.flatnonzero(bits.any(axis=1)), np.flatnonzero(bits.any(axis=0))
-        if len(rows):
-            self.bits = bits[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
-            x, y = corner + np.array([columns[0], rows[0]]) * resolution
-            self._place(np.array([[resolution, 0, x], [0, resolution, y], [0, 0, 1]]))
+    node: int
+    """The number of the node that it moves with."""
+    unmoved_pose: np.ndarray
+    """(4, 4) its pose in the map frame, before the node's motion."""
+    bits: np.ndarray
+    """Its cells, without their obstacles."""
+    witnesses: np.ndarray
+    """Its obstacles."""
+    removals: np.ndarray
+    """One for each witness. Only these, and the witnesses' `doubt`, ever change."""
 
-    def move(self, motion: np.ndarray) -> None:
-        self.position = motion[:3, :3] @ self.position + motion[:3, 3]
-        if self.bits.size:
-            self._place(motion[np.ix_((0, 1, 3), (0, 1, 3))] @ self._map_from_cell)
+    @classmethod
+    def at(cls, node: int, corner: np.ndarray, bits: np.ndarray, witnesses: np.ndarray) -> "Submap":
+        """One whose origin is at (x, y), and from which nothing has been removed."""
+        removals = np.zeros(len(witnesses), REMOVAL)
+        removals["by"] = _NOBODY
+        return cls(node, level_pose(np.append(corner, 0), 0), bits, witnesses, removals)
 
-    def draw(self, layers: Layers, target: np.ndarray, within: np.ndarray | None = None) -> None:
-        """Lay it over `target`, which is one of `layers`; if given, only `within` a window."""
-        size, cells = layers.resolution, window(layers, *self.bounds)
-        if within is not None:
-            cells = np.clip(cells, np.tile(within[:2], 2), np.tile(within[2:], 2))
-        map_from_target = [
-            [size, 0, (layers.column + 0.5) * size],
-            [0, size, (layers.row + 0.5) * size],
-            [0, 0, 1],
+
+class Gathered(NamedTuple):
+    """Witnesses from several submaps."""
+
+    witnesses: np.ndarray
+    owners: list[Submap]
+    ends: np.ndarray
+    """Where each owner's witnesses end."""
+    indices: np.ndarray
+    """Each witness's place in its owner."""
+
+
+class PlacedSubmaps:
+    """The submaps of some rows of a table of nodes, oldest first, where that table puts them."""
+
+    def __init__(
+        self, submaps: Sequence[Submap], nodes: np.ndarray, chosen: np.ndarray, resolution: float
+    ) -> None:
+        rows = np.searchsorted(nodes["number"], [submap.node for submap in submaps])
+        self.submaps = [submaps[each] for each in np.flatnonzero(chosen[rows])]
+        self.rows = rows = rows[chosen[rows]]
+        self.resolution, self._nodes = resolution, nodes
+        self._poses = nodes["motion"][rows] @ np.reshape([s.unmoved_pose for s in self.submaps], (-1, 4, 4))
+        self._removers = np.where(chosen[-NUMBERED:, None, None], nodes["motion"][-NUMBERED:], np.nan)
+
+        sizes = np.reshape([submap.bits.shape[::-1] for submap in self.submaps], (-1, 1, 2))
+        sides = self._poses[:, :2, :2] * sizes
+        origins = self._poses[:, :2, 3] / resolution
+        low, high = origins + sides.clip(max=0).sum(axis=2), origins + sides.clip(min=0).sum(axis=2)
+        self.boxes = np.hstack([np.floor(low + 1e-6), np.ceil(high - 1e-6)]).astype(np.int64)
+        """(N, 4) a `Box` round each."""
+
+    def overlapping(self, box: Box) -> np.ndarray:
+        return np.flatnonzero(((self.boxes[:, :2] < box[2:]) & (self.boxes[:, 2:] > box[:2])).all(axis=1))
+
+    def draw(self, box: Box) -> np.ndarray:
+        """The cells of a box, obstacles included."""
+        bits = self._free_space(box)
+        _mark_obstacles(self.gather(box).witnesses, self.resolution, bits)
+        return bits
+
+    def gather(self, box: Box) -> Gathered:
+        """The witnesses that stand in a box, measured from its low corner."""
+        found, box_from_map = self.overlapping(box), self._box_from_map(box)
+        owners = [self.submaps[each] for each in found]
+        most = sum(len(owner.witnesses) for owner in owners)
+        witnesses, indices = np.empty(most, WITNESS), np.empty(most, np.int64)
+        size = np.array(box.shape[::-1]) * self.resolution
+        removers = box_from_map @ self._removers, int(self._nodes["number"][-len(self._removers)])
+        ages_m = self._nodes["slack_m"][self.rows[found]] / DRIFT
+        ends = [0]
+        for owner, pose, age_m in zip(owners, box_from_map @ self._poses[found], ages_m, strict=True):
+            source = owner.witnesses, owner.removals
+            ends.append(_gather(*source, pose, age_m, size, *removers, witnesses, indices, ends[-1]))
+        return Gathered(witnesses[: ends[-1]], owners, np.array(ends[1:], np.int64), indices[: ends[-1]])
+
+    def merge(self) -> list[Submap]:
+        """The same evidence in blocks that do not overlap. Each moves with the oldest node that it draws on."""
+        blocks = []
+        for box in tiles.in_blocks(self.boxes, self.resolution):
+            bits, (witnesses, owners, ends, indices) = self._free_space(box), self.gather(box)
+            if len(witnesses) or bits.any():
+                node = self._nodes[self.rows[self.overlapping(box)].min()]
+                pose = np.linalg.inv(self._box_from_map(box) @ node["motion"])
+                parts = zip(owners, np.split(indices, ends[:-1]), strict=True)
+                removals = np.concatenate([owner.removals.take(part) for owner, part in parts])
+                blocks.append(Submap(int(node["number"]), pose, bits, witnesses.copy(), removals))
+        return blocks
+
+    def flattened(self) -> list[Submap]:
+        """As `merge`, but free of the table of nodes: the blocks are not turned, and belong to node 0."""
+        boxes = tiles.in_blocks(self.boxes, self.resolution)
+        parts = ((box, self._free_space(box), self.gather(box).witnesses) for box in boxes)
+        return [
+            Submap.at(0, np.array(box[:2]) * self.resolution, bits, witnesses.copy())
+            for box, bits, witnesses in parts
+            if len(witnesses) or bits.any()
         ]
-        _draw(self.bits, np.linalg.solve(self._map_from_cell, np.array(map_from_target)), cells, target)
 
-    def _place(self, map_from_cell: np.ndarray) -> None:
-        rows, columns = self.bits.shape
-        corners = map_from_cell[:2] @ [[0, 0, columns, columns], [0, rows, 0, rows], [1, 1, 1, 1]]
-        self._map_from_cell, self.bounds = map_from_cell, np.array([corners.min(axis=1), corners.max(axis=1)])
+    def _box_from_map(self, box: Box) -> np.ndarray:
+        return level_pose(np.array([box.left, box.bottom, 0]) * -self.resolution, 0)
 
-
-def window(layers: Layers, low: Corner, high: Corner) -> np.ndarray:
-    """The first column and row of a box, and those past its last, cut to the layers."""
-    rows, columns = layers.whole.shape
-    ends = zip(
-        (*low, *high),
-        (layers.column, layers.row, layers.column - 1, layers.row - 1),
-        (columns, rows) * 2,
-        strict=True,
-    )
-    return np.array(
-        [min(max(math.floor(at / layers.resolution) - first, 0), most) for at, first, most in ends]
-    )
+    def _free_space(self, box: Box) -> np.ndarray:
+        bits, found = np.zeros(box.shape, np.uint8), self.overlapping(box)
+        poses = (self._box_from_map(box) @ self._poses[found])[:, [0, 1, 3]][:, :, [0, 1, 3]]
+        poses[:, :2, 2] /= self.resolution
+        parts = self.boxes[found].clip(box[:2] * 2, box[2:] * 2) - box[:2] * 2
+        for each, submap_from_box, part in zip(found, np.linalg.inv(poses), parts, strict=True):
+            _draw(self.submaps[each].bits, submap_from_box, part, bits)
+        return bits
 
 
-def spread(jump: np.ndarray, positions: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Bend a path so that its start stays and its end makes `jump`. Returns a motion for each position.
-
-    `shares` rises from 0 to 1 along the path. An error in heading swings all that follows it, so each
-    stretch turns the rest about itself, and what that leaves of the jump is spread evenly.
-    """
-    yaw = yaw_of(jump)
-    turned = level_pose(np.zeros(3), math.pi / 2)[:3, :3] * (1, 1, 0)
-    arms = shares[:, None] * positions - np.cumsum(np.diff(shares, prepend=0)[:, None] * positions, axis=0)
-    shifts = yaw * arms @ turned.T
-    end = positions[-1]
-    shifts += shares[:, None] * (jump[:3, :3] @ end + jump[:3, 3] - end - shifts[-1])
-    motions = np.array(
-        [level_pose(at, yaw * share) for at, share in zip(positions + shifts, shares, strict=True)]
-    )
-    motions[:, :3, 3] -= np.einsum("nij,nj->ni", motions[:, :3, :3], positions)
-    return motions
+def place_unmoved(submaps: Sequence[Submap], resolution: float) -> PlacedSubmaps:
+    """Submaps of node 0, where they were made."""
+    return PlacedSubmaps(submaps, new_nodes(np.zeros((1, 3))), np.ones(1, bool), resolution)
 
 
 @kernel
-def _draw(bits: np.ndarray, source_from_target: np.ndarray, cells: np.ndarray, target: np.ndarray) -> None:
+def _draw(bits: np.ndarray, source_from_target: np.ndarray, part: np.ndarray, target: np.ndarray) -> None:
     (a, b, c), (d, e, f) = source_from_target[0], source_from_target[1]
-    for row in range(cells[1], cells[3]):
-        for column in range(cells[0], cells[2]):
-            x, y = a * column + b * row + c, d * column + e * row + f
+    for row in range(part[1], part[3]):
+        x0, y0 = 0.5 * a + b * (row + 0.5) + c, 0.5 * d + e * (row + 0.5) + f
+        for column in range(part[0], part[2]):
+            x, y = x0 + a * column, y0 + d * column
             if 0 <= x < bits.shape[1] and 0 <= y < bits.shape[0]:
-                target[row, column] = merged(target[row, column], bits[int(y), int(x)])
+                at = index(row), index(column)
+                target[at] = merged(target[at], bits[index(int(y)), index(int(x))])
+
+
+@kernel
+def _gather(
+    witnesses: np.ndarray,
+    removals: np.ndarray,
+    pose: np.ndarray,
+    age_m: float,
+    size: np.ndarray,
+    removers: np.ndarray,
+    first_remover: int,
+    gathered: np.ndarray,
+    indices: np.ndarray,
+    count: int,
+) -> int:
+    """Append the witnesses that stand within `size`, and return the new count. A remover of NaN is not there."""
+    for at in range(len(witnesses)):
+        witness, removal = witnesses[at], removals[at]
+        x, y, z = transform(pose, witness.x, witness.y, witness.z)
+        if not (0 <= x < size[0] and 0 <= y < size[1]):
+            continue
+        if 0 <= removal.by - first_remover < len(removers):
+            then_x, then_y, _ = transform(removers[removal.by - first_remover], removal.x, removal.y, z)
+            if (then_x - x) ** 2 + (then_y - y) ** 2 < _SAME_PLACE_M**2:
+                continue
+        gathered[count], indices[count] = witness, at
+        placed = gathered[count]
+        placed.x, placed.y, placed.z, placed.seen_m = x, y, z, witness.seen_m - age_m
+        placed.nx, placed.ny, placed.nz = rotate(pose, witness.nx, witness.ny, witness.nz)
+        count += 1
+    return count
+
+
+@kernel
+def _mark_obstacles(witnesses: np.ndarray, resolution: float, bits: np.ndarray) -> None:
+    for witness in witnesses:
+        row, column = int(witness.y / resolution), int(witness.x / resolution)
+        bits[min(row, bits.shape[0] - 1), min(column, bits.shape[1] - 1)] |= 1 << witness.slice

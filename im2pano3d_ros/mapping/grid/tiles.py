@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 TILE_M = 6.4
+_BLOCK_TILES = 4
+"""Large areas are drawn and stored in blocks with this many tiles a side."""
 
 Key = tuple[int, int]
 """The column and row of a tile's first cell."""
@@ -35,6 +37,9 @@ class Box(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.top - self.bottom, self.right - self.left
 
+    def holds(self, other: "Box") -> bool:
+        return self.joined(other) == self
+
     def within(self, other: "Box") -> "Box":
         """The overlap, which may have no cells."""
         left, bottom = max(self.left, other.left), max(self.bottom, other.bottom)
@@ -48,13 +53,9 @@ class Box(NamedTuple):
     def grown(self, cells: int) -> "Box":
         return Box(self.left - cells, self.bottom - cells, self.right + cells, self.top + cells)
 
-    def aligned(self, step: int, offset: int = 0) -> "Box":
-        """Grown until each edge is `offset` past a multiple of `step`."""
-        low, high = (
-            (at - (at - offset) % step for at in self[:2]),
-            (at + (offset - at) % step for at in self[2:]),
-        )
-        return Box(*low, *high)
+    def aligned(self, step: int) -> "Box":
+        """Grown until each edge is at a multiple of `step`."""
+        return Box(*(at - at % step for at in self[:2]), *(at + -at % step for at in self[2:]))
 
     def slices(self, outer: "Box") -> tuple[slice, slice]:
         """Its place in an array that is laid out as `outer`."""
@@ -75,6 +76,43 @@ def covering(box: Box, size: int) -> Iterator[Box]:
     for row in range(bottom, top, size):
         for column in range(left, right, size):
             yield Box(column, row, column + size, row + size)
+
+
+def bounding(boxes: np.ndarray) -> Box:
+    """Of (N, 4) boxes."""
+    return Box(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
+
+
+def in_blocks(boxes: np.ndarray, resolution: float) -> list[Box]:
+    """For each block that any of (N, 4) boxes reach into, a box round their parts in it."""
+    parts: dict[Box, Box] = {}
+    for box in map(Box._make, boxes.tolist()):
+        for block in covering(box, _BLOCK_TILES * side(resolution)):
+            part = box.within(block)
+            parts[block] = part.joined(parts.get(block, part))
+    return list(parts.values())
+
+
+def extended(extent: Box | None, needed: Box, robot: Box, size: int, most: int) -> Box:
+    """An extent that holds a box, or as much of it round the robot as fits in `most` cells a side.
+
+    Nav2 starts a costmap afresh whenever its map changes size, so an edge that must move goes a tile further.
+    """
+    needed = needed.aligned(size)
+    if extent is None or not all(extent.grown(most).within(robot).shape) or not all(extent.shape):
+        extent = needed.joined(
+            Box(*[(robot.left + robot.right) // 2, (robot.bottom + robot.top) // 2] * 2).grown(size)
+        ).aligned(size)
+    spans = []
+    for low, high, first, end, near, far in zip(
+        *(box[i : i + 2] for box in (extent, needed, robot) for i in (0, 2)), strict=True
+    ):
+        low, high = first - size if first < low else low, end + size if end > high else high
+        while high - low > most:
+            low, high = (low + size, high) if near - low > high - far else (low, high - size)
+        spans.append((low, high))
+    (left, right), (bottom, top) = spans
+    return Box(left, bottom, right, top)
 
 
 def split(bits: np.ndarray, box: Box, size: int) -> dict[Key, np.ndarray]:

@@ -76,6 +76,12 @@ class LocalMap:
         """Drop what was last seen before a time, or before an odometer reading."""
         self._since_s, self._since_m = max(self._since_s, before_s), max(self._since_m, before_m)
 
+    def withdraw(self, since_s: float) -> None:
+        """Drop what has been seen since a time."""
+        records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
+        records["weight"][records["seen_s"] >= f32(since_s)] = 0
+        self.depth_history.clear()
+
     def clear(self) -> None:
         voxels.clear(self.voxels)
         self.depth_history.clear()

@@ -1,0 +1,126 @@
+"""What a jump of the localiser means for the path behind the robot.
+
+A localiser says only where the robot is now. Either odometry drifted, and the path must bend; or the robot was
+carried off, and the path since then must move; or the localiser was wrong, or now is, and all of it must move.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from im2pano3d_ros.geometry.poses import level_pose, yaw_of
+from im2pano3d_ros.mapping.drift.continuity import Change
+from im2pano3d_ros.mapping.drift.matching import ENOUGH_WALL_M, RECENT_M, Match, match
+from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.nodes import MOVABLE, SET_ASIDE, moved
+
+WORST_DRIFT = 0.05
+"""Of odometry, in metres for each metre travelled."""
+NEGLIGIBLE_M = 0.025
+SMALL_M = 0.3
+"""A localiser's own noise stays under this, and the map cannot show what caused so small a jump."""
+_LEVER_M = 3.0
+"""An error in yaw is weighed by how far it moves a wall this far away."""
+_MOST_BREAKS = 6
+_STRETCH = 8
+"""How many submaps are compared with the map."""
+
+
+class Jump(NamedTuple):
+    motion: np.ndarray
+    """(4, 4) in the map frame."""
+    position: np.ndarray
+    """(3,) of the robot before it."""
+
+    @property
+    def shift(self) -> np.ndarray:
+        return self.motion[:3, :3] @ self.position + self.motion[:3, 3] - self.position
+
+    @property
+    def size_m(self) -> float:
+        """About how far it moves what the robot sees, in the floor's plane."""
+        return math.hypot(*self.shift[:2]) + _LEVER_M * abs(yaw_of(self.motion))
+
+    def could_be_drift(self, travelled_m: float) -> bool:
+        turn = abs(yaw_of(self.motion))
+        return (
+            math.hypot(*self.shift[:2]) < SMALL_M + WORST_DRIFT * travelled_m
+            and _LEVER_M * turn < SMALL_M + WORST_DRIFT * travelled_m
+        )
+
+
+def bent(nodes: np.ndarray, jump: Jump, odometer_m: float, span_m: float) -> np.ndarray:
+    """The table with a jump spread back over the last `span_m` of travel, whose start stays where it is.
+
+    An error in heading swings all that follows it, so each stretch turns the rest about itself, and what
+    that leaves of the jump is spread evenly.
+    """
+    shares = 1 - (odometer_m - (nodes["start_m"] + nodes["end_m"]) / 2) / max(span_m, 1e-9)
+    rows = np.flatnonzero((shares * jump.size_m > NEGLIGIBLE_M / 2) & (nodes["number"] >= 0))[-MOVABLE:]
+    positions, shares = np.vstack([nodes["position"][rows], jump.position]), np.append(shares[rows], 1)
+    yaw, local = yaw_of(jump.motion), positions - jump.position
+    arms = shares[:, None] * local - np.cumsum(np.diff(shares, prepend=0)[:, None] * local, axis=0)
+    shifts = yaw * arms[:, [1, 0, 2]] * (-1, 1, 0)
+    shifts += shares[:, None] * (jump.shift - shifts[-1])
+    motions = np.array([level_pose(*each) for each in zip(positions + shifts, yaw * shares, strict=True)])
+    motions[:, :3, 3] -= np.einsum("nij,nj->ni", motions[:, :3, :3], positions)
+    nodes = moved(nodes, rows, motions[:-1])
+    nodes["slack_m"] += jump.size_m
+    return nodes
+
+
+def closes_loop(building: Building, nodes: np.ndarray, bent_nodes: np.ndarray) -> bool | None:
+    """Whether bending brings the newest submaps into line with much older ones. None if the map cannot tell."""
+    in_grid = nodes["grid"] == building.grid
+    newest = in_grid & (nodes["number"] > building.newest - _STRETCH // 2) & (nodes["number"] >= 0)
+    older = in_grid & ~newest & ((nodes["end_m"] < nodes["end_m"][-1] - RECENT_M) | (nodes["number"] < 0))
+    before, after = (_match(building, each, newest, older) for each in (nodes, bent_nodes))
+    if before.is_contradiction and after.is_same_place:
+        return True
+    return False if before.is_same_place and after.is_contradiction else None
+
+
+def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> int | None:
+    """The node from which on the path fits the map only once it has made the jump, if there is one.
+
+    The robot was then carried off there, or its odometry restarted, or it began at the wrong place in a loaded map.
+    """
+    best_gain_m, best = ENOUGH_WALL_M, None
+    for row in _suspects(nodes):
+        first, numbers = nodes["number"][row], nodes["number"]
+        after = (numbers >= first) & (nodes["grid"] != SET_ASIDE)
+        stretch = after & (numbers < first + _STRETCH)
+        before = (numbers < first) & (nodes["grid"] == grid_before(nodes, row))
+        lately = before & (nodes["end_m"] > nodes["start_m"][row] - RECENT_M) & (numbers >= 0)
+        stays = _match(building, nodes, stretch, lately if first else before)
+        moves = _match(building, moved(nodes, after, jump.motion), stretch, before)
+        gain_m = stays.conflict_m - moves.conflict_m
+        if moves.is_same_place and not stays.is_same_place:
+            gain_m = stays.conflict_m + moves.agreeing_m
+        elif moves.is_contradiction:
+            continue
+        if gain_m > best_gain_m:
+            best_gain_m, best = gain_m, int(first)
+    return best
+
+
+def grid_before(nodes: np.ndarray, row: int) -> int:
+    """The grid that the robot was in before a row."""
+    grids = nodes["grid"][:row]
+    return int(next(iter(grids[grids != SET_ASIDE][::-1]), nodes["grid"][row]))
+
+
+def _suspects(nodes: np.ndarray) -> Iterator[int]:
+    """The rows at which the path may be broken: the newest of those where depth changed most."""
+    change, earlier = nodes["change"], np.roll(nodes["change"], 1)
+    strength = np.maximum(change, np.where(earlier == Change.MOST, earlier, 0))
+    rows = np.flatnonzero((strength > 0) & (nodes["number"] > max(nodes["number"][-1] - MOVABLE, 0)))
+    yield from rows[np.argsort(strength[rows], kind="stable")][-_MOST_BREAKS:].tolist()
+    if nodes["number"][0] < 0:
+        yield int(np.searchsorted(nodes["number"], 0))
+
+
+def _match(building: Building, nodes: np.ndarray, new: np.ndarray, old: np.ndarray) -> Match:
+    return match(building.placed(new, nodes), building.placed(old, nodes))
