@@ -54,6 +54,7 @@ class Extrapolator:
         self._memories = Memories(self.config, self._box_calibration)
         self._resetting = Lock()
         self._slam_map: Grid | None = None
+        self._restarts: int | None = None
 
     def _new_labelling(self) -> Labelling:
         return Labelling(
@@ -71,6 +72,9 @@ class Extrapolator:
         if isinstance(frame, PanoramaFrame):
             self._surroundings.add(frame)
             return None
+        if self._restarts is not None and frame.restarts > self._restarts:
+            self.reset()
+        self._restarts = frame.restarts
         labelling = self._labelling
         labelled = labelling.label(frame, defer=label_later is not None)
         self._mapper.add(labelled.frame)

@@ -28,6 +28,8 @@ class Frame:
     """(4, 4) correction from a localiser. With it, results are in the map frame."""
     camera: str = "camera"
     """Tells several cameras apart."""
+    restarts: int = 0
+    """How often its recording had started afresh before it, as a bag that loops does. A rise resets the maps."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,8 +53,7 @@ class Replay:
                 volume = self._extrapolator.complete()
             prediction = timeline.with_all_objects(prediction, snapshot)
 
-            assembler = self._recording.assembler
-            frame_id = assembler.map_frame if snapshot.frame == "map" else assembler.world_frame
+            frame_id = self._recording.frame_id(is_localised=snapshot.frame == "map")
             summary = Summary(
                 title=self._recording.path.resolve().name,
                 moments=timeline.moments(Moment.of(prediction, volume), snapshot),

@@ -115,4 +115,5 @@ def _with_option_names(text: str) -> str:
     """Messages name settings as the node spells them."""
     names = "|".join(ReplaySettings.declared())
     pattern = rf"(?:(?<=[Ss]et )|(?<=raise ))({names})\b|(?<=; )({names})(?= overrides)"
+    text = text.replace("set level to false", "give --no-level")
     return re.sub(pattern, lambda match: option_name(match[0]), text)

@@ -3,4 +3,15 @@
 Start at `assembler`. Nothing here imports ROS, so the node and replay share all of it.
 """
 
-__all__ = ["assembler", "backend", "fault_log", "images", "portable", "tf", "topics"]
+__all__ = [
+    "assembler",
+    "backend",
+    "fault_log",
+    "frame_builder",
+    "images",
+    "limits",
+    "portable",
+    "restarts",
+    "tf",
+    "topics",
+]

@@ -99,12 +99,13 @@ def _why_no_frames(queue: CameraQueue, published: Mapping[str, str], now: float)
 
 
 def _other_sources_of_poses(published: Mapping[str, str]) -> str:
-    tf = sorted(name for name, kind in published.items() if kind == TF_MESSAGE)
-    if elsewhere := [name for name in tf if name.endswith("/tf") and name != "/tf"]:
-        first = elsewhere[0]
-        return (
-            f" TF is published on {', '.join(tf[:6])}. To read {first}, remap it as Nav2 does: "
-            f"-r /tf:={first} -r /tf_static:={first}_static, or launch in that namespace."
-        )
+    tf = sorted(name for name, kind in published.items() if kind == TF_MESSAGE and name.endswith("/tf"))
     poses = sorted(name for name, kind in published.items() if kind in POSE_TYPES)
-    return f" To take poses from a topic, set pose_topic to one of {', '.join(poses[:6])}." if poses else ""
+    text = f" TF is published on {', '.join(tf[:6])}." if tf else ""
+    if other := next((name for name in tf if name != "/tf"), ""):
+        text += f" To read {other}, launch in its namespace, or remap: -r /tf:={other} -r /tf_static:={other}_static."
+    if "/tf" in tf:
+        text += " To read /tf from a namespace, launch with shared_tf:=true."
+    return text + (
+        f" To use a topic's poses, set pose_topic to one of {', '.join(poses[:6])}." if poses else ""
+    )

@@ -1,13 +1,14 @@
 """Decoding one camera's placed captures into Frames. This is the slow part, and runs outside any lock."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
-from im2pano3d_ros.errors import FrameError, InputError
+from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.poses import BODY_FROM_OPTICAL, inverse
 from im2pano3d_ros.sensing.backend import Backend, Message, is_cloud
@@ -43,8 +44,6 @@ class FrameBuilder:
     def __init__(self, topics: CameraTopics, backend: Backend, log: FaultLog, intrinsics: str) -> None:
         self._topics, self._backend, self._log = topics, backend, log
         self._pinhole = parse_pinhole(intrinsics) if intrinsics else None
-        if self._pinhole and self._pinhole[1] < 0:
-            raise InputError("'intrinsics' may have a negative fy only for a folder of images")
         self._projector = CloudProjector()
         self._axes: tuple[str, bool] | None = None
         """The camera's frame, and whether it has body axes. Decided once, as a camera may turn any way later."""
@@ -81,7 +80,7 @@ class FrameBuilder:
                 self._log.notice(f"unused {topic}", f"Going on without {topic}: {error}.")
                 return None
 
-        return [
+        frames = (
             Frame(
                 depth=image.depth,
                 intrinsics=image.model.intrinsics,
@@ -96,7 +95,8 @@ class FrameBuilder:
                 camera=f"{topics.depth} {image.side}".strip(),
             )
             for image in images
-        ]
+        )
+        return list(map(with_y_down, frames))
 
     def _decode(self, placed: PlacedCapture, settings: SensingSettings, lens: str) -> DepthImage:
         capture = placed.capture
@@ -183,6 +183,21 @@ class FrameBuilder:
 
 def shares_frame(message: Message, other: Message) -> bool:
     return message.header.frame_id.lstrip("/") in ("", other.header.frame_id.lstrip("/"))
+
+
+def with_y_down(frame: Frame) -> Frame:
+    """The same points with a positive fy. A camera whose y is up gets half a turn, and its images are mirrored."""
+    if frame.intrinsics[1, 1] > 0:
+        return frame
+    (fx, _, cx), (_, fy, cy), _ = frame.intrinsics
+    return replace(
+        frame,
+        depth=frame.depth[:, ::-1].copy(),
+        intrinsics=np.array([[fx, 0, frame.depth.shape[1] - 1 - cx], [0, -fy, cy], [0, 0, 1]]),
+        pose=frame.pose @ np.diag([-1, -1, 1, 1]),
+        color=None if frame.color is None else frame.color[:, ::-1].copy(),
+        labels=None if frame.labels is None else frame.labels[:, ::-1].copy(),
+    )
 
 
 def _optical_from_depth(world_from_frame: np.ndarray, placed: PlacedCapture, depth: DepthImage) -> np.ndarray:

@@ -15,8 +15,9 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 DEPTH_TYPES = (IMAGE, COMPRESSED_IMAGE, POINT_CLOUD)
+ODOMETRY = "nav_msgs/msg/Odometry"
 POSE_TYPES = (
-    "nav_msgs/msg/Odometry",
+    ODOMETRY,
     "geometry_msgs/msg/PoseStamped",
     "geometry_msgs/msg/PoseWithCovarianceStamped",
 )

@@ -63,6 +63,30 @@ def test_a_split_bag_is_read_in_order_of_time_and_a_gap_is_reported(tmp_path):
     assert "walk_13.mcap is damaged" in warnings
 
 
+def test_lyricals_split_names_need_no_metadata(tmp_path):
+    (tmp_path / "split").mkdir()
+    for number, piece in zip((9, 10, 11), np.array_split(np.arange(len(EVENTS)), 3), strict=True):
+        folder = rig.write_bag(tmp_path / f"piece{number}", [EVENTS[index] for index in piece])
+        data_file(folder).rename(
+            tmp_path / "split" / f"{number}_walk_2026_05_22-10_15_{7 + number // 11 * 30:02d}.mcap"
+        )
+    frames, warnings = read(tmp_path / "split")
+    rig.assert_room(frames, color_within=1)
+    assert not warnings
+
+
+def test_damage_in_the_middle_repeats_no_message(tmp_path, long_walk):
+    file = data_file(rig.write_bag(tmp_path / "walk", long_walk, "MCAP", "STORAGE"))
+    content = bytearray(file.read_bytes())
+    content[len(content) * 3 // 5 : len(content) * 4 // 5] = bytes(
+        len(content) * 4 // 5 - len(content) * 3 // 5
+    )
+    file.write_bytes(content)
+    frames, warnings = read(file)
+    assert 5 < len(frames) == len({frame.stamp for frame in frames}) < 40
+    assert "damaged" in warnings
+
+
 @pytest.fixture(scope="module")
 def long_walk():
     return rig.robot(4) + rig.depth_stream(rig.stamps(40), rig.Lens(240, 180, 190))

@@ -346,7 +346,11 @@ def test_axes_that_depth_cannot_tell_are_asked_for(sense):
     mount = rig.pose((1.9, 0, 1))
     events = rig.odometry() + fixed("base_link", rig.OPTICAL, mount)
     events += rig.depth_stream(mount=mount @ rig.LINK_FROM_OPTICAL)
-    assert "set camera_axes to body" in sense(events).said
+    run = sense(events)
+    if run.frames:  # Replay can look ahead, and tells by the motion.
+        rig.assert_room(run.frames)
+    else:
+        assert "set camera_axes to body" in run.said
     rig.assert_room(sense(events, camera_axes="body").frames)
 
 

@@ -1,3 +1,3 @@
-"""Bags and folders in, a stream of ROS 2 messages out."""
+"""Bags and folders in, a stream of ROS 2 messages out; and what the depth itself says of units and of up."""
 
-__all__ = ["bag", "discovery", "images", "recorded", "tum"]
+__all__ = ["alignment", "bags", "folders", "images", "recorded"]

@@ -17,8 +17,13 @@ class Recorded(NamedTuple):
     time_ns: int
     """When the recorder received it."""
     message: Message
-    cdr: bytes
-    """The same message, as ROS 2 serialises it."""
+    stored: bytes | None = None
+    """Its serialised form, where the recording has that."""
+
+    @property
+    def cdr(self) -> bytes:
+        """The message as ROS 2 serialises it."""
+        return self.stored or bytes(TYPES.serialize_cdr(self.message, self.type))
 
 
 class Source(Protocol):
@@ -32,3 +37,5 @@ class Source(Protocol):
 
     def warnings(self) -> list[str]:
         """What was assumed, and what could not be read so far."""
+
+    def close(self) -> None: ...

@@ -7,18 +7,13 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from tf2_msgs.msg import TFMessage
 
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.recording import Recording
-from im2pano3d_ros.ros.common.subscription import qos
+from im2pano3d_ros.ros.common.subscription import message_class, qos
 from im2pano3d_ros.ros.demo.driver import CameraDriver
 from im2pano3d_ros.ros.demo.simulator import TouringCamera
-from im2pano3d_ros.sensing.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TF_MESSAGE
 from im2pano3d_ros.settings.simulator import SimulatorSettings
-
-_KINDS = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo, TF_MESSAGE: TFMessage}
 
 
 class DemoSource(Protocol):
@@ -66,13 +61,18 @@ class RecordedSource:
         # Changed no more than ROS 2 demands, since a name may say that its depth is rectified.
         names = {topic: re.sub(r"[^\w/]|(?<=/)(?=\d)", "_", topic).lstrip("/") for topic in recording.types}
         self.publishers = {
-            topic: node.create_publisher(_KINDS[kind], names[topic], qos(100, latched=topic == "/tf_static"))
+            topic: node.create_publisher(
+                message_class(kind), names[topic], qos(100, latched=topic == "/tf_static")
+            )
             for topic, kind in recording.types.items()
         }
         self.parameters: dict[str, Any] = {"depth_transport": "raw", "color_transport": "raw", "camera": ""}
         for stream in "depth", "depth_info", "color", "color_info", "labels":
             topics = (names.get(getattr(camera, stream), "none") for camera in recording.cameras)
             self.parameters[f"{stream}_topic"] = ",".join(topics)
+        for name in "camera_axes", "camera_frame", "pose_frame", "depth_scale", "intrinsics":
+            self.parameters[name] = getattr(recording.settings, name)
+        self.parameters["pose_topic"] = names.get(recording.settings.pose_topic, "")
 
     def play(self) -> Iterator[float]:
         began_s, first_ns = time.monotonic(), None

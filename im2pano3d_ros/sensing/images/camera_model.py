@@ -9,7 +9,7 @@ from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.sensing.backend import Message
 
 Pinhole = tuple[float, float, float, float]
-"""fx, fy, cx, cy, with pixel centres at whole numbers."""
+"""fx, fy, cx, cy, with pixel centres at whole numbers. fy is negative where y is up, as in ICL-NUIM."""
 
 _FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt4")
 _POLYNOMIAL_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "brown_conrady", "")
@@ -49,10 +49,10 @@ class CameraModel:
 
 
 def parse_pinhole(text: str) -> Pinhole:
-    """The `intrinsics` setting. fy may be negative."""
+    """The `intrinsics` setting."""
     try:
         fx, fy, cx, cy = (float(field) for field in re.findall(r"[^\s,;\"'\[\]]+", text))
-        if _calibrated((fx, abs(fy), cx, cy)):
+        if _calibrated((fx, fy, cx, cy)):
             return fx, fy, cx, cy
     except ValueError:
         pass
@@ -76,7 +76,7 @@ def camera_model(info: Message, shape: tuple[int, ...], lens: str) -> CameraMode
     if not _calibrated(raw) and not _calibrated(rectified):
         raise FrameError(
             "uncalibrated",
-            "the camera_info has no positive focal lengths; calibrate the camera, or set intrinsics",
+            "the camera_info has no usable focal lengths; calibrate the camera, or set intrinsics",
         )
     # Where the name is silent, a P of its own means that the driver rectifies, as depth_image_proc assumes.
     is_rectified = lens == "rectified" or (lens == "auto" and _calibrated(rectified) and raw != rectified)
@@ -87,14 +87,14 @@ def camera_model(info: Message, shape: tuple[int, ...], lens: str) -> CameraMode
 
 
 def _calibrated(pinhole: tuple[float, ...]) -> bool:
-    return pinhole[0] > 0 and pinhole[1] > 0 and all(abs(value) < 1e6 for value in pinhole)
+    return pinhole[0] > 0 and pinhole[1] != 0 and all(abs(value) < 1e6 for value in pinhole)
 
 
 def _fit(pinhole: tuple[float, ...], info: Message, shape: tuple[int, ...]) -> Pinhole:
     fx, fy, cx, cy = pinhole
     height, width = shape[:2]
     full_width, full_height = int(info.width) or width, int(info.height) or height
-    if not (0 <= cx <= full_width and 0 <= cy <= full_height and min(fx, fy) > full_width / 50):
+    if not (0 <= cx <= full_width and 0 <= cy <= full_height and min(fx, abs(fy)) > full_width / 50):
         raise FrameError(
             "camera_info_mismatch",
             f"a focal length of {fx:g} and a centre at ({cx:g}, {cy:g}) cannot describe {full_width} x "

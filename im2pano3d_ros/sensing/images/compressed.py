@@ -1,6 +1,7 @@
 """CompressedImage payloads, as image_transport's `compressed` and `compressedDepth` plugins write them."""
 
 import io
+import re
 import struct
 from collections.abc import Callable
 
@@ -13,9 +14,11 @@ from im2pano3d_ros.sensing.images.rvl import decode_rvl
 from im2pano3d_ros.sensing.limits import check_image_size
 
 _QUANTISATION = struct.Struct("<iff")
+_PGM_16_BIT = re.compile(rb"P5" + rb"(?:\s|#[^\n]*\n)+(\d{1,9})" * 3 + rb"\s")
 _READERS: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
+    b"P5": PpmImagePlugin.PpmImageFile,
     b"P6": PpmImagePlugin.PpmImageFile,
     b"II": TiffImagePlugin.TiffImageFile,
     b"MM": TiffImagePlugin.TiffImageFile,
@@ -39,7 +42,13 @@ def decompress(message: Message, palette_as_color: bool = False) -> tuple[np.nda
 
 
 def read_picture(payload: bytes, palette_as_color: bool = False) -> tuple[np.ndarray, str]:
-    """A JPEG, PNG, PPM or TIFF file's pixels and their Image encoding."""
+    """A JPEG, PNG, PGM, PPM or TIFF file's pixels and their Image encoding."""
+    if (header := _PGM_16_BIT.match(payload)) and int(header[3]) > 255:
+        # Pillow would stretch the values from the header's maximum to 65535, which ruins depth.
+        width, height = int(header[1]), int(header[2])
+        check_image_size(width, height)
+        if len(payload) >= header.end() + 2 * width * height:
+            return np.ndarray((height, width), ">u2", payload, header.end()).astype(np.uint16), "16UC1"
     if payload[:2] not in _READERS:
         found = "not JPEG, PNG or TIFF" if payload else "empty, as the transport leaves what it cannot encode"
         raise FrameError(

@@ -1,14 +1,19 @@
-"""Finding the cameras and TF among a bag's topics, or listing the choices where they cannot be told."""
+"""Finding the cameras and the poses among a bag's topics, or listing the choices where they cannot be told."""
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 
-from im2pano3d_ros.errors import InputError
+from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.offline.readers.recorded import Source
 from im2pano3d_ros.sensing import topics as names
 from im2pano3d_ros.sensing.backend import Message
+from im2pano3d_ros.sensing.fault_log import FaultLog
+from im2pano3d_ros.sensing.portable import PortableBackend
+from im2pano3d_ros.sensing.tf.frame_names import find_frames, is_fixed_frame
+from im2pano3d_ros.sensing.tf.tree import TfTree
 from im2pano3d_ros.sensing.topics import CameraTopics, absolute, per_camera, split_names, without_transport
 from im2pano3d_ros.settings.presets import PRESETS
 from im2pano3d_ros.settings.sensing import SensingSettings
@@ -19,21 +24,26 @@ _NOT_A_VIEW = re.compile(
     r"(^|[/_])(ir|infra(red)?_?\d?|confidence|disparity|labels?|mask|panorama|colou?ri[sz]ed|colormap|debug)($|[/_])",
     re.I,
 )
+_NOT_A_POSE = re.compile(r"goal|initial|target|setpoint|command|waypoint", re.I)
+_TF_DELAY_NS = 30 * 10**9
+"""TF that has not placed the camera this long after the recording began is taken to have no poses."""
 
 
 class Discovery:
     def __init__(self, source: Source) -> None:
-        self._topics = source.topics
+        self._source, self._topics = source, source.topics
         self._first = cache(lambda topic: next((each.message for each in source.read([topic])), None))
         self._infos = self._of_type(names.CAMERA_INFO)
         # Sorted, a raw topic comes before its transports; reversed, compressedDepth before compressed.
         images = sorted(self._of_type(names.COMPRESSED_IMAGE), reverse=True)
         self._images = self._of_type(names.IMAGE) + images
+        self._clouds = self._of_type(names.POINT_CLOUD)
 
     def cameras(self, settings: SensingSettings) -> list[CameraTopics]:
         preset = PRESETS.get(settings.camera)
         wanted = split_names(settings.depth_topic) or ([preset.depth] if preset else [])
-        depths = [self._named(name, self._images, "depth_topic") for name in wanted] or [self._only_depth()]
+        depths = [self._named(name, self._images + self._clouds, "depth_topic") for name in wanted]
+        depths = depths or [self._only_depth(needs_info=not settings.intrinsics)]
 
         def each(setting: str, pool: list[str], find: Callable[[int], str]) -> list[str]:
             if not getattr(settings, setting):
@@ -43,7 +53,9 @@ class Discovery:
                 for name in per_camera(settings, setting, len(depths))
             ]
 
-        depth_infos = each("depth_info_topic", self._infos, lambda index: self._depth_info(depths[index]))
+        depth_infos = each(
+            "depth_info_topic", self._infos, lambda index: self._depth_info(depths[index], settings)
+        )
         colors = each(
             "color_topic", self._images, lambda index: self._color_for(depths[index], preset and preset.color)
         )
@@ -69,6 +81,40 @@ class Discovery:
                 raise _choose("tf_topic", "TF in several namespaces", pool)
             chosen += sorted(around or found, key=len)[-1:]
         return chosen or pool
+
+    def pose_topic(self, camera: CameraTopics, tf_topics: list[str], settings: SensingSettings) -> str:
+        """The topic that the settings name, or else the likeliest one if TF has no poses; else empty."""
+        pool = [topic for kind in names.POSE_TYPES for topic in self._of_type(kind)]
+        if settings.pose_topic:
+            return names.pose_topic(settings) and self._named(settings.pose_topic, pool, "pose_topic")
+        found = [topic for topic in pool if not _NOT_A_POSE.search(topic)]
+        if not found or self._has_poses_in_tf(self.frame_of(camera), tf_topics, settings):
+            return ""
+        found = _best(
+            _best(found, _nearness(camera.depth)), lambda topic: self._topics[topic] == names.ODOMETRY
+        )
+        if len(found) > 1:
+            raise _choose("pose_topic", "no poses in TF, and several topics of them", found)
+        return found[0]
+
+    def frame_of(self, camera: CameraTopics) -> str:
+        return camera.frame or self._frame(camera.depth) or self._frame(camera.depth_info) or ""
+
+    def _has_poses_in_tf(self, frame: str, tf_topics: list[str], settings: SensingSettings) -> bool:
+        tree, version = TfTree(PortableBackend(), FaultLog(lambda _: None, lambda: 0.0)), 0
+        for is_static in (True, False):
+            for recorded in self._source.read(
+                [each for each in tf_topics if is_static_tf(each) == is_static]
+            ):
+                if not is_static and recorded.time_ns > self._source.start_ns + _TF_DELAY_NS:
+                    break
+                for transform in recorded.message.transforms:
+                    tree.add(transform, is_static, 0.0)
+                if version != tree.version:
+                    version = tree.version
+                    with suppress(FrameError):
+                        return bool(find_frames(tree, frame, settings))
+        return False
 
     def _of_type(self, kind: str) -> list[str]:
         return sorted(topic for topic, its_kind in self._topics.items() if its_kind == kind)
@@ -103,21 +149,31 @@ class Discovery:
             )
         return found[0]
 
-    def _only_depth(self) -> str:
+    def _only_depth(self, needs_info: bool) -> str:
+        """Images come before the clouds that are made of them, and a sensor's cloud before a map's."""
+        images = self._views(_DEPTH_FORMAT)
+        calibrated = [topic for topic in images if self._info_for(topic)]
+        clouds = [topic for topic in self._clouds if not is_fixed_frame(self._frame(topic) or "")]
         # Depth that a transport has ruined is chosen last, so that the decoder can say what happened to it.
-        found = self._views(_DEPTH_FORMAT) or _one_transport_each(
-            t for t in self._images if "depth" in t.lower()
-        )
-        found = [topic for topic in found if self._info_for(topic)] or found
+        ruined = _one_transport_each(topic for topic in self._images if "depth" in topic.lower())
+        found = calibrated or (clouds if needs_info else []) or images or clouds or self._clouds or ruined
         if len(found) != 1:
-            what = "several depth topics (name more than one to fuse them)" if found else "no depth images"
+            what = (
+                "several depth topics (name more than one to fuse them)"
+                if found
+                else "no depth images or clouds"
+            )
             raise _choose("depth_topic", what, found or self._images)
         return found[0]
 
-    def _depth_info(self, depth: str) -> str:
-        if info := self._info_for(depth):
+    def _depth_info(self, depth: str, settings: SensingSettings) -> str:
+        if depth in self._clouds:
+            return ""
+        if (info := self._info_for(depth)) or settings.intrinsics:
             return info
-        raise _choose("depth_info_topic", f"no camera_info for {depth}", self._infos)
+        raise _choose(
+            "depth_info_topic", f"no camera_info for {depth} (set intrinsics if it has none)", self._infos
+        )
 
     def _info_for(self, image: str) -> str:
         if not image or names.info_beside(image) in self._infos:
@@ -128,8 +184,14 @@ class Discovery:
         return found[0] if len(found) == 1 else ""
 
     def _color_for(self, depth: str, preferred: str | None) -> str:
+        if {"rgb", "rgba", "r"} & {field.name for field in getattr(self._first(depth), "fields", ())}:
+            return ""
         depths = self._views(_DEPTH_FORMAT)
-        others = [topic for topic in depths if without_transport(topic) != without_transport(depth)]
+        others = [
+            topic
+            for topic in depths
+            if depth not in self._clouds and without_transport(topic) != without_transport(depth)
+        ]
         found = [
             topic
             for topic in self._views(_COLOR_FORMAT)
@@ -141,6 +203,10 @@ class Discovery:
         if len(found) > 1:
             raise _choose("color_topic", f"several colour topics for {depth}", [*found, "none"])
         return found[0] if found else ""
+
+
+def is_static_tf(topic: str) -> bool:
+    return topic.endswith("static")
 
 
 def _nearness(topic: str) -> Callable[[str], int]:

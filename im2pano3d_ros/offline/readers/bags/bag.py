@@ -9,14 +9,13 @@ from pathlib import Path
 import zstandard
 
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.offline.readers.bag_files import BagFile, McapFile, Ros1File, SqliteFile
+from im2pano3d_ros.offline.readers.bags.files import BagFile
 from im2pano3d_ros.offline.readers.recorded import TYPES, Recorded
 from im2pano3d_ros.sensing.topics import TF_MESSAGE, absolute
 
-_READERS: dict[str, type[BagFile]] = {"mcap": McapFile, "db3": SqliteFile, "bag": Ros1File}
-_FILE_NAME = re.compile(
-    r"(?P<stem>.*?(?:_(?P<piece>\d+))?)\.(?P<kind>mcap|db3|bag)(?P<extra>\.zstd|\.active)?", re.I
-)
+_FILE_NAME = re.compile(r"(?P<stem>.*)\.(?P<kind>mcap|db3|bag)(?P<extra>\.zstd|\.active)?", re.I)
+_PIECE = re.compile(r"(\d+)_.*_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d|.*_(\d+)")
+"""The stem of one file of a split bag: {counter}_{prefix}_{time} since Lyrical, and {prefix}_{counter} before."""
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -25,8 +24,12 @@ class Bag:
 
     def __init__(self, path: Path, scratch: Path) -> None:
         names = _pieces(path)
-        self._files = [_open(match, path if path.is_dir() else path.parent, scratch) for match in names]
-        self._numbers = {int(match["piece"]) for match in names if match["piece"]}
+        self._files: list[BagFile] = []
+        for match in names:
+            self._files.append(_open(match, path if path.is_dir() else path.parent, scratch))
+            if len(names) > 1:
+                self._files[-1].close()
+        self._numbers = {_counter(match) for match in names} - {-1}
         self._unreadable: set[str] = set()
         filled = self._filled = sorted(
             (file for file in self._files if file.topics), key=lambda file: file.start_ns
@@ -48,11 +51,18 @@ class Bag:
             ):
                 topic = absolute(name)
                 try:
-                    recorded = _unpack(topic, self.topics[topic], time_ns, data, file.ros1)
+                    recorded = _unpack(topic, self.topics[topic], time_ns, data, file.is_ros1)
                 except Exception:  # The generated deserialisers raise whatever they trip over.
                     self._unreadable.add(topic)
                 else:
                     yield recorded
+            # The first file is read again and again, and a thousand open files would be too many.
+            if file is not self._filled[0]:
+                file.close()
+
+    def close(self) -> None:
+        for file in self._files:
+            file.close()
 
     def warnings(self) -> list[str]:
         """What could not be read so far."""
@@ -68,6 +78,17 @@ class Bag:
         ]
 
 
+def holds_bag(path: Path) -> bool:
+    names = (file.name for file in path.iterdir()) if path.is_dir() else [path.name]
+    return any(map(_FILE_NAME.fullmatch, names))
+
+
+def _counter(name: re.Match[str]) -> int:
+    """Of one file of a split bag; else -1."""
+    piece = _PIECE.fullmatch(name["stem"])
+    return int(piece[1] or piece[2]) if piece else -1
+
+
 def _pieces(path: Path) -> list[re.Match[str]]:
     """The folder is listed rather than its metadata.yaml read, as a crash leaves none."""
     names = sorted(file.name for file in path.iterdir()) if path.is_dir() else [path.name]
@@ -80,9 +101,9 @@ def _pieces(path: Path) -> list[re.Match[str]]:
         inside = [str(file.parent) for file in sorted(path.glob("*/metadata.yaml"))[:8]]
         raise InputError(
             f"{path} is not a recording: expected a bag's folder, a .mcap, .db3 or .bag file, "
-            "or a folder with depth.txt" + (f"; bags in it: {', '.join(inside)}" if inside else "")
+            "or a folder of depth images and poses" + (f"; bags in it: {', '.join(inside)}" if inside else "")
         )
-    one_series = len({match["piece"] for match in found} - {None}) == len(found)
+    one_series = len(set(map(_counter, found)) - {-1}) == len(found)
     if len(found) > 1 and not one_series and not (path / "metadata.yaml").is_file():
         raise InputError(
             f"{path} holds several recordings; choose one of {', '.join(m.string for m in found)}"
@@ -99,7 +120,7 @@ def _open(name: re.Match[str], folder: Path, scratch: Path) -> BagFile:
             shutil.copyfileobj(
                 zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True), target
             )
-    return _READERS[name["kind"].lower()](path, scratch)
+    return BagFile(path, name["kind"].lower(), scratch)
 
 
 def _unpack(topic: str, kind: str, time_ns: int, data: bytes, ros1: bool) -> Recorded:
