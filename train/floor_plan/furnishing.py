@@ -89,8 +89,9 @@ def strip(building: Building) -> None:
 
 def furnish(building: Building, rng: Random, fullness: float) -> None:
     """`fullness` is 0 for ducts and columns alone, 1 for a tidy home, and 3 for a crowded one."""
-    passages = (building.top_cm > 0) & (building.bottom_cm > 100)
-    state = maximum_filter(passages, 21) * np.uint8(_WALKWAY)
+    # A lintel marks a passage, but a cornice, which hugs its wall, does not.
+    passages = (building.top_cm > 0) & ~maximum_filter(building.obstacles(1.0), 7) & building.structure
+    state = maximum_filter(passages, 23) * np.uint8(_WALKWAY)
     state[building.obstacles(1.0) | (building.labels == UNLABELLED)] = _TAKEN
     draws = np.random.default_rng(rng.getrandbits(32))
     for room, window in enumerate(find_objects(building.rooms), start=1):

@@ -6,12 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from im2pano3d_ros.classes import Label
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
 from im2pano3d_ros.networks.floor_plan.window import CELL_M
 from im2pano3d_train.config import LossSettings
 from im2pano3d_train.floor_plan.examples import SAMPLES
 
 _NEAR_M, _FAR_WEIGHT = 6.5, 0.3
+_CLASS_WEIGHTS = {Label.CEILING: 0.1, Label.FLOOR: 0.1, Label.WALL: 0.1, Label.BED: 3.0, Label.SOFA: 3.0}
+"""Other classes have 1. `kinds` already covers the first three, and the last two tell rooms apart."""
 
 
 class FloorPlanObjective(nn.Module):
@@ -20,6 +23,9 @@ class FloorPlanObjective(nn.Module):
     def __init__(self, network: FloorPlanNetwork, weights: LossSettings) -> None:
         super().__init__()
         self.network, self._weights = network, weights
+        class_weights = torch.tensor([_CLASS_WEIGHTS.get(label, 1.0) for label in Label])
+        self._class_weights: Tensor
+        self.register_buffer("_class_weights", class_weights[:, None, None], persistent=False)
 
     def forward(self, batch: dict[str, Any], step: int) -> dict[str, Tensor]:
         logits, weights = self.network(**batch["inputs"]), self._weights
@@ -44,5 +50,6 @@ class FloorPlanObjective(nn.Module):
             "room_type": -weights.room_type
             * (coarse * batch["room_type"] * logits.room_type.log_softmax(1)).sum()
             / SAMPLES,
-            "classes": weights.classes * binary(logits.classes, batch["classes"] / SAMPLES, coarse),
+            "classes": weights.classes
+            * binary(logits.classes, batch["classes"] / SAMPLES, coarse * self._class_weights),
         }

@@ -13,7 +13,8 @@ SIDE = 128
 """Cells along the window's side when predicting. Any multiple of 16 works."""
 
 _MOST_POINTS = 1200
-_PROFILE_BIN_M = 0.1
+_PROFILE_BIN_M = 0.04
+"""With wider bins, stepped walls and furniture line up at wrong angles."""
 
 
 class Window(NamedTuple):
@@ -51,12 +52,12 @@ def wall_yaw(grid: Grid, center: np.ndarray, reach_m: float = SIDE * CELL_M / 2)
     low, high = (
         np.maximum((center + side - grid.origin) // grid.resolution, 0) for side in (-reach_m, reach_m)
     )
-    points = _outline(grid.cells[int(low[1]) : int(high[1]), int(low[0]) : int(high[0])])
+    points = _outline(grid.cells[int(low[1]) : int(high[1]), int(low[0]) : int(high[0])].copy())
     if len(points) < 2:
         return 0.0
-    points = (points - points.mean(axis=0)) * (grid.resolution / _PROFILE_BIN_M)
+    points = (points - points.mean(axis=0)) * min(grid.resolution / _PROFILE_BIN_M, 1.4)
     best = 0.0
-    for offsets in np.arange(-44.0, 46, 2), np.arange(-1.5, 1.6, 0.25):
+    for offsets in np.arange(-44.0, 46, 2), np.arange(-2, 2.1, 0.2):
         yaws = best + np.radians(offsets)
         best = yaws[_profile_sharpness(points, yaws).argmax()]
     return float(best)
