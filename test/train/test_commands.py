@@ -54,8 +54,9 @@ def test_a_resumed_run_ends_with_exactly_the_same_weights(tmp_path, monkeypatch,
     monkeypatch.setattr(checkpoints, "PART_BYTES", 100_000)
     settings = [*settings, "run.steps=6", "run.checkpoint_steps=2"]
     run("fit", "--out", tmp_path / "whole", *settings)
-    run("fit", "--out", tmp_path / "parts", *settings, "--minutes", 0)
-    assert describe_weights(tmp_path / "parts/weights.safetensors")["origin"]["step"] == 2
+    for step in 2, 4:
+        run("fit", "--out", tmp_path / "parts", *settings, "--minutes", 0)
+        assert describe_weights(tmp_path / "parts/weights.safetensors")["origin"]["step"] == step
     for _ in range(2):
         run("fit", "--out", tmp_path / "parts")
     whole, parts = weights_of(tmp_path / "whole"), weights_of(tmp_path / "parts")

@@ -71,8 +71,11 @@ class Training(pl.LightningModule):
         self.log_dict(logged, on_step=False, on_epoch=True, batch_size=run.batch_size, sync_dist=True)
         return loss
 
-    def on_train_epoch_end(self) -> None:
-        network, trainer = self.objective.network, self.trainer
+    def on_train_batch_end(self, *_: Any) -> None:
+        # From a checkpoint made in `on_train_epoch_end`, Lightning would resume with an epoch of one step.
+        network, trainer, run = self.objective.network, self.trainer, self.experiment.run
+        if self.global_step % run.checkpoint_steps and self.global_step < run.steps:
+            return
         if not all(weight.isfinite().all() for weight in network.parameters()):
             raise InputError(f"training diverged before step {self.global_step}; lower run.learning_rate")
         trainer.save_checkpoint(checkpoint_path(self.folder, self.global_step))

@@ -14,7 +14,9 @@ _RIDGE, _FULL_RIDGE = 0.3, 0.65
 """The thickness at which a ridge begins to count as a wall, and past which it counts no more."""
 _FLANK_WEIGHT = 0.4
 """A blur is no wall, so this share of what lies beside a ridge is taken from it."""
-_LEAST_SCORE, _LEAST_SLANTED_SCORE = 0.9, 1.5
+_LONG_SCORE, _SLANTED_SCORE, _SHORT_SCORE = 2.5, 1.8, 0.9
+"""The least scores of lines. A clear wall scores about 0.4 for each cell of its length."""
+_LEAST_SLANT_RAD = 0.15
 _SAME_WALL = 1.6
 """A line within this distance of a stronger one is the same wall."""
 _CORNER_REACH = 2.0
@@ -24,19 +26,26 @@ _SLANTS = 4
 
 def find_lines(thickness: np.ndarray) -> np.ndarray:
     """(N, 2, 2) ends of the lines in a raster of each cell's share of wall, with their corners closed."""
-    lines, rest = np.zeros((0, 2, 2)), thickness.astype(np.float32)
-    yaw, least_score = 0.0, _LEAST_SCORE
-    for _ in range(1 + _SLANTS):
-        found = [run for turn in (0, math.pi / 2) for run in _runs_along(rest, yaw + turn, least_score)]
-        before = len(lines)
-        for _, line in sorted(found, key=lambda run: -run[0]):
-            lines = np.concatenate([lines, _new_part(line, lines)])
-        _erase(rest, lines[before:], _SAME_WALL)
-        left = Grid((rest > _RIDGE) * np.int8(OCCUPIED), np.zeros(2), CELL_M)
-        if np.count_nonzero(left.cells) < 5 or (least_score > _LEAST_SCORE and len(lines) == before):
+    rest = thickness.astype(np.float32)
+    # Short lines come last, or they would make a staircase of a slanted wall.
+    lines = _take_lines(rest, np.zeros((0, 2, 2)), 0.0, _LONG_SCORE)
+    for _ in range(_SLANTS):
+        left, before = Grid((rest > _RIDGE) * np.int8(OCCUPIED), np.zeros(2), CELL_M), len(lines)
+        yaw = wall_yaw(left, np.zeros(2), CELL_M * max(rest.shape))
+        lines = _take_lines(rest, lines, yaw * (abs(yaw) > _LEAST_SLANT_RAD), _SLANTED_SCORE)
+        if len(lines) == before:
             break
-        yaw, least_score = wall_yaw(left, np.zeros(2), CELL_M * max(rest.shape)), _LEAST_SLANTED_SCORE
-    return _close_corners(lines)
+    return close_corners(_take_lines(rest, lines, 0.0, _SHORT_SCORE))
+
+
+def _take_lines(rest: np.ndarray, lines: np.ndarray, yaw: float, least_score: float) -> np.ndarray:
+    """`lines`, and then those along and across `yaw`, which are erased from `rest`."""
+    found = [run for turn in (0, math.pi / 2) for run in _runs_along(rest, yaw + turn, least_score)]
+    before = len(lines)
+    for _, line in sorted(found, key=lambda run: -run[0]):
+        lines = np.concatenate([lines, _new_part(line, lines)])
+    _erase(rest, lines[before:], _SAME_WALL)
+    return lines
 
 
 def points_along(line: np.ndarray, step: float = 0.5) -> np.ndarray:
@@ -86,11 +95,11 @@ def _fitted(turned: np.ndarray, row: int, first: int, stop: int) -> np.ndarray:
 
 def _new_part(line: np.ndarray, lines: np.ndarray) -> np.ndarray:
     """The line, or none if it mostly follows those that are there."""
-    is_new = _distances(points_along(line), lines) > _SAME_WALL
+    is_new = distances_to(points_along(line), lines) > _SAME_WALL
     return line[None] if is_new.sum() >= 2 and is_new.mean() > 0.3 else np.zeros((0, 2, 2))
 
 
-def _close_corners(lines: np.ndarray) -> np.ndarray:
+def close_corners(lines: np.ndarray) -> np.ndarray:
     """Move each end to where its line meets another, if that is near both."""
     lengths = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
     directions = (lines[:, 1] - lines[:, 0]) / lengths[:, None]
@@ -136,7 +145,8 @@ def _best_runs(scores: np.ndarray, least: float) -> list[tuple[float, int, int, 
 
 
 @jit()
-def _distances(points: np.ndarray, lines: np.ndarray) -> np.ndarray:
+def distances_to(points: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """From each point to the nearest line."""
     nearest = np.full(len(points), np.inf)
     for line in lines:
         x, y, dx, dy = line[0, 0], line[0, 1], line[1, 0] - line[0, 0], line[1, 1] - line[0, 1]

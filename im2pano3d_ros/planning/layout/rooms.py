@@ -1,6 +1,7 @@
 """Rooms between walls, as polygons with straight sides. Lengths are in cells, and points are (column, row)."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -13,6 +14,8 @@ _LEAST_ROOM, _LEAST_PART = 25, 110
 """The cells in a room with walls round it, and in a part of an open space that has a type of its own."""
 _INDOORS, _SURE_OF_TYPE = 0.7, 0.55
 """The chances from which a cell is in a room, and from which its type may divide a space."""
+_GAP = 3
+"""The widest strip between a room and a wall that belongs to the room, and the shortest side that gets a wall."""
 _EXTENSION = 25
 """How far a wall's line is carried on, to give a straight side to a room that is open there."""
 
@@ -29,10 +32,7 @@ def find_rooms(plan: FloorPlan, lines: np.ndarray) -> Iterator[tuple[np.ndarray,
         lines[:, 1:] - lines[:, :1], axis=2, keepdims=True
     )
     cuts = list(shapely.linestrings(lines + directions * [[-_EXTENSION], [_EXTENSION]])) if len(lines) else []
-    cuts += [
-        shapely.box(x.start - 1, y.start - 1, x.stop + 1, y.stop + 1).exterior
-        for y, x in filter(None, windows)
-    ]
+    cuts += [_box_round(window, lines) for window in filter(None, windows)]
     faces = shapely.get_parts(shapely.polygonize([shapely.union_all(cuts, grid_size=1e-3)]))
     owners = _owners(faces, regions, walls)
     for number in np.unique(owners[owners > 0]):
@@ -41,6 +41,33 @@ def find_rooms(plan: FloorPlan, lines: np.ndarray) -> Iterator[tuple[np.ndarray,
         if outline.area >= _LEAST_ROOM:
             ring = _without_holes(outline).normalize().simplify(0.3).exterior
             yield np.array(ring.coords)[:-1][:: 1 if ring.is_ccw else -1], np.nonzero(regions == number)
+
+
+def _box_round(window: tuple[slice, ...], lines: np.ndarray) -> shapely.LinearRing:
+    """A region's bounding box. Each side moves out past any wall that runs close along it, so as to leave no gap."""
+    rows, columns = window
+    low, high = np.array([columns.start, rows.start]) - 1.0, np.array([columns.stop, rows.stop]) + 1.0
+    for axis in 0, 1:
+        along = np.sort(lines[..., 1 - axis])
+        is_beside = (along[:, 0] < high[1 - axis] + _GAP) & (along[:, 1] > low[1 - axis] - _GAP)
+        places = lines[is_beside & (np.ptp(lines[..., axis], axis=1) < 1), :, axis]
+        low[axis] = places[np.abs(places - low[axis]) < _GAP].min(initial=low[axis])
+        high[axis] = places[np.abs(places - high[axis]) < _GAP].max(initial=high[axis])
+    return shapely.box(*low, *high).exterior
+
+
+def open_sides(rooms: list[np.ndarray], lines: np.ndarray) -> np.ndarray:
+    """(N, 2, 2) the stretches of the outline of all rooms together along which there is no line."""
+    outline = shapely.union_all([shapely.Polygon(room).buffer(0.4, join_style="mitre") for room in rooms])
+    outline = outline.buffer(-0.4, join_style="mitre").simplify(0.3).boundary
+    walled = shapely.union_all(shapely.buffer(shapely.linestrings(lines), 0.8, cap_style="flat"))
+    sides = [
+        part
+        for ring in shapely.get_parts(outline)
+        for side in pairwise(ring.coords)
+        for part in shapely.get_parts(shapely.LineString(side) - walled)
+    ]
+    return np.array([side.coords for side in sides if side.length > _GAP]).reshape(-1, 2, 2)
 
 
 def _regions(indoors: np.ndarray, room_type: np.ndarray) -> np.ndarray:
