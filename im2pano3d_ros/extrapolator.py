@@ -115,7 +115,9 @@ class Extrapolator:
         panorama = self._panorama(snapshot.canvas)
         objects, room_type = memory.contents(snapshot, panorama)
         sightings = memory.sightings.update(snapshot, panorama)
-        floor_plan = self._floor_plan(snapshot, panorama, volume, sightings, slam_map)
+        floor_plan = self._floor_plan(
+            snapshot, panorama, volume, sightings, slam_map, last_run=memory.floor_plan
+        )
         whole_building = partial(self._floor_plan.whole_building, snapshot, sightings, slam_map)
         plan = memory.informed_planner(config).plan(snapshot, floor_plan, objects)
         return Prediction(

@@ -11,6 +11,7 @@ import numpy as np
 from im2pano3d_ros.config import Config
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
+from im2pano3d_ros.networks.floor_plan.predictor import LastRun
 from im2pano3d_ros.networks.floor_plan.sightings import SightingMemory
 from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.results import RoomObject
@@ -66,7 +67,7 @@ class MapMemory:
 
     def __init__(self, config: Config, objects: ObjectMemory) -> None:
         self.planner, self.objects, self._room_type = Planner(config), objects, RoomTypeFilter()
-        self.sightings = SightingMemory()
+        self.sightings, self.floor_plan = SightingMemory(), LastRun()
         self._contents: Latest[tuple[tuple[RoomObject, ...], np.ndarray]] = Latest()
         self.volume: Latest[Volume] = Latest()
         self.prediction: Latest[Prediction] = Latest()

@@ -13,7 +13,7 @@ from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_cent
 from im2pano3d_ros.geometry.poses import level_pose, optical_pose
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.networks.floor_plan import inputs
-from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
+from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor, LastRun
 from im2pano3d_ros.networks.floor_plan.sightings import TALL, SightingMemory, Sightings
 from im2pano3d_ros.networks.floor_plan.window import Window, wall_yaw
 from im2pano3d_ros.networks.runtime.checkpoint import bundled
@@ -155,3 +155,28 @@ def test_a_volume_that_the_robot_has_left_behind_is_ignored(seen, predictor):
 def test_weights_for_another_job_are_refused():
     with pytest.raises(InputError, match="floor_plan weights are needed"):
         FloorPlanPredictor(Config(floor_plan_weights=str(bundled("completion"))), 1.0)
+
+
+def test_the_network_is_spared_until_its_input_changes(seen, predictor):
+    grid, last_run = corridor_grid(0), LastRun()
+    snapshot = replace(seen[0], building=GridOnly(grid))
+    first = predictor(snapshot, last_run=last_run)
+    grid.cells[100, 160:162] = FREE
+    assert predictor(snapshot, last_run=last_run) is first
+    assert predictor(snapshot, goal=np.array([0, 5.0]), last_run=last_run) is not first
+    first = predictor(snapshot, last_run=last_run)
+    grid.cells[84:116, 160:180] = FREE
+    assert predictor(snapshot, last_run=last_run) is not first
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, float])
+def test_floor_that_only_the_slam_map_knows_is_predicted(seen, dtype):
+    """The room behind the wall at x = 3 is free in that map, and the one behind the robot is walled off."""
+    slam = Grid(np.full((80, 120), UNKNOWN, dtype), np.array([-4.0, -4.0]), 0.1)
+    slam.cells[9:71, 29:111] = OCCUPIED
+    slam.cells[10:70, 30:70] = slam.cells[10:70, 71:110] = slam.cells[12:20, 70] = FREE
+    extrapolator = Extrapolator()
+    extrapolator.set_slam_map(slam)
+    plan = extrapolator.predict(seen[0]).floor_plan
+    behind_wall, behind_robot = values_at(plan.grid(plan.floor), np.array([[5.0, 0], [-2.5, 0]]))
+    assert behind_wall > 0.75 > 0.4 > behind_robot

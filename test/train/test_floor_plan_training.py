@@ -22,8 +22,8 @@ from im2pano3d_train.config import DataSettings
 from im2pano3d_train.floor_plan import furnishing
 from im2pano3d_train.floor_plan.dataset import FloorPlanTensors
 from im2pano3d_train.floor_plan.episodes import SOURCES, draw_site
+from im2pano3d_train.floor_plan.measures import layout_scores
 from im2pano3d_train.floor_plan.plans import from_plan, read_plans, read_polimi, read_resplan
-from im2pano3d_train.floor_plan.scoring import layout_scores
 
 
 def run(*arguments):

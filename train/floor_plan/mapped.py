@@ -46,7 +46,7 @@ def mapped_examples(
             window, position = window_at(episode, number + 1, snapshot.grid, side, rng)
             image = encode(window, snapshot.grid, sightings)
             add_panorama(image, window, panorama, snapshot.floor_z)
-            if rng.random() < 0.5:
+            if rng.random() < 0.4:
                 add_volume(image, window, complete(snapshot, panorama), site.robot_height)
             yield example(site, episode.map_from_true[number], window, position, image)
 

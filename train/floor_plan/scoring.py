@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_dilation, distance_transform_edt, label
-from scipy.spatial import cKDTree
+from scipy.ndimage import distance_transform_edt
 
 from im2pano3d_ros import Extrapolator
 from im2pano3d_ros.errors import InputError
@@ -18,8 +17,6 @@ from im2pano3d_ros.geometry.poses import bearing, optical_pose, wrap
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
 from im2pano3d_ros.networks.floor_plan.sightings import SightingMemory
-from im2pano3d_ros.planning.layout.lines import points_along
-from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.quick.building import FLOOR, Building, from_scene
 from im2pano3d_ros.sim.scene import Scene
@@ -27,12 +24,12 @@ from im2pano3d_ros.sim.world import CONFIG, load_world
 from im2pano3d_train.evaluation.study import Table
 from im2pano3d_train.floor_plan.driving import Routes
 from im2pano3d_train.floor_plan.episodes import SOURCES, draw_site
+from im2pano3d_train.floor_plan.measures import layout_scores, unseen_scores
 
 _CAMERA, _CAMERA_HEIGHT_M = DepthCamera(96, 56, max_range=CONFIG.max_range), 0.6
 _DRIVE_M = _UNSEEN_RADIUS_M = 6.0
 _MARGINS_M = np.arange(1, 13) / 4
 _ROOM_CAMERA, _ROOM_RANGE_M, _APART_RAD, _ROOM_RADIUS_M = DepthCamera(192, 112), 6.0, 1.2, 3.0
-_WALL_TOLERANCE_M = 0.2
 _LARGEST_HOME_M2 = 250.0
 _FRAMES_BETWEEN_PREDICTIONS = 12
 
@@ -80,7 +77,8 @@ class Scores:
         )
         """For each table, case and method: the sizes of the intersection and the union."""
         self._fifths = np.zeros((3, 5))
-        self._layouts: dict[str, list[dict[str, float]]] = defaultdict(list)
+        self._rows: dict[str, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
+        """For each other table and case: rows to take the mean of."""
 
     def add(self, case: Case, starts: int) -> None:
         routes, rng = Routes(case.floor), np.random.default_rng(0)
@@ -113,8 +111,9 @@ class Scores:
             }
             for k in np.flatnonzero(cells)
         }
-        if layouts := {name: _mean(dict(enumerate(rows))) for name, rows in self._layouts.items()}:
-            tables["Layout"] = layouts | {"mean": _mean(layouts)}
+        for title, lists in self._rows.items():
+            means = {name: _mean(dict(enumerate(each))) for name, each in lists.items()}
+            tables[title] = means | {"mean": _mean(means)}
         return tables
 
     def _unseen_floor(self, case: Case, poses: np.ndarray) -> None:
@@ -122,7 +121,11 @@ class Scores:
         snapshot = self._look(case, _CAMERA, poses)
         points = _disc(poses[-1, :2], _UNSEEN_RADIUS_M)
         points = points[values_at(snapshot.grid, points) == UNKNOWN]
-        floor, chances = _is_floor(case, points), self._occupied_chances(snapshot, points)
+        floor, plan = _is_floor(case, points), self._extrapolator.predict(snapshot).floor_plan
+        self._rows["Other outputs, where unseen"][case.name].append(
+            unseen_scores(plan, points, floor, case.building)
+        )
+        chances = self._occupied_chances(snapshot, points)
         around = crop(snapshot.grid, *cell_of(snapshot.grid, poses[-1, :2] + [[-10], [10]]))
         gaps = distance_transform_edt(around.cells != FREE) * around.resolution
         gap_m = values_at(replace(around, cells=gaps), points)
@@ -154,7 +157,7 @@ class Scores:
             prediction = self._extrapolator.predict()
         floor = center_of(case.floor, np.argwhere(case.floor.cells)[:, ::-1])
         seen = float((values_at(snapshot.grid, floor) != UNKNOWN).mean())
-        self._layouts[case.name].append(
+        self._rows["Layout"][case.name].append(
             layout_scores(prediction.layout, building, floor) | {"floor seen": seen}
         )
 
@@ -190,36 +193,6 @@ class Scores:
     def _count(self, title: str, case: Case, truth: np.ndarray, guesses: dict[str, np.ndarray]) -> None:
         for name, guess in guesses.items():
             self._overlaps[title][case.name][name] += (guess & truth).sum(), (guess | truth).sum()
-
-
-def layout_scores(layout: Layout, building: Building, floor: np.ndarray) -> dict[str, float]:
-    """By length. Recall is of the faces of walls and windows towards the rooms that hold the (N, 2) `floor`."""
-    solid = building.structure & building.obstacles(CONFIG.robot_height)
-    spaces = label(~solid)[0]
-    inside = spaces == np.bincount(values_at(building.grid(spaces), floor).clip(0))[1:].argmax() + 1
-    masks = (
-        solid,
-        solid & ~building.doorways & binary_dilation(inside),
-        building.doorways & binary_dilation(inside),
-    )
-    walls, faces, doorways = (center_of(building.grid(solid), np.argwhere(each)[:, ::-1]) for each in masks)
-    drawn, doors = (
-        np.vstack(
-            [np.zeros((0, 2)), *(points_along(np.array([each.start, each.end]), 0.05) for each in segments)]
-        )
-        for segments in (layout.walls, layout.doors)
-    )
-    return {
-        "precision": _share_near(drawn, walls),
-        "recall": _share_near(faces, drawn),
-        "walls": len(layout.walls),
-        "doors' precision": _share_near(doors, doorways),
-        "doors' recall": _share_near(doorways, doors),
-    }
-
-
-def _share_near(points: np.ndarray, others: np.ndarray) -> float:
-    return float((cKDTree(others).query(points)[0] <= _WALL_TOLERANCE_M).mean()) if len(points) else math.nan
 
 
 def _disc(center: np.ndarray, radius_m: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, Grid
 from im2pano3d_ros.geometry.skybox import project
+from im2pano3d_ros.mapping.grid.overlay import SLAM_OBSTACLE
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.floor_plan.sightings import BITS, OVERHEAD, Sightings
 from im2pano3d_ros.networks.floor_plan.window import CELL_M, Window
@@ -25,23 +26,26 @@ CHANNELS = VOLUME.stop
 
 _SIGHT_HEIGHTS_M = (0.1, 0.7, 1.8)
 _PANORAMA_REACH_M = 7.0
+_TOP_M = 2.0
+"""Higher voxels may be the ceiling."""
 _FIRST_SIGHTING = SIGHTINGS.start
 _STATES = np.zeros((256, 8), bool)
 _STATES[FREE, 0] = _STATES[OCCUPIED, 1] = True
 _SLAM_STATES = np.zeros((256, 8), bool)
 _SLAM_STATES[:26, 0] = True  # map_server's default threshold for free is 25.
+_SLAM_STATES[SLAM_OBSTACLE : OCCUPIED + 1, 1] = True
 _MOST_SAMPLES = 15
 """Along a cell's side. Their square must fit in a byte."""
 
 
 def encode(window: Window, grid: Grid, sightings: Sightings, slam_map: Grid | None = None) -> np.ndarray:
-    """The image of what has been measured. `grid` already holds the SLAM map's obstacles."""
+    """The image of what has been measured."""
     image = np.zeros((window.side, window.side, CHANNELS), np.uint8)
-    samples = min(math.ceil(CELL_M / grid.resolution - 1e-6), _MOST_SAMPLES)
-    _draw_grid(image, window.count(grid, _STATES, samples), samples**2)
+    _draw_grid(image, *_count(window, grid, _STATES), 0)
     _draw_sightings(image, window.place_of(sightings.points), sightings.bits)
     if slam_map is not None:
-        image[..., TOLD_FREE] = window.count(slam_map, _SLAM_STATES, 3)[..., 0] * (255 // 9)
+        # `grid` holds its obstacles too, but only as far as the cameras' own map goes.
+        _draw_grid(image, *_count(window, slam_map, _SLAM_STATES), TOLD_FREE)
     return image
 
 
@@ -59,7 +63,7 @@ def add_panorama(image: np.ndarray, window: Window, panorama: Panorama, floor_z:
 
 def add_volume(image: np.ndarray, window: Window, volume: Volume, robot_height: float) -> None:
     heights = volume.origin[2] - volume.floor_z + np.arange(volume.occupied.shape[2]) * volume.resolution
-    top, ceiling = np.searchsorted(heights, [robot_height, 2.0]).clip(2)
+    top, ceiling = np.searchsorted(heights, [min(robot_height, _TOP_M), _TOP_M]).clip(2)
     floor, band, above = np.split(
         volume.occupied[..., : max(ceiling, top + 1)], [1, min(top, len(heights) - 1)], axis=2
     )
@@ -70,17 +74,22 @@ def add_volume(image: np.ndarray, window: Window, volume: Volume, robot_height: 
     _draw_means(image[..., VOLUME], places, plan.reshape(-1, 3))
 
 
+def _count(window: Window, grid: Grid, states: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each cell's free and occupied samples, and how many samples a cell has."""
+    samples = min(math.ceil(CELL_M / grid.resolution - 1e-6), _MOST_SAMPLES)
+    return window.count(grid, states, samples), samples**2
+
+
 @jit()
-def _draw_grid(image: np.ndarray, counts: np.ndarray, samples: int) -> None:
+def _draw_grid(image: np.ndarray, counts: np.ndarray, samples: int, free_channel: int) -> None:
     for row in range(len(image)):
         for column in range(len(image)):
             free, occupied = counts[row, column, 0], counts[row, column, 1]
-            if free or occupied:
-                image[row, column, 0], image[row, column, 1] = (
-                    255 * free // samples,
-                    255 * occupied // samples,
-                )
-                image[row, column, 2] = 255 * (occupied > 0)
+            if free:
+                image[row, column, free_channel] = 255 * free // samples
+            if occupied:
+                image[row, column, 1] = max(image[row, column, 1], 255 * occupied // samples)
+                image[row, column, 2] = 255
 
 
 @jit()

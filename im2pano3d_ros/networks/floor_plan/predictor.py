@@ -11,7 +11,14 @@ from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES
 from im2pano3d_ros.geometry.grid import UNKNOWN, Grid, cell_centers
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.floor_plan.inputs import SIGHTINGS, add_goal, add_panorama, add_volume, encode
+from im2pano3d_ros.networks.floor_plan.inputs import (
+    SIGHTINGS,
+    TOLD_FREE,
+    add_goal,
+    add_panorama,
+    add_volume,
+    encode,
+)
 from im2pano3d_ros.networks.floor_plan.result import BuildingPlan, FloorPlan
 from im2pano3d_ros.networks.floor_plan.sightings import Sightings, with_local_heights
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
@@ -27,7 +34,32 @@ BUILDING_REACH_M = 100.0
 _TILE_MARGIN = 24
 """Cells at each edge of a window that only give context to the rest."""
 _VOLUME_NEAR_M, _VOLUME_MOVED_M = 1.5, 0.1
+_FEW_CHANGES = 25
+"""Values of the image that have changed by over half. A parked camera's noise changes fewer."""
 _NO_SIGHTINGS = Sightings()
+
+
+class LastRun:
+    """The network's last run on one map. Its plan serves again until the input has changed in earnest."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Window, np.ndarray, FloorPlan] | None = None
+
+    def keep(self, window: Window, image: np.ndarray, plan: FloorPlan) -> None:
+        self._kept = window, image, plan
+
+    def plan_for(self, window: Window, image: np.ndarray) -> FloorPlan | None:
+        if self._kept is None:
+            return None
+        old_window, old_image, plan = self._kept
+        if not (
+            np.array_equal(window.corner, old_window.corner) and np.array_equal(window.axes, old_window.axes)
+        ):
+            return None
+        changes = np.maximum(image, old_image) - np.minimum(image, old_image)
+        # A goal is only four cells, and must not be missed.
+        is_same = not changes[..., TOLD_FREE].any() and np.count_nonzero(changes > 127) < _FEW_CHANGES
+        return plan if is_same else None
 
 
 class FloorPlanPredictor:
@@ -46,6 +78,7 @@ class FloorPlanPredictor:
         sightings: Sightings = _NO_SIGHTINGS,
         slam_map: Grid | None = None,
         goal: np.ndarray | None = None,
+        last_run: LastRun | None = None,
     ) -> FloorPlan:
         """The building out to 12.5 m round the robot. `slam_map` is int8, and `goal` is where the robot is sent."""
         position, grid = snapshot.base_position, snapshot.near(0.71 * SIDE * CELL_M + 1).grid
@@ -57,10 +90,15 @@ class FloorPlanPredictor:
             add_panorama(image, window, panorama, snapshot.floor_z)
         if volume is not None and _is_current(volume, snapshot):
             add_volume(image, window, volume, self._robot_height)
+        last_run = last_run or LastRun()
+        if plan := last_run.plan_for(window, image):
+            return plan
         origin = Window.around(position, 0).corner
         places = window.place_of(cell_centers(Grid(image[..., 0], origin, CELL_M)))
         covered = (np.abs(places - SIDE / 2) < SIDE / 2).all(axis=-1)
-        return _floor_plan(origin, covered, *self._estimate(image, places))
+        plan = _floor_plan(origin, covered, *self._estimate(image, places))
+        last_run.keep(window, image, plan)
+        return plan
 
     def whole_building(self, snapshot: Snapshot, sightings: Sightings, slam_map: Grid | None) -> BuildingPlan:
         """All that has been mapped and its surroundings, from one window for each 16 m square that holds any of it."""

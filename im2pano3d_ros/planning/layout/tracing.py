@@ -50,7 +50,11 @@ def trace_layout(building: BuildingPlan) -> Layout:
             segment = Segment(*placed(piece), float(_is_seen(seen if is_door else solid, piece).mean()))
             (doors if is_door else walls).append(segment)
     typed = (
-        Room(placed(corners), ROOM_TYPES[plan.room_type[cells].mean(axis=0).argmax()], float(seen[cells].mean()))
+        Room(
+            placed(corners),
+            ROOM_TYPES[plan.room_type[cells].mean(axis=0).argmax()],
+            float(seen[cells].mean()),
+        )
         for corners, cells in rooms
     )
     return Layout(tuple(walls), tuple(doors), tuple(typed))
