@@ -22,7 +22,7 @@ _WALL_TOLERANCE_M = 0.2
 def unseen_scores(
     plan: FloorPlan, points: np.ndarray, is_floor: np.ndarray, building: Building | None
 ) -> dict[str, float]:
-    """Over (N, 2) unseen points that the plan covers. A class's baseline ranks them by their chance of being indoors."""
+    """Over (N, 2) unseen points in the plan. A class's baseline ranks them by their chance of being indoors."""
     cells = tuple(cell_of(plan.grid(plan.floor), points).T[::-1])
     labels = (
         values_at(building.grid(building.labels.view(np.int8)), points) if building else np.zeros(len(points))
