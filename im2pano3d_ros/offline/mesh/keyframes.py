@@ -37,6 +37,8 @@ class Keyframe(NamedTuple):
     intrinsics: np.ndarray
     pose: np.ndarray
     """Output frame from optical frame."""
+    height_m: float
+    """Of the camera above the floor."""
     version: int
     """Of the snapshot whose output frame that is."""
     first_seen_s: float
@@ -86,11 +88,8 @@ class Keyframes:
         if not frame.depth.any():
             return
         first_seen_s = alike[0].first_seen_s if alike else elapsed_s
-        alike.append(
-            Keyframe(
-                next(self._files), frame.depth.shape, frame.intrinsics, pose, snapshot.version, first_seen_s
-            )
-        )
+        lens, height_m = (frame.depth.shape, frame.intrinsics), pose[2, 3] - snapshot.floor_z
+        alike.append(Keyframe(next(self._files), *lens, pose, height_m, snapshot.version, first_seen_s))
         self._recent.append((frame, alike[-1], elapsed_s))
         self._save(until_s=elapsed_s - _LATE_LABELS_S)
         # The oldest may not be on disk yet, if frames come quickly.

@@ -22,7 +22,11 @@ from im2pano3d_ros.offline.mesh.keyframes import (
     shifted,
 )
 
-_BLOCK_VOXELS, _TILE_BLOCKS, _TRUNCATION_VOXELS = 8, 56, 3.0
+_BLOCK_VOXELS, _TILE_BLOCKS = 8, 56
+_TRUNCATION_VOXELS, _FLOOR_TRUNCATION_VOXELS = 3.0, 12.0
+"""Along the ray. A low camera sees the floor at such a slant that the usual band would be thinner than a voxel.
+On anything else, so long a band would draw surfaces out past their edges."""
+_FLOOR_M = 0.04
 _CELLS_A_TILE = 14
 _SPECK_FACES = 24
 """A detached piece with fewer faces is noise."""
@@ -88,7 +92,7 @@ class _Tile:
         import open3d
 
         self._open3d: Any = open3d
-        self._block_m, self._truncation_m = _BLOCK_VOXELS * voxel_m, _TRUNCATION_VOXELS * voxel_m
+        self._voxel_m, self._block_m = voxel_m, _BLOCK_VOXELS * voxel_m
         self._in_use = np.zeros((_TILE_BLOCKS + 2,) * 3, bool)
         self._field = self._open3d.t.geometry.VoxelBlockGrid(
             attr_names=("tsdf", "weight", "color"),
@@ -100,11 +104,18 @@ class _Tile:
         )
 
     def integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None = None) -> None:
+        rises = back_project(depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, shifted(keyframe.pose, keyframe.pose[:3, 3]))[2]
+        is_floor = abs(rises + np.float32(keyframe.height_m)) < _FLOOR_M
+        self._integrate(keyframe, depth * ~is_floor, color, _TRUNCATION_VOXELS)
+        self._integrate(keyframe, depth * is_floor, color, _FLOOR_TRUNCATION_VOXELS)
+
+    def _integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None, truncation: float) -> None:
         touched = np.zeros_like(self._in_use)
         points = _measured_points(keyframe, depth)
         rays = points - keyframe.pose[:3, 3]
-        rays *= self._truncation_m / np.linalg.norm(rays, axis=1, keepdims=True)
-        blocks = np.floor(np.concatenate([points - rays, points, points + rays]) / self._block_m) + 1
+        rays *= truncation * self._voxel_m / np.linalg.norm(rays, axis=1, keepdims=True)
+        along = np.linspace(-1, 1, 3 + 2 * int(truncation / _BLOCK_VOXELS))[:, None, None]
+        blocks = np.floor((points + along * rays).reshape(-1, 3) / self._block_m) + 1
         touched[tuple(blocks[((blocks >= 0) & (blocks < len(touched))).all(axis=1)].astype(int).T)] = True
         touched[tuple(self._seen_through(keyframe, depth).T)] = True
         if not touched.any():
@@ -121,7 +132,7 @@ class _Tile:
             tensor(inverse(keyframe.pose)),
             depth_scale=DEPTH_UNITS_PER_M,
             depth_max=FARTHEST_M,
-            trunc_voxel_multiplier=_TRUNCATION_VOXELS,
+            trunc_voxel_multiplier=truncation,
         )
 
     def extract(self) -> Mesh:

@@ -33,15 +33,15 @@ from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.planning.objects.results import EDGES
 
 BACKGROUND: Color = (243, 244, 247)
-CUT_M, HIGHEST_CUT_M = 1.4, 2.2
+CUT_M, HIGHEST_CUT_M = 1.3, 2.2
 """Above the floor: where the model is cut at first, and how far the cut can be raised."""
 SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
 _STRETCH_M = 1.0
-ELEVATION = np.radians(52)
+YAW, ELEVATION = np.radians([112, 54])
+"""Of the first view. It is a little askew to the plan, which is seen along y."""
 _SUNK_M = 0.08
 """The layout's floor lies this far down, so that it fills the gaps in a noisy measured floor and never covers it."""
-_ASIDE = np.radians(22)
 _BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
 """A camera exposes for the windows, which leaves a room dark beside the white of the layout."""
 
@@ -76,14 +76,6 @@ class Dollhouse:
         """How the predicted room is coloured at first. A 360-degree photograph is laid on it."""
         self.outline = self._outline(last)
         """(N, 3) points that a first view should hold."""
-
-    def yaw_for(self, aspect: float) -> float:
-        """The direction to look along, which is askew to the walls and fills a picture of this shape best."""
-
-        def span(yaw: float) -> float:
-            return float(max(np.ptp(self.outline @ view_axes(yaw, ELEVATION)[:, :2], axis=0) / (aspect, 1)))
-
-        return min((np.pi / 2 * quarter + side * _ASIDE for quarter in (1, 2) for side in (1, -1)), key=span)
 
     def layers(self, moment: Moment) -> dict[str, Paints]:
         """All but `surface`. Where there is none, the measured layer is the moment's own panorama."""
@@ -212,21 +204,21 @@ def _on_walls(mesh: Mesh, layout: Layout) -> Mesh:
     by_x = vertices[:, 0].argsort()
     xs = vertices[by_x, 0]
     for wall in layout.walls:
-        first, stop = xs.searchsorted(np.sort([wall.start[0], wall.end[0]]) + np.array([-SNAP_M, SNAP_M]))
+        first, stop = xs.searchsorted(np.sort([wall.start[0], wall.end[0]]) + np.array([-2, 2]) * SNAP_M)
         near, length = by_x[first:stop], max(length_of(wall), 1e-9)
         along = (wall.end - wall.start) / length
         left = np.array([-along[1], along[0]])
         ahead, aside = ((mesh.vertices[near, :2] - wall.start) @ np.column_stack([along, left])).T
-        beside = (abs(ahead - length / 2) < length / 2) & (abs(aside) < SNAP_M)
+        beside = (abs(ahead - length / 2) < length / 2) & (abs(aside) < 2 * SNAP_M)
         near, stretch, aside = near[beside], (ahead[beside] // _STRETCH_M).astype(int), aside[beside]
         facing = normals[near, :2] @ left
         # Where only one side was seen, all that is near belongs to that side, or it would show through the other.
         to_left, to_right = (np.bincount(stretch, side * facing > 0.5)[stretch] for side in (1, -1))
         side = np.where(to_left > 4 * to_right, 1, np.where(to_right > 4 * to_left, -1, 0))
-        is_flat = abs(facing) > 0.5
+        is_flat = (abs(facing) > 0.5) & (abs(aside) < SNAP_M)
         side = np.where(is_flat & (side == 0), np.sign(facing), side)
         # A trace of the true offset is kept, so that a picture stays in front of the wall that it hangs on.
-        on_face = side * (WALL_THICKNESS_M / 2 + 0.025) + 0.1 * aside
+        on_face = side * (WALL_THICKNESS_M / 2 + 0.025) + 0.1 * aside.clip(-SNAP_M, SNAP_M)
         moves = (side != 0) & (is_flat | (side * aside < side * on_face))
         vertices[near[moves], :2] += (on_face - aside)[moves, None] * left
     return mesh._replace(vertices=vertices)

@@ -12,6 +12,7 @@ from im2pano3d_ros.offline.report.dollhouse import (
     BACKGROUND,
     CUT_M,
     ELEVATION,
+    YAW,
     Dollhouse,
     Tag,
     seen_cells,
@@ -47,13 +48,9 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     surfaces = [measured] if house.surface else [measured, layers["predicted"]]
     cut = [mesh.keeping(mesh.vertices[mesh.faces[:, 0], 2] < CUT_M)[0] for mesh in surfaces]
 
-    yaw, tags = (
-        house.yaw_for(_MODEL[0] / _MODEL[1]),
-        [tag for tag in house.tags(moment) if tag.layer != "objects"],
-    )
-    from_above = view_axes(np.pi / 2 * round(yaw / (np.pi / 2)), np.pi / 2)
+    tags, from_above = [tag for tag in house.tags(moment) if tag.layer != "objects"], view_axes(np.pi / 2, np.pi / 2)
     before, after = (Raster(_PLAN, from_above, 1.04 * house.outline, (228, 230, 235)) for _ in range(2))
-    model = Raster(_MODEL, view_axes(yaw, ELEVATION), 1.04 * house.outline, BACKGROUND)
+    model = Raster(_MODEL, view_axes(YAW, ELEVATION), 1.04 * house.outline, BACKGROUND)
     for raster, drawn in (
         (before, [*seen, layers["path"]]),
         (after, [layers["floors"], *seen, walls, layers["path"], layers["view"]]),

@@ -62,7 +62,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
             "surface": surface.result(),
             "ground": packed_mesh({"source": house.ground()}),
             "outline": _listed(house.outline),
-            "yaw": house.yaw_for(aspect=1.7),
+            "yaw": dollhouse.YAW,
             "elevation": dollhouse.ELEVATION,
             "background": dollhouse.BACKGROUND,
             "nudges": NUDGES.tolist(),
