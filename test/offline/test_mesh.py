@@ -1,5 +1,6 @@
 """The whole run's mesh, against the simulated room that it was made from."""
 
+import math
 import tracemalloc
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from im2pano3d_ros.offline.mesh.keyframes import Keyframes, back_project
 from im2pano3d_ros.offline.outputs import write_mesh
 from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
+from im2pano3d_ros.sim.working_day import BASE_FROM_OPTICAL, Odometry
 
 open3d = pytest.importorskip("open3d", exc_type=ImportError)
 pytestmark = pytest.mark.slow
@@ -91,9 +93,29 @@ def test_it_follows_a_localiser_that_arrives_late_and_puts_it_far_from_the_origi
     assert (np.rint(255 * np.asarray(mesh.vertex_colors)) == NO_COLOR).all()
 
 
+def test_a_loop_closure_straightens_all_that_came_before_it(mesh_of):
+    scene = room(((-1.5, -0.5, 0), (1.5, 0.5, 2)), low=(-4.5, -3.5), high=(4.5, 3.5))
+    angles = np.linspace(0, math.tau, 70)
+    bases = [
+        level_pose(np.array([3 * np.cos(each), 2 * np.sin(each), 0]), each + math.pi / 2) for each in angles
+    ]
+    odometry, frames = Odometry(bases[0], drift=0.015, loop_m=math.inf), []
+    for step, base in enumerate([*bases, *[bases[-1]] * 15]):
+        odometry.move_to(base)
+        if step == len(bases):
+            odometry.close_loop()
+        frames.append(odometry.report(CAMERA.capture(scene, base @ BASE_FROM_OPTICAL, step / 2)))
+
+    def share_right(count):
+        return (off_the_truth(mesh_of(frames[:count], resolution=0.05).vertices, scene) < 0.1).mean()
+
+    assert share_right(len(bases)) < 0.9
+    assert share_right(len(frames)) > 0.98
+
+
 def test_a_person_who_is_labelled_or_who_leaves_is_not_in_it(mesh_of):
     def is_there(frames):
-        return (off_the_truth(np.asarray(mesh_of(frames).vertices)) > 0.15).mean() > 0.002
+        return (off_the_truth(mesh_of(frames, resolution=0.05).vertices) > 0.15).mean() > 0.002
 
     present = looking_round(room(BOX, PERSON), labels=True)
     labelled = [

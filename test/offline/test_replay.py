@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import sys
+from collections import Counter
 
 import camera_rig as rig
 import numpy as np
@@ -123,6 +124,17 @@ def test_without_open3d_the_rest_is_written_and_an_older_mesh_is_not_left(
     assert {file.name for file in tmp_path.iterdir()} == {*FILES, MANIFEST} - {"mesh.ply"}
     for text in capsys.readouterr().err, (tmp_path / "report.html").read_text(encoding="utf-8"):
         assert "mesh.ply is left out, because Open3D does not load" in text
+
+
+def test_the_rerun_log_has_the_frames_the_mesh_and_the_guesses(bag, tmp_path):
+    chunks = pytest.importorskip("rerun.chunk")
+    assert replay(bag, tmp_path, "--rerun", "--mesh", "--mesh-resolution", 0.1) == 0
+    rows = Counter()
+    for chunk in chunks.RrdReader(tmp_path / "run.rrd").stream():
+        rows[str(chunk.entity_path).split("/")[-1]] += chunk.num_rows
+    assert rows["depth"] == rows["color"] >= 3
+    assert min(rows[name] for name in ("walls", "objects", "room", "path", "next_view")) >= 3
+    assert rows["0"] or why_no_open3d()
 
 
 def test_the_observed_cloud_is_the_painted_room(out, prediction):

@@ -104,12 +104,16 @@ class _Tile:
         )
 
     def integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None = None) -> None:
-        rises = back_project(depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, shifted(keyframe.pose, keyframe.pose[:3, 3]))[2]
+        rises = back_project(
+            depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, shifted(keyframe.pose, keyframe.pose[:3, 3])
+        )[2]
         is_floor = abs(rises + np.float32(keyframe.height_m)) < _FLOOR_M
         self._integrate(keyframe, depth * ~is_floor, color, _TRUNCATION_VOXELS)
         self._integrate(keyframe, depth * is_floor, color, _FLOOR_TRUNCATION_VOXELS)
 
-    def _integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None, truncation: float) -> None:
+    def _integrate(
+        self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None, truncation: float
+    ) -> None:
         touched = np.zeros_like(self._in_use)
         points = _measured_points(keyframe, depth)
         rays = points - keyframe.pose[:3, 3]

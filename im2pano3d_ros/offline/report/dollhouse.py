@@ -38,7 +38,7 @@ CUT_M, HIGHEST_CUT_M = 1.3, 2.2
 SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
 _STRETCH_M = 1.0
-YAW, ELEVATION = np.radians([112, 54])
+YAW, ELEVATION = np.radians([106, 50])
 """Of the first view. It is a little askew to the plan, which is seen along y."""
 _SUNK_M = 0.08
 """The layout's floor lies this far down, so that it fills the gaps in a noisy measured floor and never covers it."""

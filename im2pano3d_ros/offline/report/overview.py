@@ -48,7 +48,10 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     surfaces = [measured] if house.surface else [measured, layers["predicted"]]
     cut = [mesh.keeping(mesh.vertices[mesh.faces[:, 0], 2] < CUT_M)[0] for mesh in surfaces]
 
-    tags, from_above = [tag for tag in house.tags(moment) if tag.layer != "objects"], view_axes(np.pi / 2, np.pi / 2)
+    tags, from_above = (
+        [tag for tag in house.tags(moment) if tag.layer != "objects"],
+        view_axes(np.pi / 2, np.pi / 2),
+    )
     before, after = (Raster(_PLAN, from_above, 1.04 * house.outline, (228, 230, 235)) for _ in range(2))
     model = Raster(_MODEL, view_axes(YAW, ELEVATION), 1.04 * house.outline, BACKGROUND)
     for raster, drawn in (

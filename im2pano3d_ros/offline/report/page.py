@@ -127,7 +127,7 @@ def _hindsight(hindsight: Hindsight) -> dict[str, Any]:
     chart = [
         (times_s[first], Score.pooled(scores[first : first + size])) for first in range(0, len(scores), size)
     ]
-    top_m = np.ceil(2 * max(max(score.mean_m, score.expected_m) for _, score in chart)) / 2
+    top_m = 0.4 * np.ceil(max(max(score.mean_m, score.expected_m) for _, score in chart) / 0.4)
     return {"whole": Score.pooled(scores), "count": len(scores), "chart": chart, "top_m": top_m}
 
 

@@ -102,7 +102,7 @@ class Viewer {
   }
 
   pixelsPerMetre() {
-    return 0.93 * this.zoom * Math.min(this.canvas.clientWidth / this.extent[0], this.canvas.clientHeight / this.extent[1]);
+    return 0.96 * this.zoom * Math.min(this.canvas.clientWidth / this.extent[0], this.canvas.clientHeight / this.extent[1]);
   }
 
   // Where a point is in the view, in CSS pixels.
