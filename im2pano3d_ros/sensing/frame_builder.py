@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import FrameError
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import MAX_IMAGE_SIDE, Frame
 from im2pano3d_ros.geometry.poses import BODY_FROM_OPTICAL, inverse
 from im2pano3d_ros.sensing.backend import Backend, Message, is_cloud
 from im2pano3d_ros.sensing.camera_queue import Capture
@@ -59,6 +59,10 @@ class FrameBuilder:
         lens = lens_from_name(topics.depth) if settings.depth_lens == "auto" else settings.depth_lens
         images = self._project(placed) if is_cloud(capture.depth) else [self._decode(placed, settings, lens)]
         self._check_values(images[0].depth, max_range)
+        # Colour is picked for each depth pixel, so more is of no use, if its calibration can be scaled with it.
+        info = capture.color_info or capture.depth_info
+        is_scalable = info is None or (info.width and not info.roi.width)
+        decode_small = partial(decode_color, width=images[0].model.width if is_scalable else MAX_IMAGE_SIDE)
         decoded = cache(lambda decode, name: decode(getattr(capture, name), self._backend))
 
         def registered(
@@ -86,7 +90,7 @@ class FrameBuilder:
                 intrinsics=image.model.intrinsics,
                 pose=placed.placement.world_from_camera @ image.sensor_from_optical,
                 stamp=capture.tf_stamp_ns / 1e9,
-                color=registered(image, "color", decode_color, placed.world_from_color, 0)
+                color=registered(image, "color", decode_small, placed.world_from_color, 0)
                 if image.color is None
                 else image.color,
                 labels=registered(image, "labels", decode_labels, placed.world_from_labels, UNLABELLED),

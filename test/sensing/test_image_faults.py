@@ -205,3 +205,19 @@ def test_destroyed_colour_costs_only_the_colour(sense):
     rig.assert_room(run.frames)
     assert all(frame.color is None for frame in run.frames)
     assert run.said.count(f"without {rig.COLOR}") == 1
+
+
+def test_a_large_jpeg_colours_small_depth(sense):
+    def as_jpeg(color, head):
+        return rig.compressed(rig.picture_file(color, "JPEG", quality=95), "jpeg", head)
+
+    colors = rig.color_stream(lens=rig.Lens(322, 242, 240), encode=as_jpeg)
+    rig.assert_room(sense(rig.robot() + rig.depth_stream() + colors).frames, color_within=2.5)
+
+
+def test_a_negative_fy_gives_the_same_points(sense):
+    k = rig.Lens().k * [[1, 1, 1], [1, -1, 1], [1, 1, 1]]
+    events = rig.depth_stream(encode=lambda depth, head: rig.image(depth[::-1], "32FC1", head))
+    y_up = rig.Lens().info(k=k.ravel(), p=np.pad(k, ((0, 0), (0, 1))).ravel())
+    events = [(time, topic, y_up if topic == rig.DEPTH_INFO else message) for time, topic, message in events]
+    rig.assert_room(sense(rig.robot() + events).frames)

@@ -8,7 +8,6 @@ from PIL import Image, ImageOps
 
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.sensing.images.compressed import read_picture
-from im2pano3d_ros.sensing.images.encodings import to_rgb
 from im2pano3d_ros.sensing.limits import check_image_size
 
 
@@ -30,21 +29,16 @@ def read_channel(path: Path) -> np.ndarray:
 
 def read_depth(path: Path) -> np.ndarray:
     """(H, W) in the file's own unit, from a 16-bit PNG, PGM or TIFF, a float TIFF, or a .npy file."""
-    depth = _read_camera_image(path)[0]
+    depth = _read_camera_image(path)
     if depth.ndim != 2 or depth.itemsize == 1:
         found = "8-bit" if depth.ndim == 2 else "in colour"
         raise InputError(f"{path} must be a 16-bit image with one channel, and is {found}")
     return depth
 
 
-def read_color(path: Path) -> np.ndarray:
-    """(H, W, 3) uint8 RGB, as the camera stored it: not turned by its EXIF."""
-    return to_rgb(*_read_camera_image(path))
-
-
 def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """(H, W) bool, where an image of that shape is not 0."""
-    if (mask := _read_camera_image(path)[0]).shape != shape:
+    if (mask := _read_camera_image(path)).shape != shape:
         raise InputError(f"{path} must have one channel and the depth's size")
     return mask > 0
 
@@ -65,15 +59,15 @@ def read_video(path: Path, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
         raise InputError(f"cannot read all of {path}: {error}") from error
 
 
-def _read_camera_image(path: Path) -> tuple[np.ndarray, str]:
-    """The pixels and their Image encoding, within the limits of a camera's messages."""
+def _read_camera_image(path: Path) -> np.ndarray:
+    """The pixels as stored, within the limits of a camera's messages."""
     try:
         if path.suffix.lower() != ".npy":
-            return read_picture(path.read_bytes(), palette_as_color=True)
+            return read_picture(path.read_bytes())[0]
         pixels = np.load(path, mmap_mode="r").squeeze()
         if pixels.ndim != 2 or pixels.dtype.kind not in "fiu":
             raise ValueError("it is not a two-dimensional array of numbers")
         check_image_size(*pixels.shape[::-1])
-        return np.array(pixels), ""
+        return np.array(pixels)
     except (OSError, EOFError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error

@@ -27,13 +27,13 @@ _ENCODINGS = {"L": "mono8", "P": "mono8", "RGB": "rgb8", "RGBA": "rgba8", "F": "
 _ENCODINGS |= dict.fromkeys(("I", "I;16", "I;16B"), "16UC1")
 
 
-def decompress(message: Message, palette_as_color: bool = False) -> tuple[np.ndarray, str]:
-    """A CompressedImage's pixels, and the Image encoding that they are in."""
+def decompress(message: Message, color_width: int | None = None) -> tuple[np.ndarray, str]:
+    """A CompressedImage's pixels, and the Image encoding that they are in. See `read_picture` for `color_width`."""
     source, _, transport = (part.strip() for part in message.format.partition(";"))
     payload = bytes(message.data)
     if "compressedDepth" in message.format:
         return _decompress_depth(payload, source, transport)
-    pixels, encoding = read_picture(payload, palette_as_color)
+    pixels, encoding = read_picture(payload, color_width)
     if source.startswith("bayer_") and pixels.ndim == 2 and not (len(pixels) | pixels.shape[1]) % 2:
         return pixels, source
     # OpenCV wrote these, and takes any three channels for BGR: those that were RGB come out swapped.
@@ -41,8 +41,12 @@ def decompress(message: Message, palette_as_color: bool = False) -> tuple[np.nda
     return pixels, encoding.replace("rgb", "bgr") if given_to_opencv.startswith("rgb") else encoding
 
 
-def read_picture(payload: bytes, palette_as_color: bool = False) -> tuple[np.ndarray, str]:
-    """A JPEG, PNG, PGM, PPM or TIFF file's pixels and their Image encoding."""
+def read_picture(payload: bytes, color_width: int | None = None) -> tuple[np.ndarray, str]:
+    """A JPEG, PNG, PGM, PPM or TIFF file's pixels and their Image encoding.
+
+    `color_width` says that the picture is one of colours, of which that many columns are enough. A palette is then
+    applied, and a much wider JPEG is decoded at a half, a quarter or an eighth of its size, which is quicker.
+    """
     if (header := _PGM_16_BIT.match(payload)) and int(header[3]) > 255:
         # Pillow would stretch the values from the header's maximum to 65535, which ruins depth.
         width, height = int(header[1]), int(header[2])
@@ -58,7 +62,9 @@ def read_picture(payload: bytes, palette_as_color: bool = False) -> tuple[np.nda
         # The reader is chosen here, since Image.open would apply its own size limit and warn.
         picture = _READERS[payload[:2]](io.BytesIO(payload))
         check_image_size(*picture.size)
-        convert = picture.mode not in _ENCODINGS or (picture.mode == "P" and palette_as_color)
+        if color_width and picture.mode == "RGB":
+            picture.draft(None, (color_width, 1))
+        convert = picture.mode not in _ENCODINGS or (picture.mode == "P" and color_width)
         image = picture.convert("RGB") if convert else picture
         pixels, encoding = np.asarray(image), _ENCODINGS[image.mode]
     except FrameError:

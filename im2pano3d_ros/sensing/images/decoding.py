@@ -6,6 +6,7 @@ import numpy as np
 
 from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import FrameError
+from im2pano3d_ros.frame import MAX_IMAGE_SIDE
 from im2pano3d_ros.sensing.backend import Backend, Message
 from im2pano3d_ros.sensing.images.compressed import decompress
 from im2pano3d_ros.sensing.images.encodings import pixel_type, plain_layout, to_rgb
@@ -31,9 +32,9 @@ def depth_in_metres(pixels: np.ndarray, scale: float) -> np.ndarray:
     return metres if pixels.dtype.kind == "u" else np.fmax(metres, 0, out=metres)
 
 
-def decode_color(message: Message, backend: Backend) -> np.ndarray:
-    """(H, W, 3) uint8 RGB."""
-    return to_rgb(*_pixels(message, backend, palette_as_color=True))
+def decode_color(message: Message, backend: Backend, width: int = MAX_IMAGE_SIDE) -> np.ndarray:
+    """(H, W, 3) uint8 RGB. A JPEG may come out smaller than it is, but no narrower than `width`."""
+    return to_rgb(*_pixels(message, backend, width))
 
 
 def decode_labels(message: Message, backend: Backend) -> np.ndarray:
@@ -51,9 +52,9 @@ def _is_compressed(message: Message) -> bool:
     return hasattr(message, "format")
 
 
-def _pixels(message: Message, backend: Backend, palette_as_color: bool = False) -> tuple[np.ndarray, str]:
+def _pixels(message: Message, backend: Backend, color_width: int | None = None) -> tuple[np.ndarray, str]:
     if _is_compressed(message):
-        return decompress(message, palette_as_color)
+        return decompress(message, color_width)
     encoding = message.encoding.strip()
     encoding = encoding.upper() if encoding[:1].isdigit() else encoding.lower()
     return backend.image_to_array(_plain_image(message, encoding)), encoding

@@ -1,7 +1,8 @@
 """Any folder of images and poses, as the messages that a driver would have sent."""
 
 import heapq
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,27 +11,22 @@ import numpy as np
 
 from im2pano3d_ros.errors import FrameError, InputError
 from im2pano3d_ros.frame import Frame
-from im2pano3d_ros.geometry.poses import to_vector
 from im2pano3d_ros.offline.readers.alignment import reprojection, units
 from im2pano3d_ros.offline.readers.alignment.levelling import describe_levelling, find_levelling
 from im2pano3d_ros.offline.readers.folders import messages
 from im2pano3d_ros.offline.readers.folders.dataset import Dataset, is_rigid
 from im2pano3d_ros.offline.readers.folders.pairs import choose_pairs, place_depths
-from im2pano3d_ros.offline.readers.images import read_color, read_depth, read_mask, read_video
+from im2pano3d_ros.offline.readers.images import read_depth, read_image, read_mask, read_video
 from im2pano3d_ros.offline.readers.recorded import Recorded
 from im2pano3d_ros.sensing.frame_builder import with_y_down
 from im2pano3d_ros.sensing.images.camera_model import CameraModel, camera_model, parse_pinhole
 from im2pano3d_ros.sensing.images.decoding import depth_in_metres
 from im2pano3d_ros.sensing.images.registration import undistort
-from im2pano3d_ros.sensing.topics import CAMERA_INFO, IMAGE, TF_MESSAGE, CameraTopics
+from im2pano3d_ros.sensing.topics import TF_MESSAGE, CameraTopics
 from im2pano3d_ros.settings.sensing import RecordingSettings
 
-_CAMERA = CameraTopics(
-    "/camera/depth/image_raw",
-    "/camera/depth/camera_info",
-    "/camera/color/image_raw",
-    "/camera/color/camera_info",
-)
+_DEPTH, _DEPTH_INFO = "/camera/depth/image_raw", "/camera/depth/camera_info"
+_COLOR, _COLOR_INFO = "/camera/color/image_raw", "/camera/color/camera_info"
 
 
 class Folder:
@@ -46,26 +42,30 @@ class Folder:
         self.levelled_from_world = np.eye(4)
         self._align(settings.level)
         self.start_ns, self.end_ns = min(dataset.depths), max(dataset.depths)
-        self.topics = {_CAMERA.depth: IMAGE, _CAMERA.depth_info: CAMERA_INFO, "/tf": TF_MESSAGE}
-        self.camera = replace(_CAMERA, color="", color_info="")
-        if (dataset.colors or dataset.video) and settings.color_topic != "none":
-            self.topics |= {_CAMERA.color: IMAGE} | (
-                {_CAMERA.color_info: CAMERA_INFO} if dataset.color_lens else {}
-            )
-            self.camera = _CAMERA if dataset.color_lens else replace(_CAMERA, color_info="")
+        color = _COLOR if dataset.video else f"{_COLOR}/compressed" if dataset.colors else ""
+        color = "" if settings.color_topic == "none" else color
+        self.camera = CameraTopics(
+            _DEPTH, _DEPTH_INFO, color, _COLOR_INFO if color and dataset.color_lens else ""
+        )
+        self.topics = self.camera.types() | {"/tf": TF_MESSAGE}
 
     def read(self, topics: Collection[str]) -> Iterator[Recorded]:
         dataset = self._dataset
-        streams: dict[str, Iterator[tuple[int, Any]]] = {
-            "/tf": iter(sorted(dataset.poses.items())),
-            _CAMERA.depth_info: iter(
-                sorted((dataset.lenses | {self.start_ns: self._lens_at(self.start_ns)}).items())
-            ),
-            _CAMERA.color_info: iter([(self.start_ns, dataset.color_lens)]),
-            _CAMERA.color: self._colors(),
-            _CAMERA.depth: ((stamp, self._depth(stamp, self._scale)) for stamp in sorted(dataset.depths)),
+        lenses = dataset.lenses | {self.start_ns: self._lens_at(self.start_ns)}
+        depths = ((stamp, self._depth(stamp, self._scale)) for stamp in sorted(dataset.depths))
+        colors = (
+            (messages.image, self._video())
+            if dataset.video
+            else (messages.compressed_image, self._color_files())
+        )
+        streams: dict[str, tuple[Callable, Iterable[tuple[int, Any]]]] = {
+            "/tf": (messages.transforms, ((stamp, dataset.poses[stamp]) for stamp in sorted(dataset.poses))),
+            _DEPTH_INFO: (messages.camera_info, sorted(lenses.items())),
+            _COLOR_INFO: (messages.camera_info, [(self.start_ns, dataset.color_lens)]),
+            self.camera.color: colors,
+            _DEPTH: (messages.image, depths),
         }
-        chosen = [self._record(topic, stream) for topic, stream in streams.items() if topic in topics]
+        chosen = [self._record(topic, *stream) for topic, stream in streams.items() if topic in topics]
         return heapq.merge(*chosen, key=lambda recorded: recorded.time_ns)
 
     def warnings(self) -> list[str]:
@@ -74,14 +74,10 @@ class Folder:
     def close(self) -> None:
         """No file stays open."""
 
-    def _record(self, topic: str, stream: Iterator[tuple[int, Any]]) -> Iterator[Recorded]:
-        kind = self.topics[topic]
-        for stamp, value in stream:
-            if kind == TF_MESSAGE:
-                yield Recorded(topic, kind, stamp, messages.transforms(stamp, to_vector(value)))
-            elif value is not None:
-                make = messages.camera_info if kind == CAMERA_INFO else messages.image
-                yield Recorded(topic, kind, stamp, make(stamp, value))
+    def _record(self, topic: str, make: Callable, values: Iterable[tuple[int, Any]]) -> Iterator[Recorded]:
+        for stamp, value in values:
+            if value is not None:
+                yield Recorded(topic, self.topics[topic], stamp, make(stamp, value))
 
     def _depth(self, stamp: int, scale: float) -> np.ndarray | None:
         try:
@@ -95,19 +91,22 @@ class Folder:
             return None
         return depth
 
-    def _colors(self) -> Iterator[tuple[int, np.ndarray]]:
-        dataset = self._dataset
-        if dataset.video:
+    def _video(self) -> Iterator[tuple[int, np.ndarray]]:
+        assert self._dataset.video
+        try:
+            yield from zip(
+                self._dataset.video_stamps, read_video(self._dataset.video, self._shape), strict=False
+            )
+        except InputError as error:
+            self._warnings["color"] = f"Going on without colour: {error}."
+
+    def _color_files(self) -> Iterator[tuple[int, bytes]]:
+        for stamp, path in sorted(self._dataset.colors.items()):
             try:
-                yield from zip(dataset.video_stamps, read_video(dataset.video, self._shape), strict=False)
-            except InputError as error:
-                self._warnings["color"] = f"Going on without colour: {error}."
-        for stamp, path in sorted(dataset.colors.items()):
-            try:
-                yield stamp, read_color(path)
-            except InputError as error:
+                yield stamp, path.read_bytes()
+            except (OSError, ValueError) as error:
                 self._warnings.setdefault(
-                    "color", f"Skipped colour images that cannot be used; the first: {error}."
+                    "color", f"Skipped colour images that cannot be read; the first: {error}."
                 )
 
     def _keep_tracked_frames(self) -> None:
@@ -146,6 +145,14 @@ class Folder:
             )
         if not dataset.lens.width:
             dataset.lens = replace(dataset.lens, width=self._shape[1], height=self._shape[0])
+        if dataset.color_lens and dataset.colors:
+            with suppress(InputError):
+                height, width, _ = read_image(dataset.colors[min(dataset.colors)], "RGB").shape
+                # Colour that is not of its calibration's size has been resized to match the depth.
+                is_resized = abs(2 * dataset.color_lens.pinhole[2] / width - 1) > 0.2
+                dataset.color_lens = (
+                    None if is_resized else replace(dataset.color_lens, width=width, height=height)
+                )
 
     def _lens_at(self, stamp: int) -> CameraModel:
         assert self._dataset.lens
