@@ -161,7 +161,7 @@ def read_nerfstudio(folder: Path, poses: Path | None) -> Dataset:
 
 
 def _nerfstudio_lens(camera: dict[str, Any]) -> CameraModel:
-    kind = camera.get("camera_model", "OPENCV")
+    kind = (camera.get("camera_model") or "OPENCV").strip().upper()
     if kind not in ("OPENCV", "OPENCV_FISHEYE", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL"):
         raise ValueError(f"its camera_model is {kind}")
     width, height, is_fisheye = int(camera["w"]), int(camera["h"]), kind == "OPENCV_FISHEYE"

@@ -11,6 +11,7 @@ from im2pano3d_ros.errors import InputError
 
 _FIELD = re.compile(r"[^\s,;\"'\[\]]+")
 _COMMENT = re.compile(r"(?:^\"?|\s)#.*")
+_DECIMAL_COMMA = re.compile(r'(^|[;"\t])\s*-?\d+,\d+\s*([;"\t]|$)')
 _NUMBER = re.compile(r"[-+]?(\d|\.\d|nan$|inf$)", re.I)
 
 
@@ -57,8 +58,16 @@ def read_rows(path: Path) -> Iterator[Row]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         text = _COMMENT.sub("", line.strip())
         fields = _FIELD.findall(text)
-        if fields and (has_begun := has_begun or bool(_NUMBER.match(fields[0]))):
-            yield Row(f"{path}, line {number}", text, fields)
+        if fields and (has_begun := has_begun or not _is_heading(fields)):
+            row = Row(f"{path}, line {number}", text, fields)
+            if _DECIMAL_COMMA.search(text):
+                raise row.error("numbers")
+            yield row
+
+
+def _is_heading(fields: list[str]) -> bool:
+    are_numbers = [bool(_NUMBER.match(field)) for field in fields]
+    return not are_numbers[0] and 2 * sum(are_numbers) <= len(fields)
 
 
 def read_whole(path: Path) -> Row:

@@ -69,7 +69,7 @@ def pose_from_vector(vector: list[float]) -> np.ndarray:
 
 
 def _matrix(row: Row) -> np.ndarray:
-    if "#" in row.text:  # Windows' C library prints infinity as 1.#INF.
+    if not row.fields or "#" in row.text:  # Windows' C library prints infinity as 1.#INF.
         return np.full((4, 4), np.nan)
     return np.reshape([*row.numbers("a 4 x 4 or 3 x 4 matrix", 12, 16), 0, 0, 0, 1][:16], (4, 4))
 
