@@ -19,7 +19,7 @@ from im2pano3d_ros.offline.readers.alignment.levelling import describe_levelling
 from im2pano3d_ros.offline.readers.alignment.reprojection import GOOD_FIT
 from im2pano3d_ros.offline.readers.bags.bag import Bag, holds_bag
 from im2pano3d_ros.offline.readers.bags.discovery import Discovery, is_static_tf
-from im2pano3d_ros.offline.readers.bags.survey import Keyframes, Levelling, survey
+from im2pano3d_ros.offline.readers.bags.survey import BagSample, Levelling, survey
 from im2pano3d_ros.offline.readers.folders.folder import Folder
 from im2pano3d_ros.offline.readers.folders.formats import find_reader
 from im2pano3d_ros.offline.readers.recorded import Recorded, Source
@@ -57,7 +57,7 @@ class Recording:
         """(4, 4) how the latest frame's world was turned from the recording's own."""
         self._levellings: list[Levelling | None] = []
         """For the start and for each restart, as far as any pass has come."""
-        self._surveyed: Iterator[Keyframes] = iter(())
+        self._surveyed: Iterator[BagSample] = iter(())
         self._notes: dict[str, str] = {}
         with ExitStack() as stack:
             self._source = self._open(Path(stack.enter_context(TemporaryDirectory(prefix="im2pano3d-"))))
@@ -145,7 +145,7 @@ class Recording:
             raise InputError(f"{self.path} {_NO_POSES}")
         discovery = Discovery(self._source)
         self.cameras = discovery.cameras(self.settings)
-        self._tf_topics = discovery.tf_topics(self.cameras[0].depth, self.settings.tf_topic)
+        self._tf_topics = discovery.tf_topics(self.cameras[0], self.settings)
         pose_topic = discovery.pose_topic(self.cameras[0], self._tf_topics, self.settings)
         self.settings = replace(self.settings, pose_topic=pose_topic)
         self._choose_axes(discovery.frame_of(self.cameras[0]))
@@ -171,7 +171,7 @@ class Recording:
                 "axes, so they are read so; camera_axes overrides.",
             )
 
-    def _survey(self, settings: SensingSettings) -> Iterator[Keyframes]:
+    def _survey(self, settings: SensingSettings) -> Iterator[BagSample]:
         camera = self.cameras[0]
         cameras = [CameraTopics(camera.depth, camera.depth_info, frame=camera.frame)]
 
@@ -189,7 +189,7 @@ class Recording:
         if not self.settings.level:
             return None
         while len(self._levellings) <= restarts:
-            self._levellings.append(levelling := Levelling.of(next(self._surveyed, Keyframes())))
+            self._levellings.append(levelling := Levelling.of(next(self._surveyed, BagSample())))
             self.levelled_from_world = levelling.levelled_from_world if levelling else np.eye(4)
             if levelling:
                 self._note("level", describe_levelling(self.levelled_from_world))

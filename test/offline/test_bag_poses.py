@@ -101,6 +101,18 @@ def test_a_robots_world_is_not_turned_to_fit_a_wrong_mount(tmp_path):
     assert recording.frame_id(False) == "odom"
 
 
+def test_nor_is_it_where_tf_has_no_base(tmp_path):
+    def told(stamp):
+        return rig.pose((stamp - START - 1, 0, 0.9)) @ rig.LINK_FROM_OPTICAL
+
+    events, lens = [(START, rig.DEPTH_INFO, rig.Lens().info())], rig.Lens()
+    for t in TIMES:
+        depth = lens.render(rig.pose(told(t)[:3, 3], pitch=0.17) @ rig.LINK_FROM_OPTICAL)[0]
+        events.append((t, "/tf", rig.tf(rig.transform(t, "odom", rig.OPTICAL, told(t)))))
+        events.append((t + 0.01, rig.DEPTH, rig.image(depth, "32FC1", rig.header(t))))
+    np.testing.assert_allclose(read(tmp_path / "bag", events)[0][-1].pose, told(TIMES[-1]), atol=1e-6)
+
+
 @pytest.mark.slow
 def test_the_documented_loop_does_not_fuse_two_runs(tmp_path):
     first = rig.robot(2) + rig.depth_stream(TIMES)

@@ -232,6 +232,17 @@ def test_tf_is_taken_from_the_cameras_namespace(tmp_path):
     rig.assert_room(read(unclear, tf_topic="/a/tf /a/tf_static")[0])
 
 
+def test_a_drivers_own_static_tf_does_not_hide_the_robots(tmp_path):
+    ((time, _, both),) = rig.static_tf()
+    mount, optical = (
+        (time, topic, rig.tf(link))
+        for topic, link in zip(("/tf_static", "/cam/tf_static"), both.transforms, strict=True)
+    )
+    rig.assert_room(
+        read(rig.write_bag(tmp_path / "bag", [mount, optical, *rig.odometry(), *camera("/cam")]))[0]
+    )
+
+
 @pytest.mark.parametrize("static", [[], rig.static_tf()])
 def test_a_bag_with_no_poses_says_so(tmp_path, static):
     with pytest.raises(InputError, match="has no poses"):

@@ -21,7 +21,7 @@ _USUAL_UP = np.array([0, -math.cos(0.35), -math.sin(0.35)])
 _LEAST_STRUCTURE = 0.25
 """The share of surfaces that must be level or upright. Random normals give 0.11."""
 _MAX_NORMALS = 4000
-_CAMERA_HEIGHTS_M = 0.15, 2.2
+_HAND_HEIGHT_M = 1.2
 
 
 def find_levelling(frames: Sequence[Frame], claims_z_up: bool) -> np.ndarray | None:
@@ -36,8 +36,11 @@ def find_levelling(frames: Sequence[Frame], claims_z_up: bool) -> np.ndarray | N
     up = _find_up(normals[:: len(normals) // _MAX_NORMALS + 1], mean_rotation, claims_z_up)
     if up[2] > math.cos(math.radians(_LEVEL_DEG)):
         return None
+    path = np.array([frame.pose[:3, 3] for frame in frames])
+    if np.ptp(path[:, 2]) < 1e-3 and np.ptp(path @ up) > 0.05:
+        return None  # The camera is on wheels in a level world, so the tilt is its mount's.
     pose = levelling(up)
-    pose[2, 3] = -_floor_height(points[normals @ up > 0.95] @ up, frames[0].pose[:3, 3] @ up)
+    pose[2, 3] = -_floor_height(points @ up, normals @ up > 0.95, frames[0].pose[:3, 3] @ up)
     return pose
 
 
@@ -98,12 +101,17 @@ def _find_up(normals: np.ndarray, mean_rotation: np.ndarray, claims_z_up: bool) 
     return up if up @ image_top + facing(up) >= 0 else -up
 
 
-def _floor_height(heights: np.ndarray, camera_height: float) -> float:
-    """The lowest level that many upward-facing points share, within reach of the camera; else 0."""
-    below = camera_height - heights
-    levels = np.sort(heights[(below > _CAMERA_HEIGHTS_M[0]) & (below < _CAMERA_HEIGHTS_M[1])])
+def _floor_height(heights: np.ndarray, faces_up: np.ndarray, camera_height: float) -> float:
+    """The lowest level that many upward-facing points share, unless it is a table's top with things below it.
+
+    Where no floor was seen it is a guess, which the mapper corrects.
+    """
+    levels = np.sort(heights[faces_up & (heights < camera_height - 0.15) & (heights > camera_height - 2.2)])
     counts = np.searchsorted(levels, levels + 0.1) - np.arange(len(levels))
-    if counts.max(initial=0) < 20:
-        return 0.0
-    first = np.argmax(counts > 0.2 * counts.max())
-    return float(np.median(levels[first : np.searchsorted(levels, levels[first] + 0.2)]))
+    lowest = float(np.percentile(heights, 2))
+    if counts.max(initial=0) >= 20:
+        first = np.argmax(counts > 0.2 * counts.max())
+        level = float(np.median(levels[first : np.searchsorted(levels, levels[first] + 0.2)]))
+        if level < lowest + 0.15 or level < camera_height - _HAND_HEIGHT_M:
+            return level
+    return float(np.clip(lowest, camera_height - 2.2, camera_height - _HAND_HEIGHT_M))

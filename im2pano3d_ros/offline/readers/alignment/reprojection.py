@@ -64,4 +64,5 @@ def is_clearly_better(errors: np.ndarray, rival: np.ndarray) -> bool:
     """
     if typical_error(errors) > GOOD_FIT:
         return False
-    return typical_error(rival - errors) > _CLEARLY_BETTER
+    ratio = typical_error(rival - errors)
+    return ratio > _CLEARLY_BETTER if ratio < np.inf else typical_error(rival) > GOOD_FIT

@@ -68,19 +68,22 @@ class Discovery:
             for row in zip(depths, depth_infos, colors, color_infos, labels, frames, strict=True)
         ]
 
-    def tf_topics(self, depth: str, wanted: str) -> list[str]:
-        """Of `tf` and of `tf_static`, the one in the camera's innermost namespace, or the only one."""
+    def tf_topics(self, camera: CameraTopics, settings: SensingSettings) -> list[str]:
+        """`tf` and `tf_static` in the camera's innermost namespace; in all that hold it, if those lack its pose."""
         pool = self._of_type(names.TF_MESSAGE)
-        if wanted:
-            return [self._named(name, pool, "tf_topic") for name in split_names(wanted)]
-        chosen = []
+        if settings.tf_topic:
+            return [self._named(name, pool, "tf_topic") for name in split_names(settings.tf_topic)]
+        innermost, every = [], []
         for leaf in ("tf", "tf_static"):
             found = [topic for topic in pool if topic.endswith(f"/{leaf}")]
-            around = [topic for topic in found if depth.startswith(topic.removesuffix(leaf))]
+            around = [topic for topic in found if camera.depth.startswith(topic.removesuffix(leaf))]
             if not around and len(found) > 1:
                 raise _choose("tf_topic", "TF in several namespaces", pool)
-            chosen += sorted(around or found, key=len)[-1:]
-        return chosen or pool
+            every += around or found
+            innermost += sorted(around or found, key=len)[-1:]
+        if innermost != every and self._has_poses_in_tf(self.frame_of(camera), innermost, settings):
+            return innermost
+        return every or pool
 
     def pose_topic(self, camera: CameraTopics, tf_topics: list[str], settings: SensingSettings) -> str:
         """The topic that the settings name, or else the likeliest one if TF has no poses; else empty."""

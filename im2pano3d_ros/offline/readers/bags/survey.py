@@ -22,7 +22,7 @@ _RAMP_DEG = 6.0
 
 
 @dataclass
-class Keyframes:
+class BagSample:
     """The first frames after a start or restart that show something new."""
 
     frames: list[Frame] = field(default_factory=list)
@@ -76,25 +76,25 @@ Assemble = Callable[[Callable[[PlacedCapture], bool]], Iterable[tuple[float, Fra
 with each frame or restart, and with None after each message."""
 
 
-def survey(assemble: Assemble) -> Iterator[Keyframes]:
-    """The keyframes after the start, and then after each restart. It reads no further than it is asked to."""
-    keyframes, began_s, is_given = Keyframes(), 0.0, False
+def survey(assemble: Assemble) -> Iterator[BagSample]:
+    """A sample of the frames after the start, and then after each restart. It reads no further than it is asked to."""
+    sample, began_s, is_given = BagSample(), 0.0, False
 
     def is_wanted(placed: PlacedCapture) -> bool:
-        return not is_given and keyframes.wants(placed)
+        return not is_given and sample.wants(placed)
 
     for position_s, item in assemble(is_wanted):
         if isinstance(item, Restart):
             if not is_given:
-                yield keyframes
-            keyframes, began_s, is_given = Keyframes(), position_s, False
+                yield sample
+            sample, began_s, is_given = BagSample(), position_s, False
         elif item:
-            keyframes.add(item)
-        elif not is_given and (keyframes.is_complete or position_s - began_s > _MAX_SECONDS):
+            sample.add(item)
+        elif not is_given and (sample.is_complete or position_s - began_s > _MAX_SECONDS):
             is_given = True
-            yield keyframes
+            yield sample
     if not is_given:
-        yield keyframes
+        yield sample
 
 
 class Levelling:
@@ -107,9 +107,9 @@ class Levelling:
             self._levelled_from_map = levelling(map_from_world[:3, :3] @ levelled_from_world[2, :3])
 
     @classmethod
-    def of(cls, keyframes: Keyframes) -> "Levelling | None":
-        turn = None if keyframes.is_on_a_robot else find_levelling(keyframes.frames, claims_z_up=True)
-        return None if turn is None else cls(turn, keyframes.map_from_world)
+    def of(cls, sample: BagSample) -> "Levelling | None":
+        turn = None if sample.is_on_a_robot else find_levelling(sample.frames, claims_z_up=True)
+        return None if turn is None else cls(turn, sample.map_from_world)
 
     def apply(self, frame: Frame) -> Frame:
         """The base is left out: one that does not stay level is not on the floor."""
