@@ -19,7 +19,6 @@ from im2pano3d_train.arguments import add_experiment_arguments, read_experiment
 from im2pano3d_train.completion.dataset import VolumeTensors
 from im2pano3d_train.completion.truth import is_matter, sketch
 from im2pano3d_train.data.examples import Examples
-from im2pano3d_train.data.generated import ROOMS_PER_HOUSE
 from im2pano3d_train.data.room import UNKNOWN_ROOM
 from im2pano3d_train.floor_plan.dataset import FloorPlanTensors
 from im2pano3d_train.floor_plan.examples import SAMPLES
@@ -28,6 +27,8 @@ Row = tuple[str, dict[str, np.ndarray]]
 """A caption, and six images by their titles."""
 
 _HEIGHT, _DOOR_LAYER = 128, 22
+_STRIDE = 17
+"""Between the examples that are drawn, so that they come from different buildings."""
 _PALETTE = np.pad(CLASS_COLORS, [(0, 256 - len(CLASS_COLORS)), (0, 0)], constant_values=255)
 
 
@@ -77,7 +78,7 @@ def _draw(rows: list[Row]) -> Figure:
 
 
 def _panoramas(examples: Examples, count: int) -> Iterator[Row]:
-    for example in (examples[number * ROOMS_PER_HOUSE] for number in range(count)):
+    for example in (examples[number * _STRIDE] for number in range(count)):
         seen, truth = example.observed, example.truth
         room = "" if example.room_type == UNKNOWN_ROOM else ROOM_TYPES[example.room_type]
         yield (
@@ -94,7 +95,7 @@ def _panoramas(examples: Examples, count: int) -> Iterator[Row]:
 
 
 def _volumes(examples: VolumeTensors, count: int) -> Iterator[Row]:
-    for example in (examples.example(number * ROOMS_PER_HOUSE) for number in range(count)):
+    for example in (examples.example(number * _STRIDE) for number in range(count)):
         evidence, classes = example.evidence, example.classes
         yield (
             "from above",

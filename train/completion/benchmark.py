@@ -18,7 +18,7 @@ from im2pano3d_train.completion.nyu import AS_NYU, open_nyu
 from im2pano3d_train.completion.truth import VolumeExample
 from im2pano3d_train.config import DataSettings
 from im2pano3d_train.data.examples import seeded
-from im2pano3d_train.data.generated import ROOMS_PER_HOUSE, generated_room
+from im2pano3d_train.data.generated import generated_room
 from im2pano3d_train.data.views import RIGS
 from im2pano3d_train.evaluation.study import Table
 
@@ -57,7 +57,7 @@ def _examples(
         files = open_nyu(data)
         yield from (files.example(index, predictor) for index in range(len(files)))
         return
-    for index in range(0, count * ROOMS_PER_HOUSE, ROOMS_PER_HOUSE):
+    for index in range(0, count * settings.house_views, settings.house_views):
         rng = seeded("held out", index)
         room = generated_room(
             "held out", index, rng, canvas_height(color), DataSettings(camera_height=_CAMERA_M)

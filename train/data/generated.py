@@ -1,5 +1,6 @@
 """Rooms rendered from generated buildings."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from random import Random
@@ -15,7 +16,6 @@ from im2pano3d_train.data.real_plans import redraw
 from im2pano3d_train.data.room import TrueRoom
 from im2pano3d_train.floor_plan.plans import read_plans
 
-ROOMS_PER_HOUSE = 16
 _LIVED_IN_SHARE, _REAL_PLAN_SHARE = 0.7, 0.25
 _BESIDE_FURNITURE_SHARE = 0.7
 _SOUGHT = (Label.CHAIR, Label.TABLE, Label.TV, Label.SOFA, Label.SOFA, Label.BED, Label.BED, Label.BED)
@@ -25,7 +25,9 @@ def generated_room(
     series: str, index: int, rng: np.random.Generator, height: int, settings: DataSettings
 ) -> TrueRoom:
     """Room `index` of an endless series. Different series share no building."""
-    house = _house(f"{series}/{index // ROOMS_PER_HOUSE}", settings.library, settings.plans)
+    pool = settings.house_pool
+    number = index // (pool * settings.house_views) * pool + index % pool
+    house = _houses(pool)(f"{series}/{number}", settings.library, settings.plans)
     low, high = settings.camera_height
     # Robots carry cameras at any height; people and tripods, near 1.4 m.
     z = rng.uniform(low, high) if rng.random() < 0.55 else np.clip(rng.normal(1.4, 0.15), low, high)
@@ -50,7 +52,11 @@ def _standing_place(house: House, rng: np.random.Generator) -> np.ndarray:
     return house.standing_places(rng, 1, clearance_m)[0]
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
+def _houses(pool: int) -> Callable[[str, str, str], House]:
+    return lru_cache(maxsize=pool + 1)(_house)
+
+
 def _house(seed: str, library: str, plans: str) -> House:
     rng = Random(f"conditions/{seed}")
     closed_doors, lived_in = rng.choice([0.0, 0.0, 0.3, 0.7]), rng.random() < _LIVED_IN_SHARE

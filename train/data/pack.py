@@ -1,6 +1,7 @@
 """`im2pano3d-train pack-furniture`: simplify Sweet Home 3D furniture into a library that needs only NumPy."""
 
 import argparse
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,22 +23,42 @@ _CELLS = 60
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument("folder", type=Path, help="a folder of Sweet Home 3D libraries (.sh3f)")
     parser.add_argument("out", type=Path, help="the .npz to write, for data.library")
-    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    parser.add_argument(
+        "--held-out", type=Path, metavar="FILE", help="write a sixth of each kind there instead, to test on"
+    )
+    parser.add_argument("--force", action="store_true", help="replace the files if they exist")
     args = parser.parse_args(argv)
-    if args.out.suffix != ".npz":
-        raise InputError(f"{args.out} must end in .npz")
-    if args.out.exists() and not args.force:
-        raise InputError(f"{args.out} exists; pass --force to replace it")
+    paths = [args.out, args.held_out] if args.held_out else [args.out]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--held-out must name another file than the library")
+    for path in paths:
+        if path.suffix != ".npz":
+            raise InputError(f"{path} must end in .npz")
+        if path.exists() and not args.force:
+            raise InputError(f"{path} exists; pass --force to replace it")
     entries = [each for each in read_catalogues(args.folder) if each.label != PERSON and each.kind != "door"]
     meshes = [
         mesh for entry in tqdm(entries, unit="mesh", mininterval=2) if len((mesh := _packed(entry)).triangles)
     ]
     if not meshes:
         raise InputError(f"the libraries in {args.folder} hold no furniture")
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    Library(meshes).save(args.out)
-    print(f"wrote {len(meshes)} meshes to {args.out} ({args.out.stat().st_size / 2**20:.1f} MiB)")
+    for path, own in zip(paths, split(meshes) if args.held_out else [meshes], strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Library(own).save(path)
+        print(f"wrote {len(own)} meshes to {path} ({path.stat().st_size / 2**20:.1f} MiB)")
     return 0
+
+
+def split(meshes: Sequence[Mesh]) -> tuple[list[Mesh], list[Mesh]]:
+    """The meshes to train on, and every sixth of each kind, from its third."""
+    counts: Counter[str] = Counter()
+    parts: tuple[list[Mesh], list[Mesh]] = [], []
+    for mesh in meshes:
+        parts[counts[mesh.kind] % 6 == 2].append(mesh)
+        counts[mesh.kind] += 1
+    if not parts[1]:
+        raise InputError("no kind of furniture has three meshes, so none can be held out")
+    return parts
 
 
 def _packed(entry: CatalogueEntry) -> Mesh:

@@ -6,11 +6,13 @@ from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.networks.base import FARTHEST_M, GRAZING_COS
 from im2pano3d_ros.networks.panorama.continuation import GUESSES
+from im2pano3d_ros.networks.panorama.extents import EXTENT_CHANNELS, describe_extents
 
 IMAGE_CHANNELS = 6
 _GUESS_CHANNELS = 6
 _LABELS_AT = 4 * IMAGE_CHANNELS + _GUESS_CHANNELS * len(GUESSES) + 3
-CHANNELS = _LABELS_AT + len(CLASS_NAMES)
+_EXTENTS_AT = _LABELS_AT + len(CLASS_NAMES)
+CHANNELS = _EXTENTS_AT + EXTENT_CHANNELS
 
 
 @jit(fastmath=True, error_model="numpy")
@@ -30,7 +32,7 @@ def describe(
             out = features[row, column]
             for corner in range(4):
                 i, j, at = 2 * row + corner // 2, 2 * column + corner % 2, corner * IMAGE_CHANNELS
-                if labels[i, j] < CHANNELS - _LABELS_AT:
+                if labels[i, j] < _EXTENTS_AT - _LABELS_AT:
                     out[_LABELS_AT + labels[i, j]] += 0.5
                 if range_m[i, j] > 0:
                     out[at], out[at + 1] = 1, 2 * np.log(range_m[i, j] * np.float32(0.5))
@@ -53,4 +55,5 @@ def describe(
                 3 * abs(z) - 1.5,
             )
             out[_LABELS_AT - 3], out[_LABELS_AT - 2], out[_LABELS_AT - 1] = 1.5 * x, 1.5 * y, 1.5 * z
+    describe_extents(range_m, normals, rays, guesses[2, :4, 0], above_floor_m, features[:, :, _EXTENTS_AT:])
     return features

@@ -20,6 +20,7 @@ from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.networks.base import Estimate, PanoramaNetwork, pn_layer, ray_tensor
 from im2pano3d_ros.networks.layers import Attention, Pointwise, Residual, WrapConv, doubled
 from im2pano3d_ros.networks.panorama.continuation import GUESSES, continue_planes
+from im2pano3d_ros.networks.panorama.extents import EXTENT_CHANNELS
 from im2pano3d_ros.networks.panorama.features import CHANNELS, describe
 from im2pano3d_ros.networks.panorama.mixture import PlaneMixture
 from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE, QUANTILE_LEVELS
@@ -101,7 +102,12 @@ class PlanesNetwork(PanoramaNetwork):
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         self.box_calibration = torch.zeros(BOX_CALIBRATION_SHAPE) if "box_calibration" in state_dict else None
-        return super().load_state_dict(state_dict, *args, **kwargs)
+        state = dict(state_dict)
+        # Release 0.2.0's networks read no extents, so their weights for those are zero.
+        if state["stem.0.weight"].shape[-1] == CHANNELS - EXTENT_CHANNELS:
+            for name in "stem.0.weight", "skip.weight":
+                state[name] = functional.pad(state[name], (0, EXTENT_CHANNELS))
+        return super().load_state_dict(state, *args, **kwargs)
 
     def encode(self, canvas: Canvas) -> dict[str, np.ndarray]:
         # Normals are taken from the range here, so that they look the same whatever made the canvas.
