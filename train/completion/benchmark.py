@@ -57,7 +57,7 @@ def _examples(
         files = open_nyu(data)
         yield from (files.example(index, predictor) for index in range(len(files)))
         return
-    for index in range(0, count * settings.house_views, settings.house_views):
+    for index in range(0, count * data.house_views, data.house_views):
         rng = seeded("held out", index)
         room = generated_room(
             "held out", index, rng, canvas_height(color), DataSettings(camera_height=_CAMERA_M)

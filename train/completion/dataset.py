@@ -16,7 +16,7 @@ from torch.utils.data import Dataset
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.networks.completion.base import CompletionNetwork
-from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.settings.network import NetworkSettings
 from im2pano3d_train.completion.generated import generated_example, training_lattice
@@ -116,7 +116,7 @@ def encoded(example: VolumeExample, network: CompletionNetwork) -> dict[str, Any
         "sketch": edges,
         "relevant": example.relevant,
         "scored": example.scored,
-        "observed": state >= FREE,
+        "observed": state >= SEEN_FREE,
     }
 
 

@@ -13,7 +13,7 @@ from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.expected import Expected
 from im2pano3d_ros.networks.completion.lattice import LAYERS, SIDE, Lattice
-from im2pano3d_ros.networks.completion.measured import FREE, HIDDEN, SURFACE, UNSEEN
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, HIDDEN, SURFACE, UNSEEN
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.offline.readers.images import read_depth, read_image
 from im2pano3d_ros.settings.mapping import MappingSettings
@@ -118,7 +118,7 @@ class TorchSscFiles:
         (labels,), (pixel,) = self._volumes("Label", name, 1), self._volumes("Mapping", name, 1)
         image = read_image(self.root / "RGB" / f"NYU{name}_colors.png", "RGB")
         classes, hit = _FROM_12[labels.astype(np.uint8)], pixel < image[..., 0].size
-        state = np.select([hit, tsdf > 0, tsdf < 0], [SURFACE, FREE, HIDDEN], UNSEEN).astype(np.uint8)
+        state = np.select([hit, tsdf > 0, tsdf < 0], [SURFACE, SEEN_FREE, HIDDEN], UNSEEN).astype(np.uint8)
         unlabelled, nothing = np.full(state.shape, UNLABELLED, np.uint8), Expected.nothing(state.shape)
         evidence = Evidence(
             state, unlabelled, nothing, image, (pixel * hit).astype(int), tsdf.astype(np.float32)

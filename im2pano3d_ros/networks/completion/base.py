@@ -26,7 +26,7 @@ class Evidence:
     """All that is known of a lattice. Volumes are indexed [x, y, z]."""
 
     state: np.ndarray
-    """UNSEEN, HIDDEN, FREE or SURFACE."""
+    """UNSEEN, HIDDEN, SEEN_FREE or SURFACE."""
     labels: np.ndarray
     """Those given for surfaces, else 255."""
     expected: Expected

@@ -22,7 +22,7 @@ from im2pano3d_ros.networks.completion.base import (
     take_columns,
 )
 from im2pano3d_ros.networks.completion.lattice import LAYERS
-from im2pano3d_ros.networks.completion.measured import FREE, SURFACE, UNSEEN
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE, UNSEEN
 from im2pano3d_ros.networks.layers import Pointwise
 from im2pano3d_ros.networks.panorama.planes import CORNERS
 from im2pano3d_ros.settings.base import Settings, setting
@@ -80,7 +80,6 @@ class _Residual(nn.Module):
 class ColumnsNetwork(CompletionNetwork):
     name, settings_type = "columns", ColumnsSettings
     reads_panorama = True
-    layers_of_band: Tensor
 
     def __init__(self, settings: ColumnsSettings) -> None:
         super().__init__(settings)
@@ -103,11 +102,9 @@ class ColumnsNetwork(CompletionNetwork):
         self.widen, self.skip = nn.Linear(2 * c, wide), nn.Linear(c, wide, bias=False)
         self.corners = nn.Parameter(torch.zeros(len(CORNERS), wide, 2 * c))
         outputs = 4 * LAYERS + LAYERS // _CLASS_BAND * _CLASSES
-        self.column = nn.Sequential(nn.ReLU(), nn.Linear(wide, wide), nn.ReLU(), nn.Linear(wide, outputs))
+        self.column = nn.Sequential(nn.ReLU(True), nn.Linear(wide, wide), nn.ReLU(True), nn.Linear(wide, outputs))
         self.voxel = nn.Parameter(torch.zeros(1, 3, _VOXEL_CHANNELS))
         self.layer_bias = nn.Parameter(torch.zeros(1, LAYERS, _CLASSES))
-        spread = torch.eye(LAYERS // _CLASS_BAND).repeat_interleave(_CLASS_BAND, 1)
-        self.register_buffer("layers_of_band", spread, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, evidence: Evidence) -> dict[str, np.ndarray]:
@@ -116,31 +113,37 @@ class ColumnsNetwork(CompletionNetwork):
         return {"columns": _describe(evidence.state, evidence.labels, hints, clear, near), "hints": hints}
 
     def forward(self, columns: Tensor, hints: Tensor, wanted: Tensor) -> ColumnsOutput:
-        side, precision = columns.shape[1], self.stem.weight.dtype
-        fine = self.stem(columns.to(precision) * _PER_BYTE)
-        plan, sketch = self._stages(
-            functional.pad(fine, (0, 0, 0, -side % 8, 0, -side % 8)).permute(0, 3, 1, 2)
-        )
+        side, stem, last = columns.shape[1], self.stem, self.column[-1]
+        assert isinstance(last, nn.Linear)
+        fine = functional.linear(columns.to(stem.weight.dtype), stem.weight * _PER_BYTE, stem.bias)
+        padded = functional.pad(fine, (0, 0, 0, -side % 8, 0, -side % 8)) if side % 8 else fine
+        plan, sketch = self._stages(padded.permute(0, 3, 1, 2))
         weights = (self.widen.weight + 0.2 * self.corners).flatten(0, 1)
         wide = functional.linear(plan.permute(0, 2, 3, 1), weights, self.widen.bias.repeat(len(CORNERS)))
-        wide, sketch = (_full_size(each)[:, :side, :side] for each in (wide, sketch.permute(0, 2, 3, 1)))
-        columns, hints, fine, wide, sketch = (
-            take_columns(each, wanted) for each in (columns, hints, fine, wide, sketch)
-        )
-        outputs = self.column(wide + self.skip(fine)).float()
-        shape, trust, bands = outputs.split([3 * LAYERS, LAYERS, outputs.shape[3] - 4 * LAYERS], 3)
-        return ColumnsOutput(self._shape(shape, columns), self._classes(bands, trust, hints), sketch.float())
+        wide, sketch = (_from_blocks(each, wanted, side) for each in (wide, sketch.permute(0, 2, 3, 1)))
+        columns, hints, fine = (take_columns(each, wanted) for each in (columns, hints, fine))
+        hidden = self.column[:-1](wide + self.skip(fine))
+        # From here the columns come last in memory, which on a CPU makes each step several times quicker.
+        outputs = torch.addmm(last.bias[:, None], last.weight, _columns_last(hidden)).float()
+        shape, trust, bands = outputs.split([3 * LAYERS, LAYERS, len(outputs) - 4 * LAYERS])
+        logits = self._shape(shape, columns), self._classes(bands, trust, hints).transpose(0, 1)
+        shape, classes = (each.unflatten(2, wanted.shape).movedim((0, 1), (3, 4)) for each in logits)
+        return ColumnsOutput(shape, classes, sketch.float())
 
     def estimate(self, wanted: Tensor | None = None, **inputs: Tensor) -> VolumeEstimate:
         output = self(**inputs, wanted=all_columns(inputs["hints"]) if wanted is None else wanted)
-        solid, surface, near = output.shape.sigmoid().unbind(3)
+        shape, classes = (each.permute(4, 3, 0, 1, 2) for each in (output.shape, output.classes))
+        solid, surface, near = shape.sigmoid().unbind(1)
         # No one voxel is likely to hold a surface whose place is unsure, so the likeliest take the chance of all.
         near = 1 - (1 - near.maximum(surface)) ** _WIDENING
         occupied = torch.where(surface >= _RIDGE * _best_nearby(surface), near, surface)
-        best, labels = output.classes.max(3, keepdim=True)
-        confidence = 1 / output.classes.sub_(best).exp_().sum(3)
-        sketch = output.sketch.sigmoid() * self.settings.sketch
-        return VolumeEstimate(occupied, labels[..., 0, :].to(torch.uint8), confidence, solid, sketch)
+        odds = classes.sub_(classes.amax(1, keepdim=True)).exp_()
+        confidence = 1 / odds.sum(1)
+        # The best class has odds of 1. This finds it several times as fast as `argmax` does on a CPU.
+        labels = odds.floor_().mul_(torch.arange(_CLASSES, device=odds.device).view(-1, 1, 1, 1)).amax(1)
+        volumes = occupied, labels.to(torch.uint8), confidence, solid
+        occupied, labels, confidence, solid = (each.movedim(0, 3) for each in volumes)
+        return VolumeEstimate(occupied, labels, confidence, solid, output.sketch.sigmoid() * self.settings.sketch)
 
     def _stages(self, fine: Tensor) -> tuple[Tensor, Tensor]:
         """At half the size: the second stage's features, and the first's sketch."""
@@ -154,31 +157,38 @@ class ColumnsNetwork(CompletionNetwork):
         return self.fill(plan + self.embed(sketch.sigmoid()) if self.settings.sketch else plan), sketch
 
     def _shape(self, outputs: Tensor, columns: Tensor) -> Tensor:
-        """Each voxel's own evidence counts directly too."""
-        shape = 2 * outputs.unflatten(3, (3, LAYERS)) - 1
-        own = columns[..., :_LABELS_AT].float().unflatten(3, (_VOXEL_CHANNELS, 1, LAYERS)).unbind(3)
-        for values, weights in zip(own, self.voxel.unbind(2), strict=True):
-            shape = torch.addcmul(shape, values, 3 * _PER_BYTE * weights[..., None])
+        """(3, Z, N) for N columns. Each voxel's own evidence counts directly too."""
+        shape = (2 * outputs.unflatten(0, (3, LAYERS))).sub_(1)
+        own = _columns_last(columns[..., :_LABELS_AT]).contiguous()
+        for values, weights in zip(own.split(LAYERS), self.voxel[0].unbind(1), strict=True):
+            shape.addcmul_(values.float(), 3 * _PER_BYTE * weights[:, None, None])
         return shape
 
     def _classes(self, bands: Tensor, trust: Tensor, hints: Tensor) -> Tensor:
-        """The class of a voxel's band, leant towards its own hint. Layers come last, which is quickest on a CPU."""
-        by_layer = 2 * bands.unflatten(3, (-1, _CLASSES)).transpose(3, 4).contiguous() @ self.layers_of_band
-        classes = by_layer.float().add_(5 * self.layer_bias.transpose(1, 2).contiguous())
-        hinted = hints.long()[..., None, :]
-        boost = (2 * trust[..., None, :] + 2) * (hinted < _CLASSES)
-        return classes.scatter_add_(3, hinted.clamp(max=_CLASSES - 1), boost)
+        """(Z, 13, N): the class of a voxel's band, leant towards its own hint."""
+        bias = 5 * self.layer_bias.view(-1, _CLASS_BAND, _CLASSES, 1)
+        classes = torch.add(bias, bands.unflatten(0, (-1, 1, _CLASSES)), alpha=2).flatten(0, 1)
+        hinted = _columns_last(hints).contiguous()[:, None]
+        boost = (2 * trust[:, None] + 2) * (hinted < _CLASSES)
+        return classes.scatter_add_(1, hinted.clamp(max=_CLASSES - 1).long(), boost)
 
 
-def _full_size(blocks: Tensor) -> Tensor:
-    """From (B, X / 2, Y / 2, 4 C), corner after corner, to (B, X, Y, C)."""
-    return blocks.unflatten(3, (2, 2, -1)).transpose(2, 3).flatten(3, 4).flatten(1, 2)
+def _columns_last(volume: Tensor) -> Tensor:
+    """From (B, X, Y, C) to (C, B X Y)."""
+    return volume.flatten(0, 2).T
+
+
+def _from_blocks(blocks: Tensor, wanted: Tensor, side: int) -> Tensor:
+    """`take_columns`, of a volume that is laid out as (B, X / 2, Y / 2, 4 C), corner after corner."""
+    x, y = wanted // side, wanted % side
+    index = (x // 2 * blocks.shape[2] + y // 2) * len(CORNERS) + x % 2 * 2 + y % 2
+    return take_columns(blocks.unflatten(3, (len(CORNERS), -1)).flatten(2, 3), index)
 
 
 def _best_nearby(volume: Tensor) -> Tensor:
-    """Max pooling over 3 x 3 x 3, an axis at a time, which on a CPU is many times quicker than torch's."""
-    volume = functional.pad(volume, (1,) * 6)
-    for axis in 1, 2, 3:
+    """Max pooling of (Z, B, X, Y) over 3 x 3 x 3, an axis at a time, which on a CPU is many times quicker."""
+    volume = functional.pad(volume, (1, 1, 1, 1, 0, 0, 1, 1))
+    for axis in 0, 2, 3:
         low, middle, high = (volume.narrow(axis, start, volume.shape[axis] - 2) for start in range(3))
         volume = low.maximum(middle).maximum(high)
     return volume
@@ -194,11 +204,11 @@ def _describe(
         columns[i, j, -1] = 128
         for k in range(LAYERS):
             seen = state[i, j, k]
-            columns[i, j, k] = 128 if seen == FREE else 32 if seen == UNSEEN else 0
+            columns[i, j, k] = 128 if seen == SEEN_FREE else 32 if seen == UNSEEN else 0
             columns[i, j, LAYERS + k] = 255 if seen == SURFACE else 0
             columns[i, j, 2 * LAYERS + k] = clear[i, j, k] // 2
-            columns[i, j, 3 * LAYERS + k] = 0 if seen == FREE else near[i, j, k]
-            if hints[i, j, k] < _CLASSES and seen != FREE:
+            columns[i, j, 3 * LAYERS + k] = 0 if seen == SEEN_FREE else near[i, j, k]
+            if hints[i, j, k] < _CLASSES and seen != SEEN_FREE:
                 at = _LABELS_AT + k // _READ_BAND * _CLASSES + hints[i, j, k]
                 columns[i, j, at] = min(
                     columns[i, j, at] + (128 if seen == SURFACE else near[i, j, k] // 6), 255

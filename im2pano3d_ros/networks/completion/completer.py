@@ -7,7 +7,7 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.base import CompletionNetwork, Evidence
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M, Lattice
-from im2pano3d_ros.networks.completion.measured import FREE, SURFACE, measure
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE, measure
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.networks.panorama.result import GIVEN_LABEL_WEIGHT, Panorama
 from im2pano3d_ros.networks.panorama.turning import facing_yaw
@@ -38,7 +38,7 @@ class Completer:
         occupied, labels, confidence, *_ = self.estimate(network.encode(evidence) | {"wanted": wanted})
 
         state, given = measure(lattice, snapshot.space, canvas)
-        observed, named = state >= FREE, given != UNLABELLED
+        observed, named = state >= SEEN_FREE, given != UNLABELLED
         agreeing = np.where(labels == given, confidence, 0)
         return Volume(
             occupied=np.where(observed, state == SURFACE, np.minimum(occupied, _MOST_SURE)),

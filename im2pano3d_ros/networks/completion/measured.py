@@ -11,7 +11,7 @@ from im2pano3d_ros.mapping.local.canvas import Canvas
 from im2pano3d_ros.mapping.local.depth_history import MeasuredSpace
 from im2pano3d_ros.networks.completion.lattice import Lattice
 
-UNSEEN, HIDDEN, FREE, SURFACE = range(4)
+UNSEEN, HIDDEN, SEEN_FREE, SURFACE = range(4)
 """A voxel's state. UNSEEN is outside every view, and HIDDEN is behind something."""
 
 _CLEAR_M = 0.04
@@ -54,13 +54,13 @@ def _carve(depth: np.ndarray, m: np.ndarray, reach_m: float, pixels: np.ndarray,
                 pixels[k] = np.floor(v) * f32(columns) + np.floor(u) if inside else f32(-1)
             column = state[i, j]
             for k in range(len(pixels)):
-                if pixels[k] < 0 or column[k] == FREE:
+                if pixels[k] < 0 or column[k] == SEEN_FREE:
                     continue
                 reading = readings[index(pixels[k])]
                 if not is_reading(reading):
                     continue
                 if z0 + f32(k) * m[2, 2] + f32(_CLEAR_M) < min(reading, reach_m):
-                    column[k] = FREE
+                    column[k] = SEEN_FREE
                 elif reading < reach_m:
                     column[k] = HIDDEN
 

@@ -17,7 +17,7 @@ from im2pano3d_ros.networks.completion.base import (
     take_columns,
 )
 from im2pano3d_ros.networks.completion.lattice import VOXEL_M
-from im2pano3d_ros.networks.completion.measured import FREE, SURFACE
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE
 from im2pano3d_ros.networks.reference import sketch_layers as layers
 from im2pano3d_ros.settings.base import Settings, setting
 
@@ -81,7 +81,7 @@ def tsdf(state: np.ndarray) -> np.ndarray:
     if not (state == SURFACE).any():
         return np.zeros(state.shape, np.float32)
     nearness = 1 - np.minimum(distance_transform_edt(state != SURFACE) * VOXEL_M / _TRUNCATION_M, 1)
-    return np.where(state >= FREE, nearness, -nearness).astype(np.float32)
+    return np.where(state >= SEEN_FREE, nearness, -nearness).astype(np.float32)
 
 
 class SketchNetwork(CompletionNetwork):
