@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from im2pano3d_ros import Config, Extrapolator, InputError
+from im2pano3d_ros.networks.panorama.extents import EXTENT_CHANNELS
 from im2pano3d_ros.networks.runtime import checkpoint
 
 BUNDLED = sorted(checkpoint.bundled("panorama").parent.glob("*.safetensors"))
@@ -28,6 +29,19 @@ def test_weights_with_no_checksum_as_in_release_0_2_open_whole(path, tmp_path):
     save_file(tensors, tmp_path / "old", {"im2pano3d": json.dumps(description)})
     loaded = checkpoint.load_network(tmp_path / "old").state_dict()
     assert all(torch.equal(value, tensors[name].to(value.dtype)) for name, value in loaded.items())
+
+
+def test_a_panorama_network_of_release_0_2_opens_and_ignores_the_inputs_that_it_never_had(tmp_path):
+    path, first_layers = checkpoint.bundled("panorama"), ("stem.0.weight", "skip.weight")
+    description, tensors = checkpoint.describe_weights(path), load_file(path)
+    del description["sha256"], tensors["box_calibration"]
+    tensors |= {name: tensors[name][:, :-EXTENT_CHANNELS].contiguous() for name in first_layers}
+    assert tensors["stem.0.weight"].shape == (32, 64)
+    save_file(tensors, tmp_path / "old", {"im2pano3d": json.dumps(description)})
+    loaded = checkpoint.load_network(tmp_path / "old").state_dict()
+    for name in first_layers:
+        assert torch.equal(loaded[name][:, :-EXTENT_CHANNELS], tensors[name].float())
+        assert not loaded[name][:, -EXTENT_CHANNELS:].any()
 
 
 def test_a_runs_folder_is_accepted_as_weights(tmp_path):

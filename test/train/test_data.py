@@ -77,6 +77,12 @@ def test_an_example_depends_only_on_its_series_and_index():
     assert not np.array_equal(first[7].truth.range_m, other[7].truth.range_m)
 
 
+def test_a_pool_of_buildings_takes_turns_and_is_then_replaced():
+    rooms = Examples(DataSettings(house_pool=2, house_views=2), 32, "pool").rooms(5)
+    houses = [room.house for room in rooms]
+    assert [houses.index(house) for house in houses] == [0, 1, 0, 1, 4]
+
+
 def test_processes_and_stretches_share_no_index():
     indices = []
     for rank, stretch in np.ndindex(2, 3):

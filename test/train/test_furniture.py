@@ -91,6 +91,17 @@ def test_a_fine_mesh_is_simplified_and_keeps_its_shape(tmp_path):
     assert np.ptp(mesh.triangles, axis=(0, 1)).min() > 0.85
 
 
+def test_held_out_furniture_is_in_a_file_of_its_own_and_in_no_other(tmp_path):
+    write_library(tmp_path, *[(name, SEAT, {}) for name in ("Sofa", "Table") for _ in range(4)])
+    first, second = str(tmp_path / "a.npz"), str(tmp_path / "b.npz")
+    with pytest.raises(InputError, match="another file"):
+        pack.main(argparse.ArgumentParser(), [str(tmp_path), first, "--held-out", first])
+    pack.main(argparse.ArgumentParser(), [str(tmp_path), first, "--held-out", second])
+    trained, held_out = Library.load(first), Library.load(second)
+    assert [mesh.kind for mesh in held_out.meshes] == ["sofa", "table"]
+    assert len(trained.shapes | held_out.shapes) == len(trained.shapes) + 2 == 8
+
+
 def test_damaged_files_are_named(tmp_path):
     with pytest.raises(InputError, match=r"1\.obj in .* cannot be read"):
         packed(write_library(tmp_path, ("Sofa", "v 0 0 0\nf 1 2 3\n", {})))

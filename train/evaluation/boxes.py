@@ -17,6 +17,13 @@ _FINDABLE_M2 = 0.1
 """A true thing counts once this much of it was seen, as it faces the camera."""
 
 
+def points_inside(box: RoomObject, points: np.ndarray) -> np.ndarray:
+    """Indices of the (N, 3) points that lie in a box."""
+    half = box.size / 2 + (_MARGIN_M if box.observed else _GUESS_MARGIN_M)
+    near = np.flatnonzero(abs(points[:, 0] - box.center[0]) < np.hypot(*half[:2]))
+    return near[(abs((points[near] - box.center) @ skybox.rotation(box.yaw)) < half).all(axis=1)]
+
+
 class TrueSurface:
     """The points of a true panorama, but for the floor and the ceiling, which every box may touch."""
 
@@ -30,15 +37,9 @@ class TrueSurface:
         focal = skybox.face_intrinsics(len(truth.rays))[0, 0]
         self.areas_m2 = (range_m / focal) ** 2 * skybox.forwardness(len(truth.rays))[self.kept] ** 3
 
-    def inside(self, box: RoomObject) -> np.ndarray:
-        """Indices of the points in a box."""
-        half = box.size / 2 + (_MARGIN_M if box.observed else _GUESS_MARGIN_M)
-        near = np.flatnonzero(abs(self.points[:, 0] - box.center[0]) < np.hypot(*half[:2]))
-        return near[(abs((self.points[near] - box.center) @ skybox.rotation(box.yaw)) < half).all(axis=1)]
-
     def holds(self, box: RoomObject) -> bool:
         """Whether its class is a quarter of the surface in the box, and no less than any other kind of thing."""
-        inside = self.inside(box)
+        inside = points_inside(box, self.points)
         areas = np.bincount(self.labels[inside], self.areas_m2[inside], len(CLASS_NAMES))
         return bool(
             areas[box.label] > _LEAST_SHARE * areas.sum()
@@ -65,7 +66,7 @@ class BoxTally:
         boxed = np.zeros(len(surface.points), bool)
         for box in (each for each in objects if each.observed):
             self._boxes.append((box.label, box.confidence, is_there := surface.holds(box)))
-            inside = surface.inside(box)
+            inside = points_inside(box, surface.points)
             boxed[inside] |= is_there & (surface.labels[inside] == box.label)
         if instances is None:
             return

@@ -19,6 +19,7 @@ from im2pano3d_ros.networks.panorama.planes import PlanesNetwork
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE, Panorama
 from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, save_network
+from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.planning.objects import detection
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.sim.render import panorama_faces, render_panorama
@@ -28,7 +29,10 @@ from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.observing import LABEL_MODES
 from im2pano3d_train.data.room import PanoramaExample
 from im2pano3d_train.evaluation.boxes import BoxTally, TrueSurface
+from im2pano3d_train.evaluation.drives import score_drive, simulated_drive
 from im2pano3d_train.evaluation.figures import markdown
+from im2pano3d_train.evaluation.study import Table
+from im2pano3d_train.labeller.points import read_points
 from im2pano3d_train.evaluation.worlds import CAMERA_M, YAWS, capture, places
 
 _CLASS_SPREAD = 0.35
@@ -39,23 +43,29 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     add_experiment_arguments(parser)
     add = parser.add_argument
     add("--weights", default="bundled", type=weights_file, metavar="RUN", help="a run's folder or a file")
-    add(
-        "--worlds",
-        type=Path,
-        metavar="DIR",
-        help="score in the .npz meshes there, and not in rooms of `data`",
-    )
+    job = parser.add_mutually_exclusive_group().add_argument
+    job("--worlds", type=Path, metavar="DIR", help="score in the .npz meshes there, and not in rooms of `data`")
+    job("--drives", type=int, metavar="N", help="count the changes over a drive in each of N generated homes")
+    job("--recording", type=Path, metavar="BAG", help="count the changes over a recording")
+    job("--calibrate", type=Path, metavar="FILE", help="write the weights there, with a fitted calibration")
+    add("--points", type=Path, metavar="CSV", help="judge a recording's boxes by points, as for `labels`")
     add("--labels", choices=LABEL_MODES, default="absent", help="labels given for the observed pixels")
     add("--rooms", type=int, default=400, help="views to score or to calibrate on (default: %(default)s)")
-    add("--calibrate", type=Path, metavar="FILE", help="write the weights there, with a fitted calibration")
     args = parser.parse_intermixed_args(argv)
     data, config = read_experiment(args.config, args.changes).data, Config(weights=str(args.weights))
+    if args.drives is not None and args.drives < 1:
+        raise InputError("--drives must be at least 1")
     if args.rooms < 1 or data.source == "recording":
         raise InputError(
             "boxes are scored on at least one room that has true labels, which a recording lacks"
         )
-    if args.worlds and (args.calibrate or args.labels == "noisy"):
-        raise InputError("the worlds are a test: they take neither --calibrate nor --labels noisy")
+    if (args.worlds or args.drives) and args.labels == "noisy":
+        raise InputError("--worlds and --drives take --labels absent or right")
+    if args.points and not args.recording:
+        raise InputError("--points are points of a recording's frames, so give --recording too")
+    if args.drives or args.recording:
+        print(markdown("Objects over time", _drives(args, config)))
+        return 0
     if args.calibrate:
         write_calibrated(config, data, args.rooms, args.calibrate)
         print(f"wrote {args.calibrate}")
@@ -67,6 +77,15 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         tally = score_rooms(PanoramaPredictor(config), replace(data, label_shares=shares), args.rooms)
     print(markdown("Boxes drawn as measured", tally.table()))
     return 0
+
+
+def _drives(args: argparse.Namespace, config: Config) -> Table:
+    if not args.recording:
+        drives = {f"home {seed}": simulated_drive(seed, args.labels == "right") for seed in range(args.drives)}
+        return {name: score_drive(frames, config) for name, frames in drives.items()}
+    with Recording(args.recording, max_range=config.max_range) as recording:
+        points = args.points and read_points(args.points)
+        return {args.recording.name: score_drive(recording.frames(), config, points)}
 
 
 def score_worlds(folder: Path, config: Config, give_labels: bool) -> BoxTally:

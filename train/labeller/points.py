@@ -97,14 +97,20 @@ def scores(pairs: list[tuple[int, int]]) -> dict[str, float]:
     return overall | {"unknown": np.mean(given == UNLABELLED)} | ious
 
 
+def places_of(frame: Frame, points: list[Point]) -> list[tuple[np.ndarray, int]]:
+    """The place in the output frame, and the label, of each point that has depth."""
+    if not points:
+        return []
+    image = world_points(frame, frame.depth.shape)
+    output_from_world = np.eye(4) if frame.map_from_world is None else frame.map_from_world
+    found = [(output_from_world[:3] @ (*point.value_in(image), 1), point.label) for point in points]
+    return [(place, label) for place, label in found if np.isfinite(place).all()]
+
+
 def _found_in(room: Prediction, frame: Frame, points: list[Point]) -> Iterable[tuple[int, int]]:
     """Points with no depth, or hidden from the panorama's centre, are left out."""
-    places = world_points(frame, frame.depth.shape)
-    output_from_world = np.eye(4) if frame.map_from_world is None else frame.map_from_world
-    for point in points:
-        place = output_from_world[:3] @ (*point.value_in(places), 1)
-        if np.isfinite(place).all():
-            ray = place - room.center
-            shown, label = (equirectangular.skybox_along(each, ray) for each in (room.points, room.labels))
-            if equirectangular.skybox_along(room.observed, ray) and math.dist(shown, place) < _SAME_SURFACE_M:
-                yield point.label, int(label)
+    for place, true in places_of(frame, points):
+        ray = place - room.center
+        shown, label = (equirectangular.skybox_along(each, ray) for each in (room.points, room.labels))
+        if equirectangular.skybox_along(room.observed, ray) and math.dist(shown, place) < _SAME_SURFACE_M:
+            yield true, int(label)
