@@ -160,6 +160,7 @@ def _paper_tables(
 
     halves = {name: study.half_seen(name, method) for name, method in everyone.items()}
     tables = {"Half seen": {name: half["summary"] for name, half in halves.items()}}
+    tables["Seen pixels, in noisy depth"] = {name: study.seen_pixels(each) for name, each in networks.items()}
     for metric in ("PoG", "IoU", "EMD", "exist", "size"):
         tables[f"{metric} by class"] = {name: half["by_class"][metric] for name, half in halves.items()}
     by_class = {name: _transposed(half["by_class"]) for name, half in halves.items()}

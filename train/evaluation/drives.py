@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
@@ -15,13 +16,24 @@ from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.robot import Tour
 from im2pano3d_train.evaluation.boxes import points_inside
-from im2pano3d_train.labeller.points import Point, places_of
+from im2pano3d_train.labeller.points import Point, places_of, read_points
+from im2pano3d_train.evaluation.study import Table
+from im2pano3d_ros.offline.recording import Recording
 
 _FRAMES_A_PREDICTION, _PREDICTIONS, _FRAME_S = 3, 132, 1 / 6
 _CAMERA, _CAMERA_M = DepthCamera(320, 240, noise=1.0), 1.0
 
 
-def simulated_drive(seed: int, labels: bool) -> Iterator[Frame]:
+def score_drives(count: int, config: Config, give_labels: bool) -> Table:
+    return {f"home {seed}": _score(_simulated_drive(seed, give_labels), config, {}) for seed in range(count)}
+
+
+def score_recorded_drive(path: Path, config: Config, points: Path | None) -> Table:
+    with Recording(path, max_range=config.max_range) as recording:
+        return {path.name: _score(recording.frames(), config, read_points(points) if points else {})}
+
+
+def _simulated_drive(seed: int, labels: bool) -> Iterator[Frame]:
     """The first 66 s of the simulated robot's tour of a generated home."""
     house = generate_house(seed, "home")
     tour = Tour(house)
@@ -31,9 +43,7 @@ def simulated_drive(seed: int, labels: bool) -> Iterator[Frame]:
         yield _CAMERA.capture(house.scene, pose, stamp, color=False, labels=labels)
 
 
-def score_drive(
-    frames: Iterable[Frame], config: Config, points: dict[str, list[Point]] | None = None
-) -> dict[str, float]:
+def _score(frames: Iterable[Frame], config: Config, points: dict[str, list[Point]]) -> dict[str, float]:
     """`points` are by the frame's number. They judge the measured boxes that are listed at the end."""
     extrapolator, names, types = Extrapolator(config), [], []
     objects: tuple[RoomObject, ...] = ()
@@ -41,7 +51,7 @@ def score_drive(
     labelled: list[tuple[np.ndarray, int]] = []
     for number, frame in enumerate(tqdm(frames, "drive", unit=" frames", mininterval=2)):
         extrapolator.add(frame)
-        labelled += places_of(frame, (points or {}).get(str(number), []))
+        labelled += places_of(frame, points.get(str(number), []))
         if number % _FRAMES_A_PREDICTION == 0:
             room = extrapolator.predict()
             objects = room.objects

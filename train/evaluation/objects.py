@@ -19,7 +19,6 @@ from im2pano3d_ros.networks.panorama.planes import PlanesNetwork
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.networks.panorama.result import BOX_CALIBRATION_SHAPE, Panorama
 from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, save_network
-from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.planning.objects import detection
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.sim.render import panorama_faces, render_panorama
@@ -29,10 +28,7 @@ from im2pano3d_train.data.examples import Examples
 from im2pano3d_train.data.observing import LABEL_MODES
 from im2pano3d_train.data.room import PanoramaExample
 from im2pano3d_train.evaluation.boxes import BoxTally, TrueSurface
-from im2pano3d_train.evaluation.drives import score_drive, simulated_drive
 from im2pano3d_train.evaluation.figures import markdown
-from im2pano3d_train.evaluation.study import Table
-from im2pano3d_train.labeller.points import read_points
 from im2pano3d_train.evaluation.worlds import CAMERA_M, YAWS, capture, places
 
 _CLASS_SPREAD = 0.35
@@ -64,7 +60,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     if args.points and not args.recording:
         raise InputError("--points are points of a recording's frames, so give --recording too")
     if args.drives or args.recording:
-        print(markdown("Objects over time", _drives(args, config)))
+        # Bags need packages that a machine which only trains may lack.
+        from im2pano3d_train.evaluation.drives import score_drives, score_recorded_drive
+
+        if args.recording:
+            table = score_recorded_drive(args.recording, config, args.points)
+        else:
+            table = score_drives(args.drives, config, give_labels=args.labels == "right")
+        print(markdown("Objects over time", table))
         return 0
     if args.calibrate:
         write_calibrated(config, data, args.rooms, args.calibrate)
@@ -77,15 +80,6 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         tally = score_rooms(PanoramaPredictor(config), replace(data, label_shares=shares), args.rooms)
     print(markdown("Boxes drawn as measured", tally.table()))
     return 0
-
-
-def _drives(args: argparse.Namespace, config: Config) -> Table:
-    if not args.recording:
-        drives = {f"home {seed}": simulated_drive(seed, args.labels == "right") for seed in range(args.drives)}
-        return {name: score_drive(frames, config) for name, frames in drives.items()}
-    with Recording(args.recording, max_range=config.max_range) as recording:
-        points = args.points and read_points(args.points)
-        return {args.recording.name: score_drive(recording.frames(), config, points)}
 
 
 def score_worlds(folder: Path, config: Config, give_labels: bool) -> BoxTally:
