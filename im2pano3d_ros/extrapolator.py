@@ -198,8 +198,9 @@ class Extrapolator:
         return other
 
     def save(self, path: str | Path) -> None:
-        """Write the building's observed grid. The file is replaced whole, or not at all."""
-        self._mapper.save(Path(path).expanduser())
+        """Write the building's observed grid and its measured objects. The file is replaced whole, or not at all."""
+        storeys = self._memories.storeys
+        self._mapper.save(Path(path).expanduser(), lambda snapshot: storeys[snapshot.storey].saved(snapshot))
 
     def load(self, path: str | Path) -> None:
         """Read a saved grid. It counts as measured once frames are localised and their depth agrees with it."""

@@ -106,7 +106,7 @@ class Memories:
 
     def follow(self, newest: Snapshot) -> None:
         """Call with each snapshot, as it is taken."""
-        if self._epoch not in (None, newest.epoch):
+        if self._epoch not in (None, newest.epoch) or self.current.objects is not self.storeys[newest.storey]:
             self._start(newest.storey)
         self._epoch = newest.epoch
         self._ended.discard(newest.epoch)
@@ -116,10 +116,10 @@ class Memories:
         return MapMemory(self._config, self._new_objects()) if snapshot.epoch in self._ended else current
 
     def reset(self) -> None:
-        self._storeys: dict[int, ObjectMemory] = defaultdict(self._new_objects)
+        self.storeys: dict[int, ObjectMemory] = defaultdict(self._new_objects)
         self._start(storey=0)
 
     def _start(self, storey: int) -> None:
         if self._epoch is not None:
             self._ended.add(self._epoch)
-        self.current, self._epoch = MapMemory(self._config, self._storeys[storey]), None
+        self.current, self._epoch = MapMemory(self._config, self.storeys[storey]), None
