@@ -33,6 +33,7 @@ _REACH = ((0, 1), (1, 0), (0, 3), (3, 0))
 _GAP_M, _GAP_PER_M = 0.1, 0.04
 _PLANE_GAP_M, _PLANE_OFFSET_M = 0.6, 0.03
 """A surface that is seen at a slant, such as a bed's top, has its pixels far apart."""
+_LEVEL_COS = 0.9
 _FEWEST_PIXELS = 12
 _MOST_SAMPLES = 200
 _TRIM = 0.02
@@ -129,7 +130,10 @@ def _touches(
         off_other += step * normals[r, c, k]
     if gap2 < _GAP_M**2 + _GAP_PER_M**2 * range2:
         return True
-    return gap2 < _PLANE_GAP_M**2 and max(abs(off_own), abs(off_other)) < _PLANE_OFFSET_M
+    # From just above a top, its first pixel lies far behind the last one of the front that it meets.
+    is_level = (points[r, c, 2] - points[row, column, 2]) ** 2 < _GAP_PER_M**2 * range2
+    meets_top = is_level and max(normals[r, c, 2], normals[row, column, 2]) > _LEVEL_COS
+    return gap2 < _PLANE_GAP_M**2 and (meets_top or max(abs(off_own), abs(off_other)) < _PLANE_OFFSET_M)
 
 
 @_kernel
