@@ -70,7 +70,9 @@ class DataSettings(Settings):
     )
     house_views: int = setting(16, "Examples from each generated building.", limits=(1, 1024))
     house_pool: int = setting(
-        1, "Generated buildings that take turns, which varies a batch. Each worker builds all.", limits=(1, 64)
+        1,
+        "Generated buildings that take turns, which varies a batch. Each worker builds all.",
+        limits=(1, 64),
     )
     furniture: str = setting(
         "", "`color`: a folder of Sweet Home 3D libraries (.sh3f), to furnish the renders."

@@ -11,9 +11,9 @@ from im2pano3d_ros.classes import CLASS_COLORS, ROOM_TYPES, UNLABELLED, Label
 from im2pano3d_ros.display.colorings import DEPTH_SCALE
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.completion.base import CompletionNetwork
+from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE
 from im2pano3d_ros.networks.floor_plan import inputs
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
-from im2pano3d_ros.networks.completion.measured import SEEN_FREE, SURFACE
 from im2pano3d_ros.networks.runtime.checkpoint import network_type
 from im2pano3d_train.arguments import add_experiment_arguments, read_experiment
 from im2pano3d_train.completion.dataset import VolumeTensors

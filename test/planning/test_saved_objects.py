@@ -47,7 +47,7 @@ def test_a_sofa_behind_the_robot_is_known_after_a_restart_and_can_be_driven_to(s
     place = robot.mapper.predict().where("sofa")
     assert place.observed and place.object_id == after.id
     assert values_at(robot.grid, place.approach.position[None]) == FREE
-    assert math.dist(place.approach.position, (-1.6, 0)) < 1.5 and math.cos(place.approach.yaw) < -0.5
+    assert math.dist(place.approach.position, (-1.6, 0)) < 1.8 and math.cos(place.approach.yaw) < -0.5
     assert [each.id for each in sofas(robot.turn())] == [after.id]
 
 

@@ -14,7 +14,7 @@ from im2pano3d_ros.classes import UNLABELLED, Label
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.columns import ColumnsNetwork, ColumnsSettings
 from im2pano3d_ros.networks.completion.expected import Expected
-from im2pano3d_ros.networks.completion.measured import SEEN_FREE, HIDDEN, SURFACE
+from im2pano3d_ros.networks.completion.measured import HIDDEN, SEEN_FREE, SURFACE
 from im2pano3d_ros.networks.reference import sketch_layers as paper_layers
 from im2pano3d_ros.networks.reference.sketch import SketchNetwork, SketchSettings, tsdf
 from im2pano3d_ros.networks.runtime.checkpoint import save_network
@@ -74,7 +74,9 @@ def test_the_measures_use_the_standard_masks():
     ]
     guess = np.array([Label.TV, Label.BED, Label.BED, Label.BED, EMPTY, Label.BED, Label.BED])[:, None, None]
     evidence, tally = Evidence(state, state, Expected.nothing(state.shape)), VolumeTally()
-    tally.add(VolumeExample(evidence, true, true < EMPTY, state >= 0, state != SEEN_FREE), guess, sketch(true))
+    tally.add(
+        VolumeExample(evidence, true, true < EMPTY, state >= 0, state != SEEN_FREE), guess, sketch(true)
+    )
     summary = tally.summary()
     assert (summary["SC IoU"], summary["visible mIoU"]) == (50, 100)
     assert summary["SSC mIoU"] == 25 and summary["SC precision"] == summary["SC recall"] == pytest.approx(

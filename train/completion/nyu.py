@@ -13,7 +13,7 @@ from im2pano3d_ros.mapping.mapper import Mapper
 from im2pano3d_ros.networks.completion.base import EMPTY, Evidence
 from im2pano3d_ros.networks.completion.expected import Expected
 from im2pano3d_ros.networks.completion.lattice import LAYERS, SIDE, Lattice
-from im2pano3d_ros.networks.completion.measured import SEEN_FREE, HIDDEN, SURFACE, UNSEEN
+from im2pano3d_ros.networks.completion.measured import HIDDEN, SEEN_FREE, SURFACE, UNSEEN
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.offline.readers.images import read_depth, read_image
 from im2pano3d_ros.settings.mapping import MappingSettings

@@ -11,14 +11,14 @@ from im2pano3d_ros import Config, Extrapolator
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.poses import optical_pose
+from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.robot import Tour
 from im2pano3d_train.evaluation.boxes import points_inside
-from im2pano3d_train.labeller.points import Point, places_of, read_points
 from im2pano3d_train.evaluation.study import Table
-from im2pano3d_ros.offline.recording import Recording
+from im2pano3d_train.labeller.points import Point, places_of, read_points
 
 _FRAMES_A_PREDICTION, _PREDICTIONS, _FRAME_S = 3, 132, 1 / 6
 _CAMERA, _CAMERA_M = DepthCamera(320, 240, noise=1.0), 1.0

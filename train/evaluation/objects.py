@@ -40,7 +40,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     add = parser.add_argument
     add("--weights", default="bundled", type=weights_file, metavar="RUN", help="a run's folder or a file")
     job = parser.add_mutually_exclusive_group().add_argument
-    job("--worlds", type=Path, metavar="DIR", help="score in the .npz meshes there, and not in rooms of `data`")
+    job(
+        "--worlds",
+        type=Path,
+        metavar="DIR",
+        help="score in the .npz meshes there, and not in rooms of `data`",
+    )
     job("--drives", type=int, metavar="N", help="count the changes over a drive in each of N generated homes")
     job("--recording", type=Path, metavar="BAG", help="count the changes over a recording")
     job("--calibrate", type=Path, metavar="FILE", help="write the weights there, with a fitted calibration")

@@ -70,10 +70,14 @@ class Study:
         """The classes of the half that was seen, with a real camera's noise and holes."""
         tally = Tally()
         for number, room in enumerate(self.rooms):
-            example = observe(room, sector(180), np.random.default_rng(number), noisy=True, labels=self.labels)
+            example = observe(
+                room, sector(180), np.random.default_rng(number), noisy=True, labels=self.labels
+            )
             tally.add(method(example), example.truth, example.observed.observed)
         summary, ious = tally.summary(), tally.by_class()["IoU"].tolist()
-        return {name: summary[name] for name in ("accuracy", "IoU")} | dict(zip(CLASS_NAMES, ious, strict=True))
+        return {name: summary[name] for name in ("accuracy", "IoU")} | dict(
+            zip(CLASS_NAMES, ious, strict=True)
+        )
 
     def by_camera(self, method: Method) -> Table:
         """Table 3."""

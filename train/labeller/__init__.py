@@ -1,3 +1,3 @@
 """Training and scoring the colour labeller."""
 
-__all__ = ["objective", "views"]
+__all__ = ["objective", "points", "views"]

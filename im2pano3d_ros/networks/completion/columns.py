@@ -102,7 +102,9 @@ class ColumnsNetwork(CompletionNetwork):
         self.widen, self.skip = nn.Linear(2 * c, wide), nn.Linear(c, wide, bias=False)
         self.corners = nn.Parameter(torch.zeros(len(CORNERS), wide, 2 * c))
         outputs = 4 * LAYERS + LAYERS // _CLASS_BAND * _CLASSES
-        self.column = nn.Sequential(nn.ReLU(True), nn.Linear(wide, wide), nn.ReLU(True), nn.Linear(wide, outputs))
+        self.column = nn.Sequential(
+            nn.ReLU(True), nn.Linear(wide, wide), nn.ReLU(True), nn.Linear(wide, outputs)
+        )
         self.voxel = nn.Parameter(torch.zeros(1, 3, _VOXEL_CHANNELS))
         self.layer_bias = nn.Parameter(torch.zeros(1, LAYERS, _CLASSES))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -143,7 +145,9 @@ class ColumnsNetwork(CompletionNetwork):
         labels = odds.floor_().mul_(torch.arange(_CLASSES, device=odds.device).view(-1, 1, 1, 1)).amax(1)
         volumes = occupied, labels.to(torch.uint8), confidence, solid
         occupied, labels, confidence, solid = (each.movedim(0, 3) for each in volumes)
-        return VolumeEstimate(occupied, labels, confidence, solid, output.sketch.sigmoid() * self.settings.sketch)
+        return VolumeEstimate(
+            occupied, labels, confidence, solid, output.sketch.sigmoid() * self.settings.sketch
+        )
 
     def _stages(self, fine: Tensor) -> tuple[Tensor, Tensor]:
         """At half the size: the second stage's features, and the first's sketch."""

@@ -43,7 +43,9 @@ def describe_extents(
             points[at, 0], points[at, 1], points[at, 2] = reach * x, reach * y, reach * z + above_floor_m
             facing = max(-(nx * x + ny * y + nz * z), 0.3)
             areas[at] = (8 * reach / columns) ** 2 * max(abs(x), abs(y)) ** 3 / facing
-            relief[at] = walls[3, column // 2] + reach * (walls[0, column // 2] * x + walls[1, column // 2] * y)
+            relief[at] = walls[3, column // 2] + reach * (
+                walls[0, column // 2] * x + walls[1, column // 2] * y
+            )
             if abs(nz) > max(abs(nx), abs(ny)):
                 ways[at] = _UP if nz > 0 else _DOWN
             else:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from im2pano3d_ros.classes import CLASS_NAMES, Label
+from im2pano3d_ros.classes import CLASS_NAMES, DISPLAY_NAMES, Label
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.panorama.result import Panorama
 from im2pano3d_ros.planning.objects.results import Place, RoomObject
@@ -19,7 +19,7 @@ def label_of(name: str | int) -> int:
     """The number of a class that is given by name or number."""
     key = name.strip().lower() if isinstance(name, str) else name
     for label, known in enumerate(CLASS_NAMES):
-        if key in (label, known):
+        if key in (label, known, DISPLAY_NAMES[label]):
             return label
     raise InputError(f"there is no class {name!r}; choose one of {', '.join(CLASS_NAMES)}")
 
