@@ -65,11 +65,11 @@ class Archive:
             cure = "load it first to add to it, save to another file, or delete it"
         raise InputError(f"{path} {what}, so saving over it would lose it: {cure}")
 
-    def recognise(self, building: Building, seen: np.ndarray, box: Box, odometer_m: float) -> None:
-        """Take in the loaded grid that best agrees with the cells `seen` in a box, if any does."""
+    def recognise(self, building: Building, box: Box, odometer_m: float) -> None:
+        """Take in the loaded grid that best agrees with the present one within a box, if any does."""
         if building.grid in self._taken_into:
             return
-        here, found = building.nodes["position"][-1], []
+        here, seen, found = building.nodes["position"][-1], building.cells(box), []
         for grid, placed in self.waiting.items():
             nearest = np.argsort(np.linalg.norm(grid.places[:, :2] - here[:2], axis=1))[:3]
             rise_m = float(here[2] - np.median(grid.places[nearest, 2]))

@@ -1,6 +1,8 @@
 """What one frame does to both maps. Nothing else writes to them."""
 
 import logging
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +11,12 @@ from im2pano3d_ros.mapping.archive import Archive
 from im2pano3d_ros.mapping.clearing import SweepContext, ticks_in
 from im2pano3d_ros.mapping.depth import sampling
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
-from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.depth.view import SURFACE, View
 from im2pano3d_ros.mapping.drift.continuity import FRAMES_TO_CONFIRM, Continuity
 from im2pano3d_ros.mapping.drift.placement import Placement
 from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.floor.height import Floor
-from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid, classify, find_levels
+from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid, classify, find_levels, trace
 from im2pano3d_ros.mapping.grid.building import Building
 from im2pano3d_ros.mapping.grid.obstacles import Marking
 from im2pano3d_ros.mapping.grid.tiles import Box
@@ -26,6 +28,16 @@ from im2pano3d_ros.settings.mapping import MappingSettings
 _log = logging.getLogger(__name__)
 _RECOGNISE_EVERY = 10
 """Frames that are fused in full, of which the first few in each submap are also held against a loaded map."""
+_EARLY_VIEWS, _EARLY_STEP_M = 48, 0.25
+"""So many views, this far apart, are kept until the floor's height is certain."""
+
+
+class _PosedView(NamedTuple):
+    view: View
+    context: SweepContext
+    eye: np.ndarray
+    """(x, y, z, 1) of the camera, in the world frame."""
+    base: np.ndarray
 
 
 class Fusion:
@@ -38,6 +50,7 @@ class Fusion:
         self.placement, self.archive = Placement(self.building, self.track), Archive(settings.grid_resolution)
         self._settings = settings
         self._continuity = Continuity()
+        self._early: deque[_PosedView] = deque(maxlen=_EARLY_VIEWS)
 
     def check(self, frame: Frame) -> None:
         """Raise FrameError for a frame that is sound in itself, but not after those before it."""
@@ -68,15 +81,20 @@ class Fusion:
 
     def _fuse_in_full(self, frame: Frame, view: View, base: np.ndarray, camera: CameraState) -> None:
         last = camera.keyframe
-        ground = self._find_floor(frame, view)
+        ground = self._find_floor(frame, view, base)
         self.rig.place(frame, base, self.floor.z, self._settings)
         ticks = ticks_in(frame.stamp - last.stamp if last else 0.0) if sampling.is_informative(view) else 0
         context = SweepContext.in_world(
             frame.pose, self.floor.z, camera.reach.depth_m, self.track.odometer_m, ticks
         )
-        self._place(frame, view, context, base)
+        posed = _PosedView(view, context, frame.pose[:, 3], base)
+        self._check_continuity(posed, frame.camera)
+        box = self._open_submap(posed, ground, base)
         self._update_local_map(frame, view, context)
-        self._update_building(frame, view, context, ground, base)
+        self._update_building(posed, ground, box)
+        self._keep_if_early(posed)
+        if self.archive.waiting and frame.map_from_world is not None:
+            self._recognise(box)
         camera.keyframe = Keyframe(frame, view, context.optical_from_map)
 
     def _localise(self, frame: Frame, base: np.ndarray) -> None:
@@ -89,37 +107,64 @@ class Fusion:
         if last_base is not None and corrections.absorb_odometry_reset(new, base, last_base):
             _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
             self.floor.shift((np.linalg.inv(new) @ old)[2, 3])
-            self.local.clear()
+            self._forget_surroundings()
             self._continuity = Continuity()
         elif corrections.follow(new, self._under(base)):
-            self.local.clear()
+            self._forget_surroundings()
+
+    def _forget_surroundings(self) -> None:
+        """What was seen lately no longer lies where the world frame says."""
+        self.local.clear()
+        self._early.clear()
 
     def _under(self, base: np.ndarray) -> np.ndarray:
         """(x, y, z, 1) of the floor under the base, in the world frame."""
         return np.array((base[0, 3], base[1, 3], self.floor.z, 1.0))
 
-    def _find_floor(self, frame: Frame, view: View) -> GroundGrid:
+    def _find_floor(self, frame: Frame, view: View, base: np.ndarray) -> GroundGrid:
         revisions, levels = self.floor.revisions, find_levels(view, frame.pose[:, 3])
         ground = self.floor.follow(frame, view, levels, self.track.odometer_m, self._settings.base_height)
         if self.floor.revisions != revisions:
-            under = self.placement.output_from_world @ self._under(frame.pose)
-            self.placement.revise_floor(under[2], self._settings)
+            self._judge_again(base)
         return ground
 
-    def _place(self, frame: Frame, view: View, context: SweepContext, base: np.ndarray) -> None:
-        """Open the submap that the frame belongs in, and drop what the local map holds of another place."""
-        change, is_lasting = self._continuity.update(view, context.optical_from_map, frame.camera)
+    def _keep_if_early(self, posed: _PosedView) -> None:
+        if not self.floor.may_be_revised:
+            self._early.clear()
+        elif (
+            sum(posed.context.odometer_m - each.context.odometer_m < _EARLY_STEP_M for each in self._early)
+            < self.rig.camera_count
+        ):
+            self._early.append(posed)
+
+    def _judge_again(self, base: np.ndarray) -> None:
+        """The floor is not at the height by which the views so far were judged."""
+        self.placement.revise_floor((self.placement.output_from_world @ self._under(base))[2], self._settings)
+        for posed in list(self._early):
+            np.minimum(posed.view.kind, SURFACE, out=posed.view.kind)
+            ground = trace(find_levels(posed.view, posed.eye), posed.eye[:3], self.floor.z, (0.0, 0.0))
+            self._update_building(posed, ground, self._open_submap(posed, ground, base))
+
+    def _check_continuity(self, posed: _PosedView, camera: str) -> None:
+        change, is_lasting = self._continuity.update(posed.view, posed.context.optical_from_map, camera)
         if is_lasting:
             _log.warning(
                 "The local map was reset, because depth contradicted it for %d frames: odometry has jumped, the "
                 "robot was moved, or something large has come or gone. The grid is kept.",
                 FRAMES_TO_CONFIRM,
             )
+            self._forget_surroundings()
         if (wrong_since_s := self.placement.notice(change)) is not None:
             self.local.withdraw(wrong_since_s)
-        position = self.placement.output_from_world[:3].dot(self._under(base))
-        if self.placement.visit(position, self.version) or is_lasting:
-            self.local.clear()
+            self._early.clear()
+
+    def _open_submap(self, posed: _PosedView, ground: GroundGrid, base: np.ndarray) -> Box:
+        """Make ready to record a view while the robot is at `base`. Returns the cells that it may reach."""
+        box = self._cells_in_view(ground, posed.base)
+        self.building.make_room(box)
+        if self.placement.visit(self.placement.output_from_world[:3].dot(self._under(base)), self.version):
+            self._forget_surroundings()
+        return box
 
     def _update_local_map(self, frame: Frame, view: View, context: SweepContext) -> None:
         track, settings = self.track, self._settings
@@ -127,17 +172,14 @@ class Fusion:
         self.local.carve(view, context)
         self.local.add(frame, view, track.clock_s, track.odometer_m)
 
-    def _update_building(
-        self, frame: Frame, view: View, context: SweepContext, ground: GroundGrid, base: np.ndarray
-    ) -> None:
-        settings, building = self._settings, self.building
+    def _update_building(self, posed: _PosedView, ground: GroundGrid, box: Box) -> None:
+        (view, context, eye, base), settings, building = posed, self._settings, self.building
         drops = classify(view, ground, settings.step_height, settings.robot_height)
-        box = self._cells_in_view(ground, base)
         window = building.writable(box, self.track.odometer_m)
         map_from_world = window.window_from_map.dot(self.placement.output_from_world)
         position = map_from_world[:3].dot(self._under(base))
         context = context.in_map(map_from_world, position[2])
-        transforms = map_from_world.astype(np.float32), frame.pose[:, 3].astype(np.float32)
+        transforms = map_from_world.astype(np.float32), eye.astype(np.float32)
         footprint = float(base[0, 3]), float(base[1, 3]), float(settings.robot_radius)
         marking = Marking(
             *transforms, float(settings.robot_height), context.odometer_m, building.newest, footprint
@@ -146,10 +188,10 @@ class Fusion:
         obstacles.stand(position, settings.robot_radius, layers)
         record_view(view, ground, context, marking, self.floor, drops > 0, layers, obstacles, cells)
 
-        is_due = building.frames_in_submap < 4 or building.frames_in_submap % _RECOGNISE_EVERY == 0
-        if self.archive.waiting and frame.map_from_world is not None and is_due:
-            seen = window.layers.whole[box.slices(window.box)].copy()
-            self.archive.recognise(building, seen, box, self.track.odometer_m)
+    def _recognise(self, box: Box) -> None:
+        frames = self.building.frames_in_submap
+        if frames < FRAMES_TO_CONFIRM or frames % _RECOGNISE_EVERY == 0:
+            self.archive.recognise(self.building, box, self.track.odometer_m)
 
     def _cells_in_view(self, ground: GroundGrid, base: np.ndarray) -> Box:
         """A box round a view's ground and the robot, in the output frame."""

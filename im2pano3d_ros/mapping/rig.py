@@ -71,6 +71,10 @@ class Rig:
         """The camera that stands for the base, in frames that do not give one."""
         self._has_checked_coverage = False
 
+    @property
+    def camera_count(self) -> int:
+        return len(self._cameras)
+
     def check(self, frame: Frame) -> None:
         others = (each for name, each in self._cameras.items() if name != frame.camera)
         if sum(abs(frame.stamp - each.heard_s) <= _SILENT_S for each in others) >= MAX_CAMERAS:

@@ -127,6 +127,6 @@ def test_past_the_limit_the_far_end_is_left_out_but_kept():
         robot.look(x)
     assert max(robot.grid.cells.shape) * 0.05 <= 50
     assert robot.cell(10, 0) == UNKNOWN and robot.cell(100, 0) == robot.cell(122, 0) == FREE
-    for x in np.arange(118, 20, -4.0):
+    for x in np.arange(118, 12, -4.0):
         robot.look(x, depth=np.zeros((48, 64), np.float32))
     assert robot.cell(10, 0.5) == FREE and robot.cell(10, 1.02) == OCCUPIED

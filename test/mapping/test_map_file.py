@@ -1,14 +1,16 @@
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
+from mapping_drives import UTM, Drive, Hall, ride, shift
 from mapping_rooms import PERSON, Robot, off_the_walls, room
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from im2pano3d_ros import InputError
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, resampled
 from im2pano3d_ros.geometry.poses import level_pose
 
 BEHIND = (-2, 0)
@@ -76,6 +78,70 @@ def test_a_map_that_waits_is_not_saved_over(saved):
     with pytest.raises(InputError, match="no map to save"):
         Robot(room()).mapper.save(saved)
     assert saved.read_bytes() == content
+
+
+@pytest.mark.parametrize("content", ["map", "text"])
+def test_a_file_that_this_run_has_not_taken_in_is_not_saved_over(saved, content):
+    if content == "text":
+        saved.write_text("image: map.pgm")
+    before = saved.read_bytes()
+    with pytest.raises(InputError, match="would lose it"):
+        Robot(room()).look().mapper.save(saved)
+    assert saved.read_bytes() == before
+
+
+def test_a_run_saves_over_its_own_file_until_it_is_reset(tmp_path):
+    robot, path = Robot(room()), tmp_path / "map"
+    path.touch()
+    robot.look().mapper.save(path)
+    robot.turn().mapper.save(path)
+    robot.mapper.reset()
+    with pytest.raises(InputError, match="has not loaded"):
+        robot.look().mapper.save(path)
+
+
+def test_a_map_of_format_1_opens_whole():
+    """Release 0.2.0 saved it after `Robot(room(PERSON)).turn()`, and gave `grid.npz` as its grid."""
+    folder, robot = Path(__file__).with_name("format_1"), Robot(room(PERSON))
+    robot.mapper.load(folder / "room.map")
+    robot.look(map_from_world=np.eye(4))
+    with np.load(folder / "grid.npz") as file:
+        then = Grid(file["cells"], file["origin"], 0.05)
+    known = then.cells != UNKNOWN
+    assert (
+        known.sum() > 8000
+        and np.mean(resampled(robot.grid, then, UNKNOWN)[known] == then.cells[known]) > 0.995
+    )
+
+
+@pytest.mark.slow
+def test_storeys_and_their_extras_outlive_runs_that_do_not_visit_them(tmp_path):
+    halls, path, known = [Hall(3, 6), Hall(4, 6, z=3.0)], tmp_path / "map", []
+    drive = Drive(halls[0])
+    drive.map_from_true = UTM
+    for hall in halls:
+        known.append((ride(drive, hall, "odometry") if known else drive).to(6).to(0).turn(np.pi).known())
+    drive.mapper.save(path, lambda snapshot: {"height": np.array(halls[snapshot.storey > 0].z)})
+    for number, z in (0, 0.0), (1, -3.0), (0, 0.0):  # Upstairs, a 2D localiser starts at z = 0.
+        drive = Drive(halls[number])
+        drive.map_from_true = shift(z=z) @ UTM
+        drive.mapper.load(path)
+        assert drive.turn().kept_share(known[number]) > 0.99 and drive.false_share() < 0.05
+        assert drive.snapshot.saved_arrays == {"height": halls[number].z}
+        drive.mapper.save(path)
+
+
+@pytest.mark.parametrize("error", [shift(0.5, 1.5), shift(0, 0, 2.0), shift(25, 0)])
+def test_a_localiser_that_goes_wrong_does_not_spoil_the_loaded_map(tmp_path, error):
+    first, drive, path = Drive(Hall(1)), Drive(Hall(1)), tmp_path / "map"
+    known = first.turn().to(12).known()
+    first.mapper.save(path)
+    drive.mapper.load(path)
+    drive.to(3).localise(error).turn().to(6).localise().mapper.save(path)
+    again = Drive(Hall(1))
+    again.mapper.load(path)
+    for each in drive, again.turn():
+        assert each.kept_share(known) > 0.98 and each.false_share() < 0.02
 
 
 def test_a_save_that_fails_midway_leaves_the_last_good_file(saved, monkeypatch):

@@ -21,8 +21,8 @@ from im2pano3d_ros.mapping.track import Track
 _log = logging.getLogger(__name__)
 _LOOK_ROUND_M = 2.0
 """Travel, or turning in radians, after which more than one door or vehicle has been in view."""
-_VEHICLE_M = 6.0
-"""The longest outline that is taken for one thing which has come or gone."""
+_VEHICLE_M, _FURNITURE_M = 10.0, 2.0
+"""The longest outlines that are taken for one thing which has come or gone, and for one which has moved."""
 _FASTEST_M_S = 10.0
 
 
@@ -53,26 +53,31 @@ class Breaks:
         """Hold the path from one node on against some earlier nodes, for the next stretch of travel."""
         self._doubt = _Doubt(first, against, self._track.odometer_m, self._track.clock_s)
 
+    def dismiss(self) -> None:
+        """The robot is leaving its storey, where the last break was."""
+        self._doubt = None
+
     def update(self, change: Change, step: Jump, step_s: float) -> float | None:
         """Take a frame's change, and the base's step to it in the map frame.
 
         If the step undoes a leap, and the frames in between are set aside, returns the clock at that leap.
         """
         building, doubt = self._building, self._doubt
-        is_leap = change > Change.NONE and step.size_m > 2 * SMALL_M
+        excess_m = math.hypot(*step.shift) - _FASTEST_M_S * step_s if step_s else 0.0
+        is_leap = step.size_m > 2 * SMALL_M and (change > Change.NONE or excess_m > 0)
         self._calmer_frames = self._calmer_frames + 1 if change < self.change else 0
         if not (is_leap or change > self.change or self._calmer_frames > FRAMES_TO_CONFIRM):
             return None
         building.close()
         is_rise, self.change, self._calmer_frames = change > self.change, change, 0
         nodes, first = building.nodes, building.newest + 1
-        is_too_fast = math.hypot(*step.shift) > 1 + _FASTEST_M_S * step_s
+        is_too_fast = excess_m > 2 * SMALL_M
         if is_leap and doubt and doubt.leap and self._set_aside_glitch(doubt, doubt.leap, step, is_too_fast):
             return doubt.since_s
         if is_leap:
             since = self._track.odometer_m, self._track.clock_s
             self._doubt = _Doubt(first, range(-(2**62), first), *since, step, is_too_fast)
-        elif is_rise and (not doubt or doubt.has_agreed):
+        elif is_rise and (not doubt or doubt.has_agreed or (change == Change.MOST and not doubt.leap)):
             lately = (nodes["end_m"] > self._track.odometer_m - RECENT_M) & (nodes["number"] >= 0)
             self.doubt(first, range(nodes["number"][lately].min(initial=first), first))
         return None
@@ -91,8 +96,9 @@ class Breaks:
             return False
 
         for grid in storeys.grids_at(nodes, position):
-            other = building.placed(nodes["grid"] == grid)
-            if grid != building.grid and match(building.placed(since), other).is_same_place:
+            if grid != building.grid and _is_same(
+                match(building.placed(since), building.placed(nodes["grid"] == grid))
+            ):
                 _log.info("Depth agrees with a grid that was set aside, so the robot is in that one again.")
                 building.place(regrouped(nodes, since, grid), grid)
                 self._doubt = None
@@ -149,8 +155,13 @@ class Breaks:
         return True
 
 
+def _is_same(found: Match) -> bool:
+    """Stricter than for a loaded map, since storeys are often much alike."""
+    return found.is_same_place and found.conflict_m < _FURNITURE_M + found.agreeing_m / 20
+
+
 def _is_elsewhere(found: Match, has_looked_round: bool, is_abrupt: bool) -> bool:
     """A door or a vehicle only comes or goes, and takes time to. After a kidnapping, walls do both at once."""
-    is_both = min(found.appeared_m, found.vanished_m) > _VEHICLE_M / 3
-    is_large = (is_both or found.conflict_m > _VEHICLE_M) if has_looked_round else is_both and is_abrupt
-    return is_large and found.conflict_m > found.agreeing_m
+    if min(found.appeared_m, found.vanished_m) > _FURNITURE_M:
+        return has_looked_round or (is_abrupt and found.conflict_m > found.agreeing_m)
+    return has_looked_round and found.conflict_m > max(_VEHICLE_M, found.agreeing_m)

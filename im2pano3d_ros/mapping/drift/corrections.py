@@ -18,6 +18,7 @@ from im2pano3d_ros.mapping.drift.jumps import (
     NEGLIGIBLE_M,
     SMALL_M,
     WORST_DRIFT,
+    Break,
     Jump,
     bent,
     closes_loop,
@@ -34,6 +35,12 @@ _AS_ONE_M, _AS_ONE_S = 2.0, 5.0
 """Changes within this much travel and time of the first are judged as one."""
 _MOST_CHECKPOINTS = 8
 
+_FOUND = "The localiser has found the robot %.1f m away, and what it saw while lost has moved there."
+_ALL_MOVED = (
+    "The localiser jumped %.1f m, which is more than drift, so the whole map has moved with the robot."
+)
+_LOADED_STAYS = "The localiser jumped %.1f m, which is more than drift. The loaded map stays where it is."
+
 
 @dataclass
 class _Checkpoint:
@@ -47,6 +54,8 @@ class _Checkpoint:
     broken_m: float
     size_m: float = 0.0
     """Of the run, as it was last applied."""
+    newest: int = -1
+    """The newest node when it was last applied."""
     report: str = ""
 
 
@@ -109,13 +118,23 @@ class Corrections:
 
     def _current_run(self) -> _Checkpoint:
         run, track = self._run, self._track
-        if run and track.odometer_m - run.odometer_m < _AS_ONE_M and track.clock_s - run.clock_s < _AS_ONE_S:
+        if (
+            run
+            and track.odometer_m - run.odometer_m < _AS_ONE_M
+            and track.clock_s - run.clock_s < _AS_ONE_S
+            and not self._is_broken_since(run)
+        ):
             return run
         if run and run.size_m > SMALL_M / 2:
             self._checkpoints = [*self._checkpoints, run][-_MOST_CHECKPOINTS:]
         state = track.odometer_m, track.clock_s, self._changed_m, self._broken_m
         self._run = _Checkpoint(self._building.nodes, self.jumps, *state)
         return self._run
+
+    def _is_broken_since(self, run: _Checkpoint) -> bool:
+        nodes = self._building.nodes
+        since = np.searchsorted(nodes["number"], max(run.newest + 1, run.nodes["number"][-1]))
+        return Change.MOST in nodes["change"][since + 1 :]
 
     def _since(self, jumps: np.ndarray, here: np.ndarray) -> Jump:
         """All changes since `self.jumps` had an earlier value, as one."""
@@ -124,6 +143,8 @@ class Corrections:
 
     def _takes_back(self, run: _Checkpoint, here: np.ndarray) -> bool:
         """Drift can also undo an earlier correction, but only slowly, and never exactly."""
+        if run.report == _FOUND and self._is_broken_since(run):
+            return False  # The robot has been carried back.
         left_m, drift_m = (
             self._since(run.jumps, here).size_m,
             WORST_DRIFT * (self._track.odometer_m - run.odometer_m),
@@ -147,15 +168,10 @@ class Corrections:
         building, odometer_m = self._building, self._track.odometer_m
         building.close()
         nodes, was_large = self._rewound(run), run.size_m > SMALL_M
-        run.size_m, self._broken_m = jump.size_m, run.broken_m
-        if jump.size_m > SMALL_M and (first := find_break(building, nodes, jump)) is not None:
-            self._recover(nodes, first, jump, here)
-            run.size_m = 0.0  # If the robot is carried back, the opposite jump does not undo this one.
-            return self._report(
-                run,
-                "The localiser has found the robot %.1f m away, and what it saw while lost has moved there.",
-                jump,
-            )
+        run.size_m, run.newest, self._broken_m = jump.size_m, building.newest, run.broken_m
+        if jump.size_m > SMALL_M and (found := find_break(building, nodes, jump)):
+            self._recover(nodes, found, jump)
+            return self._report(run, _FOUND, jump)
 
         unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
         bent_nodes = bent(
@@ -166,47 +182,45 @@ class Corrections:
         if is_drift is None:
             is_drift = jump.could_be_drift(max(unchanged_m, min(unbroken_m, RECENT_M), unbroken_m / 2))
 
-        if is_drift and was_large and run.nodes["number"][-1] < building.newest:
-            self._rejoin(bent_nodes, run.nodes["number"][-1] + 1, here)
+        first = int(run.nodes["number"][-1]) + 1
+        if is_drift and was_large:
+            grid = storeys.choose_grid(run.nodes, grid_before(run.nodes, len(run.nodes)), here)
+            self._rejoin(bent_nodes, first, building.grid if grid is None else grid)
         elif is_drift:
             building.place(bent_nodes)
         elif nodes["number"][0] >= 0:
             building.place(moved(nodes, nodes["number"] >= 0, jump.motion))
-            self._report(
-                run,
-                "The localiser jumped %.1f m, which is more than drift, so the whole map has moved with the robot.",
-                jump,
-            )
+            self._report(run, _ALL_MOVED, jump)
         else:
-            first = run.nodes["number"][-1] + 1
             building.place(moved(nodes, nodes["number"] >= first, jump.motion))
             self._breaks.doubt(first, against=range(nodes["number"][0], 0))
-            self._report(
-                run,
-                "The localiser jumped %.1f m, which is more than drift. The loaded map stays where it is.",
-                jump,
-            )
+            self._report(run, _LOADED_STAYS, jump)
         return False
 
-    def _recover(self, nodes: np.ndarray, first: int, jump: Jump, here: np.ndarray) -> None:
+    def _recover(self, nodes: np.ndarray, found: Break, jump: Jump) -> None:
         """Move the path from a break on. What was seen while the robot was being carried is set aside."""
-        row = int(np.searchsorted(nodes["number"], first))
-        nodes, self._broken_m = moved(nodes, nodes["number"] >= first, jump.motion), nodes["start_m"][row]
-        calm_stretches = np.cumsum(nodes["change"] != Change.MOST)
-        carried = (nodes["change"] == Change.MOST) & (calm_stretches == calm_stretches[row - 1])
-        self._rejoin(regrouped(nodes, carried, SET_ASIDE), first, here)
-
-    def _rejoin(self, nodes: np.ndarray, first: int, here: np.ndarray) -> None:
-        """Place the table, with the present grid's rows from `first` on in the grid that they now lie in."""
-        building, row = self._building, int(np.searchsorted(nodes["number"], first))
-        grid = storeys.choose_grid(nodes[:row], grid_before(nodes, row), here)
+        building, row = self._building, int(np.searchsorted(nodes["number"], found.first))
+        nodes, self._broken_m = (
+            moved(nodes, nodes["number"] >= found.first, jump.motion),
+            nodes["start_m"][row],
+        )
+        # Wheels that are off the floor do not wind the odometer on.
+        upset = (np.abs(nodes["start_m"] - nodes["start_m"][row]) < SMALL_M) & (
+            nodes["change"] == Change.MOST
+        )
+        carried = np.logical_or.accumulate(upset) & np.logical_or.accumulate(upset[::-1])[::-1]
+        grid = found.grid
         if grid is None:
             grid = building.grid if building.grid not in nodes["grid"][:row] else next(building.unused_grids)
+        self._rejoin(regrouped(nodes, carried, SET_ASIDE), found.first, grid)
+
+    def _rejoin(self, nodes: np.ndarray, first: int, grid: int) -> None:
+        """Place the table, with the present grid's rows from node `first` on in another grid, or the same."""
+        building = self._building
         if grid != building.grid:
             self._breaks.doubt(first, against=range(nodes["number"][0], first))
-        building.place(
-            regrouped(nodes, (nodes["number"] >= first) & (nodes["grid"] == building.grid), grid), grid
-        )
+        rows = (nodes["number"] >= first) & (nodes["grid"] == building.grid)
+        building.place(regrouped(nodes, rows, grid), grid)
 
     def _report(self, run: _Checkpoint, message: str, jump: Jump) -> bool:
         """Warn once for each run. Returns whether this was the first time."""

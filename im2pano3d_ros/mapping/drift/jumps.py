@@ -13,6 +13,7 @@ import numpy as np
 from im2pano3d_ros.geometry.poses import level_pose, yaw_of
 from im2pano3d_ros.mapping.drift.continuity import Change
 from im2pano3d_ros.mapping.drift.matching import ENOUGH_WALL_M, RECENT_M, Match, match
+from im2pano3d_ros.mapping.drift.storeys import grids_at
 from im2pano3d_ros.mapping.grid.building import Building
 from im2pano3d_ros.mapping.grid.nodes import MOVABLE, SET_ASIDE, moved
 
@@ -23,7 +24,7 @@ SMALL_M = 0.3
 """A localiser's own noise stays under this, and the map cannot show what caused so small a jump."""
 _LEVER_M = 3.0
 """An error in yaw is weighed by how far it moves a wall this far away."""
-_MOST_BREAKS = 6
+_MOST_BREAKS, _MOST_GRIDS = 6, 2
 _STRETCH = 8
 """How many submaps are compared with the map."""
 
@@ -82,34 +83,57 @@ def closes_loop(building: Building, nodes: np.ndarray, bent_nodes: np.ndarray) -
     return False if before.is_same_place and after.is_contradiction else None
 
 
-def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> int | None:
-    """The node from which on the path fits the map only once it has made the jump, if there is one.
+class Break(NamedTuple):
+    first: int
+    """The number of the first node after it."""
+    grid: int | None
+    """The grid that the path since then lies in once it has made the jump. None if it fits none."""
 
-    The robot was then carried off there, or its odometry restarted, or it began at the wrong place in a loaded map.
+
+def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> Break | None:
+    """The place from which on the path does not fit the map until it has made the jump, if there is one.
+
+    The robot was carried off there, or its odometry restarted, or it began at the wrong place in a loaded map.
     """
-    best_gain_m, best = ENOUGH_WALL_M, None
+    found = []
     for row in _suspects(nodes):
-        first, numbers = nodes["number"][row], nodes["number"]
-        after = (numbers >= first) & (nodes["grid"] != SET_ASIDE)
-        stretch = after & (numbers < first + _STRETCH)
-        before = (numbers < first) & (nodes["grid"] == grid_before(nodes, row))
+        numbers, first = nodes["number"], int(nodes["number"][row])
+        after, before = (numbers >= first) & (nodes["grid"] != SET_ASIDE), numbers < first
+        stretch, jumped = (
+            after & (numbers < first + _unbroken(nodes["change"][row:])),
+            moved(nodes, after, jump.motion),
+        )
         lately = before & (nodes["end_m"] > nodes["start_m"][row] - RECENT_M) & (numbers >= 0)
-        stays = _match(building, nodes, stretch, lately if first else before)
-        moves = _match(building, moved(nodes, after, jump.motion), stretch, before)
-        gain_m = stays.conflict_m - moves.conflict_m
-        if moves.is_same_place and not stays.is_same_place:
-            gain_m = stays.conflict_m + moves.agreeing_m
-        elif moves.is_contradiction:
-            continue
-        if gain_m > best_gain_m:
-            best_gain_m, best = gain_m, int(first)
-    return best
+        lately &= (nodes["grid"] != SET_ASIDE) & (nodes["change"] != Change.MOST)
+        local = _match(building, nodes, stretch, lately)
+        is_abrupt = Change.MOST in nodes["change"][row - 1 : row + 1]
+        for grid in grids_at(nodes[:row], jump.position + jump.shift)[:_MOST_GRIDS] or [None]:
+            old = before & (nodes["grid"] == grid)
+            stays, moves = (_match(building, each, stretch, old) for each in (nodes, jumped))
+            # Older walls may differ by drift alone, so they count against a stretch only after a clear break.
+            wrong = stays if (is_abrupt or not first) and stays.conflict_m > local.conflict_m else local
+            gain_m = wrong.conflict_m - moves.conflict_m
+            if moves.is_same_place and not (local.is_same_place or stays.is_same_place):
+                gain_m = wrong.conflict_m + moves.agreeing_m
+            if gain_m > ENOUGH_WALL_M and not moves.is_contradiction:
+                found.append((gain_m, Break(first, grid)))
+            elif wrong.conflict_m > max(wrong.agreeing_m, 2 * ENOUGH_WALL_M) and (
+                is_abrupt or nodes["grid"][row] != grid
+            ):
+                found.append((0.0, Break(first, None)))
+    return max(found, key=lambda each: (each[0], each[1].first))[1] if found else None
 
 
 def grid_before(nodes: np.ndarray, row: int) -> int:
     """The grid that the robot was in before a row."""
     grids = nodes["grid"][:row]
-    return int(next(iter(grids[grids != SET_ASIDE][::-1]), nodes["grid"][row]))
+    return int(next(iter(grids[grids != SET_ASIDE][::-1]), nodes["grid"][-1]))
+
+
+def _unbroken(changes: np.ndarray) -> int:
+    """How many of some submaps to compare with the map: those before depth next changes as much."""
+    rises = np.flatnonzero((np.diff(changes.astype(int)) > 0) & (changes[1:] >= changes[0]))
+    return min(int(rises[0]) + 1, _STRETCH) if len(rises) else _STRETCH
 
 
 def _suspects(nodes: np.ndarray) -> Iterator[int]:

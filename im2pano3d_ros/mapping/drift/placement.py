@@ -18,6 +18,7 @@ from im2pano3d_ros.settings.mapping import MappingSettings
 
 _log = logging.getLogger(__name__)
 _IDENTITY = np.eye(4)
+_FLOOR_NOISE_M = 0.03
 SUBMAP_M = 1.0
 """Of travel, or of turning in radians."""
 
@@ -41,12 +42,10 @@ class Placement:
         If it shows that the poses since some time were wrong, returns that time on the track's clock.
         """
         track, output_from_world = self._track, self.output_from_world
-        if not (change or self._breaks.change):
-            return None
         if track.base is None or track.last_base is None or not len(self._building.nodes):
             return None
-        before = output_from_world @ track.last_base
-        step = Jump(output_from_world @ track.base @ np.linalg.inv(before), before[:3, 3])
+        before = output_from_world.dot(track.last_base)
+        step = Jump(output_from_world.dot(track.base).dot(np.linalg.inv(before)), before[:3, 3])
         return self._breaks.update(change, step, track.step_s)
 
     def visit(self, position: np.ndarray, version: int) -> bool:
@@ -59,7 +58,14 @@ class Placement:
         has_left = False
         if not building.is_open or is_lifted or odometer_m - nodes["start_m"][-1] > SUBMAP_M:
             building.close()
-            if is_lifted and self._was_lifted:
+            if is_lifted:
+                self._breaks.dismiss()
+            # A submap may end for other reasons too, before the lift has gone far.
+            is_riding = self._was_lifted and storeys.is_lifted(
+                nodes["position"][-1], position, _FLOOR_NOISE_M
+            )
+            is_riding = is_riding and (is_lifted or odometer_m - nodes["start_m"][-1] < SUBMAP_M / 2)
+            if is_riding:
                 # Rays on a storey could never clear what was seen between two.
                 building.place(regrouped(nodes, nodes["number"] == building.newest, SET_ASIDE))
             has_left = self._breaks.review(position, self.corrections.map_from_world is not None)
@@ -72,7 +78,7 @@ class Placement:
                 change=self._breaks.change,
                 on_storey=storeys.is_on_storey(building.nodes, building.grid, position),
             )
-            self._was_lifted = is_lifted
+            self._was_lifted = is_lifted or is_riding
         self.trail.extend(position[:2], version)
         return has_left
 
@@ -94,6 +100,7 @@ class Placement:
         building = self._building
         if (grid := storeys.choose_grid(building.nodes, building.grid, position)) == building.grid:
             return False
+        self._breaks.dismiss()
         _log.info("At z = %.1f m the robot is on another storey, which has a grid of its own.", position[2])
         building.place(building.nodes, next(building.unused_grids) if grid is None else grid)
         return True

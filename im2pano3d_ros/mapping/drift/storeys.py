@@ -12,9 +12,9 @@ _STEEPEST_RAMP = 0.15
 _LIFT_STEP_M = 0.2
 
 
-def is_lifted(start: np.ndarray, end: np.ndarray) -> bool:
+def is_lifted(start: np.ndarray, end: np.ndarray, least_m: float = _LIFT_STEP_M) -> bool:
     """Whether the way between two (x, y, z) points on the floor leads mostly up or down."""
-    return bool(abs(end[2] - start[2]) > max(_LIFT_STEP_M, math.dist(start[:2], end[:2])))
+    return bool(abs(end[2] - start[2]) > max(least_m, math.dist(start[:2], end[:2])))
 
 
 def is_on_storey(nodes: np.ndarray, grid: int, position: np.ndarray) -> bool:

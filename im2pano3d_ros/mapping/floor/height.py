@@ -39,6 +39,10 @@ class Floor:
         """Whether the robot may be standing on another level than the floor that it sees."""
         return self._search is not None and self._search.is_doubtful
 
+    @property
+    def may_be_revised(self) -> bool:
+        return self._search is not None and not self._was_settled
+
     def follow(
         self, frame: Frame, view: View, levels: GroundGrid, odometer_m: float, base_height: float
     ) -> GroundGrid:

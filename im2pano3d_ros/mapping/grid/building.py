@@ -42,6 +42,7 @@ class Building:
         self._tiles: dict[Key, np.ndarray] = {}
         self._side = tiles.side(self.resolution)
         self._most_cells = int(settings.max_map_size / self.resolution) // self._side * self._side
+        self._margin = math.ceil(_MARGIN_M / self.resolution)
         self._extent: Box | None = None
         self._obstacles = Obstacles()
         self._window: Window | None = None
@@ -67,15 +68,17 @@ class Building:
         self.nodes = np.concatenate([self.nodes, new_nodes(position[None], **columns)])
         self.anchors, self.is_open, self.frames_in_submap = self.anchors_of(self.grid), True, 0
 
+    def make_room(self, box: Box) -> None:
+        """Call before each frame. A submap lies within one window, so it ends if a frame reaches beyond that."""
+        if self._window and not self._window.box.holds(box.grown(self._margin)):
+            self.close()
+            self._copy_window()
+            self._window = None
+
     def writable(self, box: Box, odometer_m: float) -> Window:
-        """A window in which a frame may write to a box, as part of the open submap."""
-        box = box.grown(math.ceil(_MARGIN_M / self.resolution))
-        if self._window is None or not self._window.box.holds(box):
-            if self._written:
-                node = self.nodes[-1]
-                same = {name: node[name] for name in ("version", "jumps", "change", "on_storey")}
-                self.open(node["position"], odometer_m, **same)
-            self._window = self._window_round(box)
+        """The window in which a frame may write to a box, as part of the open submap."""
+        box = box.grown(self._margin)
+        self._window = self._window or self._window_round(box)
         self.nodes["end_m"][-1] = odometer_m
         self.frames_in_submap += 1
         self._written, self._stale = box.joined(self._written or box), box.joined(self._stale or box)
@@ -125,6 +128,10 @@ class Building:
         driven = self.nodes[np.searchsorted(self.nodes["number"], 0) :]
         return Anchors(driven["version"].copy(), driven["motion"].copy(), driven["grid"] == grid)
 
+    def cells(self, box: Box) -> np.ndarray:
+        self._copy_window()
+        return tiles.assemble(self._tiles, box, self._side)
+
     def freeze(self, slam_obstacles: np.ndarray) -> FrozenBuilding:
         self._copy_window()
         return FrozenBuilding(
@@ -133,13 +140,11 @@ class Building:
 
     def _window_round(self, box: Box) -> Window:
         """One with room for the same view in any direction."""
-        self._copy_window()
         here = Box.round(self.nodes["position"][-1], 0, self.resolution)
         box = here.grown(max(abs(a - b) for a, b in zip(box, here, strict=True)) + self._side // 4)
         box = box.aligned(self._side)
         standing = self.placed(self.nodes["grid"] == self.grid).gather(box)
-        bits = tiles.assemble(self._tiles, box, self._side)
-        return Window(box, bits, standing, self._obstacles, self.resolution)
+        return Window(box, self.cells(box), standing, self._obstacles, self.resolution)
 
     def _copy_window(self) -> None:
         if self._window and self._stale:
