@@ -4,6 +4,7 @@ import dataclasses
 import time
 from functools import cache, partial
 from threading import Event
+from unittest import mock
 
 import numpy as np
 from rclpy.node import Node
@@ -66,6 +67,7 @@ def fill_cache():
 def start_node(stack, *ros_args, **parameters):
     """The node inside this process, which saves loading torch and the compiled code again."""
     fill_cache()
+    stack.enter_context(mock.patch("im2pano3d_ros.ros.node.pipeline.warm_up"))
     arguments = [*ros_args, *parameter_arguments(**parameters)]
     return stack.enter_context(harness.background_node(Im2Pano3DNode, arguments))
 
