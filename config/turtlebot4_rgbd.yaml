@@ -1,5 +1,5 @@
 # Makes a TurtleBot 4's OAK-D send depth, which its stock settings do not. The robot's own service has already
-# started the driver, so do not launch another: put these values into the file that it reads. See docs/nav2.md.
+# started the driver, so do not launch another: put these values into the file that it reads. See docs/navigation.md.
 /oakd:
   ros__parameters:
     camera:

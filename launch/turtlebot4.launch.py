@@ -1,4 +1,4 @@
-"""SLAM, Nav2 and the node, for a TurtleBot 4 that is undocked and sends depth. See docs/nav2.md.
+"""SLAM, Nav2 and the node, for a TurtleBot 4 that is undocked and sends depth. See docs/navigation.md.
 
 It starts no camera driver, since the robot's own service has. It takes the arguments of extrapolate.launch.py,
 such as namespace, explore:=true and rviz:=true.
