@@ -20,7 +20,7 @@ _NEAR_M = 0.5
 """Places closer than this count as one: for progress, for arriving and for the blacklist."""
 _RETRY_S = 1.0
 _ATTEMPTS = 3
-"""Of a turn on the spot, or of a goal that the navigator reports as reached from afar."""
+"""Of a turn on the spot, or of a goal that is interrupted, or reported as reached from afar."""
 _PREEMPT_S = 1.0
 """A running goal makes way only once the planner has wanted something else for this long. By then the navigator
 has ended a goal that was nearly reached, and a passing change of mind has passed."""
@@ -47,6 +47,8 @@ class Navigator(Protocol):
 class Outcome(Enum):
     ARRIVED = auto()
     FAILED = auto()
+    INTERRUPTED = auto()
+    """It failed for no reason that the navigator names, as when one of its servers answers late."""
     NOT_READY = auto()
     """The navigator refused the goal, or lacked a fresh costmap or pose. The goal is not to blame."""
     CANCELLED = auto()
@@ -127,6 +129,8 @@ class Explorer:
         elif outcome is Outcome.ARRIVED:
             # Nav2 does this to a goal that displaces one which is just ending.
             self._try_again(goal, "the navigator reports arriving, but the robot is elsewhere", now_s)
+        elif outcome is Outcome.INTERRUPTED:
+            self._try_again(goal, "the navigator stopped, and gave no reason", now_s)
         elif is_near:
             # To give up on the robot's own place would rule out every turn, and at the start there is nothing else.
             self._try_again(goal, "the navigator failed to turn the robot", now_s + _RETRY_S)
@@ -164,6 +168,7 @@ class Explorer:
         self._blacklist: list[np.ndarray] = []
         self._visited: NextView | None = None
         self._home: NextView | None = None
+        self._last_sent: NextView | None = None
         self._failures, self._may_retry = 0, True
         self._ending = ""
         """Why exploration has ended, while the robot returns to the start."""
@@ -196,7 +201,9 @@ class Explorer:
             if self._view_s - self._visited_s > _SETTLE_S:
                 self._give_up(view, "the robot has been there already")
         elif now_s >= self._retry_s and (self._goal is None or now_s - self._wanted_s >= _PREEMPT_S):
-            self._goal, self._wanted_s, self._visited = view, now_s, None
+            self._failures *= _is_same(view, self._last_sent)
+            self._goal = self._last_sent = view
+            self._wanted_s, self._visited = now_s, None
             self._navigator.send(view)
         # A second attempt has to last a little before it counts, or the status would flicker.
         if self._goal and now_s >= self._retry_s + _RETRY_S:

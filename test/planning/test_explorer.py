@@ -170,6 +170,13 @@ def test_an_arrival_that_is_reported_from_afar_is_not_believed(rig):
     assert (rig.sent, rig.rejected) == ([5, 5], set())
 
 
+def test_a_goal_that_fails_with_no_reason_gets_three_attempts(rig):
+    for _ in range(3):
+        rig.end(Outcome.INTERRUPTED)
+        rig.run(0.5, view(5, 8))
+    assert (rig.sent, rig.rejected) == ([5, 5, 5, 8], {5})
+
+
 def test_an_aborted_opening_turn_is_tried_again():
     rig = Rig()
     rig.run(1, view(0))

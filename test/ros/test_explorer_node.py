@@ -24,6 +24,7 @@ from im2pano3d_ros.ros.demo import harness
 
 pytestmark = pytest.mark.slow
 
+NO_PATH = 208
 RUN = "import sys; from im2pano3d_ros.ros.explorer.node import main; sys.exit(main())"
 
 
@@ -74,7 +75,7 @@ class Robot(Node):
 
     def _finish(self, goal):
         goal.canceled() if goal.is_cancel_requested else goal.abort()
-        return NavigateToPose.Result()
+        return NavigateToPose.Result(**{"error_code": NO_PATH} if hasattr(NavigateToPose.Result, "error_code") else {})
 
     def _step(self):
         header = Header(frame_id="map", stamp=self.get_clock().now().to_msg())

@@ -27,8 +27,8 @@ _OUTCOMES = {
     GoalStatus.STATUS_ABORTED: Outcome.FAILED,
     GoalStatus.STATUS_CANCELED: Outcome.CANCELLED,
 }
-_NOT_READY_CODES = {102, 107, 202, 203, 207}
-"""Of FollowPath and ComputePathToPose: no transform, a stale costmap, or a robot that is not on the map yet."""
+_FAILURES = {0: Outcome.INTERRUPTED, **dict.fromkeys((102, 107, 202, 203, 207), Outcome.NOT_READY)}
+"""By error code: none; or the controller's and planner's for no transform, a stale costmap or being off the map."""
 
 
 class Nav2Client:
@@ -114,8 +114,8 @@ class Nav2Client:
 
     def _on_failure(self, key: bytes, answer: Future) -> None:
         # Humble's result has no code.
-        code = getattr(answer.result().result, "error_code", 0)
-        self._end(key, Outcome.NOT_READY if code in _NOT_READY_CODES else Outcome.FAILED)
+        code = getattr(answer.result().result, "error_code", -1)
+        self._end(key, _FAILURES.get(code, Outcome.FAILED))
 
     def _on_cancel_answer(self, key: bytes, answer: Future) -> None:
         # A server that was restarted never reports on the goals of the last one.
