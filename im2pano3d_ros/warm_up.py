@@ -3,7 +3,8 @@
 import argparse
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -36,9 +37,21 @@ def warm_up(extrapolator: Extrapolator, complete: bool = True) -> None:
     }
     for number, (name, step) in enumerate(steps.items(), 1):
         began_s = time.monotonic()
-        step()
+        with _muted("im2pano3d_ros.mapping"):  # What it says of the made-up camera is no news.
+            step()
         if (took_s := time.monotonic() - began_s) > _NOTICEABLE_S:
             _log.info("Prepared %s in %.0f s (step %d of %d).", name, took_s, number, len(steps))
+
+
+@contextmanager
+def _muted(package: str) -> Iterator[None]:
+    logger = logging.getLogger(package)
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _read_lazy_results(prediction: Prediction) -> object:

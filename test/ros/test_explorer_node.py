@@ -75,7 +75,9 @@ class Robot(Node):
 
     def _finish(self, goal):
         goal.canceled() if goal.is_cancel_requested else goal.abort()
-        return NavigateToPose.Result(**{"error_code": NO_PATH} if hasattr(NavigateToPose.Result, "error_code") else {})
+        return NavigateToPose.Result(
+            **{"error_code": NO_PATH} if hasattr(NavigateToPose.Result, "error_code") else {}
+        )
 
     def _step(self):
         header = Header(frame_id="map", stamp=self.get_clock().now().to_msg())

@@ -1,7 +1,6 @@
 """Rates, drops and the reason for any silence: in /diagnostics, and in the log."""
 
 import logging
-import math
 import time
 from collections.abc import Mapping
 
@@ -63,7 +62,7 @@ class Diagnostics:
         failures = [Problem("failure", text, True) for text in self._pipeline.failures]
         statuses = [
             self._status("input", problems, self._input_values()),
-            self._mapping_status(inputs.opened_s if inputs else math.inf),
+            self._mapping_status(),
             self._status("prediction", failures, self._prediction_values()),
         ]
         header = Header(stamp=self._node.get_clock().now().to_msg())
@@ -73,10 +72,12 @@ class Diagnostics:
         self._warnings.close()
         self._node.destroy_publisher(self._publisher)
 
-    def _mapping_status(self, opened_s: float) -> DiagnosticStatus:
-        """A warning is the status for a while, and stays among the values. Those of the warm-up do not count."""
-        recent = self._warnings.since(max(opened_s, time.monotonic() - _REPEAT_S))
-        values = {f"warning {number}": text for number, text in enumerate(self._warnings.since(opened_s), 1)}
+    def _mapping_status(self) -> DiagnosticStatus:
+        """A warning is the status for a while, and stays among the values."""
+        recent = self._warnings.since(time.monotonic() - _REPEAT_S)
+        values = {
+            f"warning {number}": text for number, text in enumerate(self._warnings.since(self._began_s), 1)
+        }
         return self._status("mapping", [Problem(text, text, False) for text in recent], values)
 
     def _input_problems(self, inputs: Inputs | None) -> list[Problem]:
