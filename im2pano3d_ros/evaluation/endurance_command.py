@@ -9,9 +9,8 @@ from itertools import groupby, takewhile
 import numpy as np
 
 from im2pano3d_ros.extrapolator import Extrapolator
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import MAX_IMAGE_SIDE, Frame
 from im2pano3d_ros.geometry.grid import Grid
-from im2pano3d_ros.mapping.validation import MAX_IMAGE_SIDE
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.house import generate_house
 from im2pano3d_ros.sim.truth import Truth

@@ -1,5 +1,6 @@
 """A colour panorama: labelled face by face, and laid on the canvas wherever depth has left it blank."""
 
+import logging
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,7 @@ from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.mapping.validation import checked_bytes, checked_rigid, checked_stamp
 from im2pano3d_ros.settings.mapping import MappingSettings
 
+_log = logging.getLogger(__name__)
 MAX_WIDTH = 16384
 _KEPT_WIDTH = 2048
 _FACE_HEIGHT = 512
@@ -57,6 +59,7 @@ class Surroundings:
         elif self._labeller:
             labels = _label_faces(frame, self._labeller)
         else:
+            _log.warning("With no labels and no labeller, a photograph tells nothing of the room's shape.")
             labels = np.full(skybox.shape(_FACE_HEIGHT), UNLABELLED, np.uint8)
         self._newest = _Surround(replace(frame, labels=None), labels, next(self._epochs))
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from im2pano3d_ros.errors import FrameError
-from im2pano3d_ros.frame import Frame
+from im2pano3d_ros.frame import MAX_IMAGE_SIDE, Frame
 
-MAX_IMAGE_SIDE = 4096
 MAX_DISTANCE_M = 10_000.0
 """From the world frame's origin. Further out, float32 no longer resolves a millimetre."""
 MAX_MAP_DISTANCE_M = 1e8
