@@ -14,13 +14,13 @@ from im2pano3d_ros.geometry.poses import BODY_FROM_OPTICAL, inverse
 from im2pano3d_ros.sensing.backend import Backend, Message, is_cloud
 from im2pano3d_ros.sensing.camera_queue import Capture
 from im2pano3d_ros.sensing.clouds.decoding import decode_cloud
-from im2pano3d_ros.sensing.clouds.projection import CloudProjector, DepthImage
+from im2pano3d_ros.sensing.clouds.projection import CloudProjector, SensorImage
 from im2pano3d_ros.sensing.fault_log import FaultLog
 from im2pano3d_ros.sensing.images.camera_model import CameraModel, camera_model, lens_from_name, parse_pinhole
 from im2pano3d_ros.sensing.images.decoding import decode_color, decode_depth, decode_labels
 from im2pano3d_ros.sensing.images.registration import register, undistort
 from im2pano3d_ros.sensing.tf.axes import has_body_axes, has_z_up
-from im2pano3d_ros.sensing.tf.locator import Placement
+from im2pano3d_ros.sensing.tf.locator import CameraPoses
 from im2pano3d_ros.sensing.topics import CameraTopics
 from im2pano3d_ros.settings.sensing import SensingSettings
 
@@ -32,7 +32,7 @@ class PlacedCapture(NamedTuple):
     """A capture with all that TF knows of it. The poses are of TF frames, whichever axes those have."""
 
     capture: Capture
-    placement: Placement
+    placement: CameraPoses
     map_from_world: np.ndarray | None
     world_from_color: np.ndarray | None
     world_from_labels: np.ndarray | None
@@ -66,7 +66,7 @@ class FrameBuilder:
         decoded = cache(lambda decode, name: decode(getattr(capture, name), self._backend))
 
         def registered(
-            image: DepthImage, name: str, decode: Callable, pose: np.ndarray | None, fill: int
+            image: SensorImage, name: str, decode: Callable, pose: np.ndarray | None, fill: int
         ) -> np.ndarray | None:
             message, topic = getattr(capture, name), getattr(topics, name)
             if message is None:
@@ -102,7 +102,7 @@ class FrameBuilder:
         )
         return list(map(with_y_down, frames))
 
-    def _decode(self, placed: PlacedCapture, settings: SensingSettings, lens: str) -> DepthImage:
+    def _decode(self, placed: PlacedCapture, settings: SensingSettings, lens: str) -> SensorImage:
         capture = placed.capture
         depth = decode_depth(capture.depth, self._backend, settings.depth_scale)
         if self._pinhole:
@@ -111,9 +111,9 @@ class FrameBuilder:
             model = camera_model(capture.depth_info, depth.shape, lens)
         depth, axes = undistort(depth, model), settings.camera_axes
         is_body = self._has_body_axes(placed.placement, depth, model) if axes == "auto" else axes == "body"
-        return DepthImage(depth, model, BODY_FROM_OPTICAL if is_body else _IDENTITY)
+        return SensorImage(depth, model, BODY_FROM_OPTICAL if is_body else _IDENTITY)
 
-    def _has_body_axes(self, placement: Placement, depth: np.ndarray, model: CameraModel) -> bool:
+    def _has_body_axes(self, placement: CameraPoses, depth: np.ndarray, model: CameraModel) -> bool:
         frame, base = placement.names.camera, placement.world_from_base
         if self._axes is None or self._axes[0] != frame:
             floor_z = 0.0 if base is None else base[2, 3]
@@ -126,7 +126,7 @@ class FrameBuilder:
             )
         return self._axes[1]
 
-    def _project(self, placed: PlacedCapture) -> list[DepthImage]:
+    def _project(self, placed: PlacedCapture) -> list[SensorImage]:
         points, colors = decode_cloud(placed.capture.depth)
         frame, pose = placed.placement.names.camera, placed.placement.world_from_camera
         if placed.world_from_cloud is not None:
@@ -142,7 +142,7 @@ class FrameBuilder:
         return [first, *others]
 
     def _model_of(
-        self, message: Message, shape: tuple[int, ...], capture: Capture, depth: DepthImage, depth_lens: str
+        self, message: Message, shape: tuple[int, ...], capture: Capture, depth: SensorImage, depth_lens: str
     ) -> CameraModel:
         """Of a colour or label image. With no calibration of its own, it shares the depth's if it can."""
         in_depth_frame = shares_frame(message, capture.depth)
@@ -204,7 +204,9 @@ def with_y_down(frame: Frame) -> Frame:
     )
 
 
-def _optical_from_depth(world_from_frame: np.ndarray, placed: PlacedCapture, depth: DepthImage) -> np.ndarray:
+def _optical_from_depth(
+    world_from_frame: np.ndarray, placed: PlacedCapture, depth: SensorImage
+) -> np.ndarray:
     """Of a colour or label camera. It looks the same way as the depth camera, which tells its frame's axes."""
     motion = inverse(world_from_frame) @ placed.placement.world_from_camera @ depth.sensor_from_optical
     is_body = has_z_up(world_from_frame) if depth.side else motion[0, 2] > 0.8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from im2pano3d_ros.sensing.camera_queue import Capture
-from im2pano3d_ros.sensing.tf.locator import Placement
+from im2pano3d_ros.sensing.tf.locator import CameraPoses
 from im2pano3d_ros.sensing.tf.tree import JUMP_NS
 
 # Each of these applies to metres and to radians alike.
@@ -60,7 +60,7 @@ class RestartDetector:
         self._paths: dict[str, _Path] = {}
         self._world = ""
 
-    def update(self, camera: str, capture: Capture, placement: Placement, back_ns: int) -> Restart | None:
+    def update(self, camera: str, capture: Capture, placement: CameraPoses, back_ns: int) -> Restart | None:
         """`back_ns` is how much older the capture is than the camera's previous one."""
         path, pose, world = self._paths.get(camera), placement.world_from_camera, placement.names.world
         restart = None

@@ -17,7 +17,7 @@ _SAMPLE_SIZE = 2000
 _BORDER_STEP = 8
 
 
-class DepthImage(NamedTuple):
+class SensorImage(NamedTuple):
     depth: np.ndarray
     model: CameraModel
     sensor_from_optical: np.ndarray
@@ -37,7 +37,7 @@ class CloudProjector:
         self._borders: dict[str, np.ndarray] = {}
         """Of each side's image: the pixels to either side of, above and below its centre."""
 
-    def project(self, points: np.ndarray, colors: np.ndarray | None, up: np.ndarray) -> list[DepthImage]:
+    def project(self, points: np.ndarray, colors: np.ndarray | None, up: np.ndarray) -> list[SensorImage]:
         """`points` is (H, W, 3) and `up` is (3,), both in the sensor's frame."""
         with np.errstate(all="ignore"):
             points = points.astype(np.float32, copy=False)
@@ -45,7 +45,7 @@ class CloudProjector:
                 self._pinhole = _find_pinhole(points, self._pinhole)
                 if self._pinhole:
                     model, pose = self._pinhole
-                    return [DepthImage(np.fmax(points[..., pose[:3, 2].argmax()], 0), model, pose, colors)]
+                    return [SensorImage(np.fmax(points[..., pose[:3, 2].argmax()], 0), model, pose, colors)]
         points = points.reshape(-1, 3)
         sample = points[:: len(points) // _SAMPLE_SIZE | 1]
         sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
@@ -56,7 +56,7 @@ class CloudProjector:
 
     def _draw(
         self, side: str, points: np.ndarray, colors: np.ndarray | None, sample: np.ndarray
-    ) -> DepthImage:
+    ) -> SensorImage:
         pose = self._poses[side]
         borders = _borders(sample @ pose[:3, :3], is_one_of_four=bool(side))
         across, above, below = self._borders[side] = np.maximum(self._borders.get(side, 0), borders)
@@ -71,7 +71,7 @@ class CloudProjector:
         if not _is_dense(depth > 0):
             fill_gaps(depth, sources)
         color = None if colors is None else colors.reshape(-1, 3)[sources] * (depth > 0)[..., None]
-        return DepthImage(depth, model, pose, color, True, side)
+        return SensorImage(depth, model, pose, color, True, side)
 
 
 def _find_pinhole(

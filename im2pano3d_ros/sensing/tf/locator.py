@@ -18,7 +18,7 @@ CLOCKS_APART_S = 2.0
 _REMEMBERED_FRAME_IDS = 256
 
 
-class Placement(NamedTuple):
+class CameraPoses(NamedTuple):
     names: FrameNames
     world_from_camera: np.ndarray
     """Of the camera's TF frame, whichever axes that has."""
@@ -60,7 +60,7 @@ class Locator:
             stamp <= link.newest_ns and not link.flips.is_undecided(stamp, now) for link in chain.moving
         )
 
-    def place(self, frame_id: str, stamp: int) -> Placement | None:
+    def place(self, frame_id: str, stamp: int) -> CameraPoses | None:
         chain = self._chain(frame_id)
         if isinstance(chain, FrameError) or any(link.conflict(stamp) for link in chain.links):
             return None
@@ -69,7 +69,7 @@ class Locator:
         if pose is None:
             return None
         self._report_guesses(frame_id, names)
-        return Placement(names, pose, self.world_from(names.base, names, stamp))
+        return CameraPoses(names, pose, self.world_from(names.base, names, stamp))
 
     def world_from(self, frame_id: str, names: FrameNames, stamp: int | None) -> np.ndarray | None:
         """(4, 4) pose of any frame, or None. A stamp of None means the latest."""
