@@ -142,4 +142,4 @@ def _borders(optical: np.ndarray, is_one_of_four: bool) -> np.ndarray:
 def _is_dense(filled: np.ndarray) -> bool:
     """A dense cloud's holes are where its sensor had no reading, and must stay holes."""
     beside, above = filled[:, 1:] & filled[:, :-1], filled[1:] & filled[:-1]
-    return min(np.count_nonzero(beside), np.count_nonzero(above)) >= 0.9 * np.count_nonzero(filled)
+    return bool(min(np.count_nonzero(beside), np.count_nonzero(above)) >= 0.9 * np.count_nonzero(filled))

@@ -40,4 +40,4 @@ class PoseTopic:
             self.looks_optical = bool(from_vector(pose_vector(transform))[2, 1] < -0.7)
 
     def at(self, stamp: int | None) -> np.ndarray | None:
-        return self.link and self.tree.lookup(self.link.parent, self._end, stamp)
+        return self.tree.lookup(self.link.parent, self._end, stamp) if self.link else None

@@ -16,7 +16,7 @@ from im2pano3d_ros.sensing.tf.frame_names import find_frames, is_fixed_frame
 from im2pano3d_ros.sensing.tf.tree import TfTree
 from im2pano3d_ros.sensing.topics import CameraTopics, absolute, per_camera, split_names, without_transport
 from im2pano3d_ros.settings.presets import PRESETS
-from im2pano3d_ros.settings.sensing import SensingSettings
+from im2pano3d_ros.settings.sensing import RecordingSettings, SensingSettings
 
 _DEPTH_FORMAT = re.compile(r"^(16UC1|32FC1|64FC1|mono16)(?!.*jpeg)|compressedDepth", re.I)
 _COLOR_FORMAT = re.compile(r"rgb|bgr|bayer|yuv|uyvy|yuyv|nv\d\d|8UC[34]|^(jpe?g|png)$", re.I)
@@ -68,7 +68,7 @@ class Discovery:
             for row in zip(depths, depth_infos, colors, color_infos, labels, frames, strict=True)
         ]
 
-    def tf_topics(self, camera: CameraTopics, settings: SensingSettings) -> list[str]:
+    def tf_topics(self, camera: CameraTopics, settings: RecordingSettings) -> list[str]:
         """`tf` and `tf_static` in the camera's innermost namespace; in all that hold it, if those lack its pose."""
         pool = self._of_type(names.TF_MESSAGE)
         if settings.tf_topic:

@@ -141,7 +141,7 @@ class Folder:
         if dataset.lens is None:
             raise InputError(
                 f"{self._path} has no calibration: add a calibration.txt with the depth's 'fx fy cx cy', or set "
-                "intrinsics (a Kinect's or PrimeSense's at 640 x 480 are about '525 525 319.5 239.5')"
+                "intrinsics (TUM and Redwood use '525 525 319.5 239.5', and 7-Scenes '585 585 320 240')"
             )
         if not dataset.lens.width:
             dataset.lens = replace(dataset.lens, width=self._shape[1], height=self._shape[0])
