@@ -148,6 +148,7 @@ def test_transforms(links):
                 assert pose[:3, :3] @ pose[:3, :3].T == pytest.approx(np.eye(3))
 
 
+@pytest.mark.slow
 def test_the_compiled_loops_stay_in_bounds():
     """Compiled code does not check an index, so the same cases run again as Python, which does."""
     command = [
