@@ -44,13 +44,13 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
         reach.has_read = np.zeros(length, bool)
     view = View(
         np.zeros(length, np.uint8),
+        reach.has_read,
         np.zeros((6, length), np.float32),
         np.empty((9, length), np.float32),
         depth.shape[1],
         depth.shape[0],
         stride,
         *map(f32, (fx / stride, fy / stride, cx, cy, settings.near_m, settings.noise_m)),
-        reach.has_read,
     )
     max_range = min(settings.max_range, _FURTHEST_M)
     deepest, furthest, beyond, nothing = _invert(view, depth, f32(max_range))

@@ -30,6 +30,8 @@ class View(NamedTuple):
 
     kind: np.ndarray
     """(N,) uint8."""
+    has_read: np.ndarray
+    """(N,) bool: whether the camera has ever given a reading at each sample. Many have a dead border."""
     planes: np.ndarray
     """(6, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance; and how
     many of its pixels have a reading, as a share of the mean for the image's samples."""
@@ -47,8 +49,6 @@ class View(NamedTuple):
     """The camera may give no reading nearer than this."""
     noise: float
     """The standard deviation of inverse depth, in 1/m."""
-    has_read: np.ndarray
-    """(N,) bool: whether the camera has ever given a reading at each sample. Many have a dead border."""
 
 
 class Projection(NamedTuple):
