@@ -6,7 +6,17 @@ Images are flat and padded. Loops run over shifted slices and do not branch, so 
 import numpy as np
 
 from im2pano3d_ros.compiled import f32, inline, kernel, u8
-from im2pano3d_ros.mapping.depth.view import BULGE, FLYING, INVERSE, PAD, PER_COLUMN, PER_ROW, SURFACE, View
+from im2pano3d_ros.mapping.depth.view import (
+    BULGE,
+    FLYING,
+    INVERSE,
+    NEAREST,
+    PAD,
+    PER_COLUMN,
+    PER_ROW,
+    SURFACE,
+    View,
+)
 
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
 _STEEP = f32(5)
@@ -103,9 +113,9 @@ def _smooth(
 
 
 @kernel
-def measure_bulge(planes: np.ndarray, nearest: np.ndarray, width: int) -> None:
+def measure_bulge(planes: np.ndarray, width: int) -> None:
     """How far the nearest pixel of the 3 x 3 samples round each one sticks out of its plane."""
-    first = width + 1
+    first, nearest = width + 1, planes[NEAREST]
     inverse, per_column, per_row = (
         planes[INVERSE, first:],
         planes[PER_COLUMN, first:],

@@ -45,7 +45,7 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
     view = View(
         np.zeros(length, np.uint8),
         reach.has_read,
-        np.zeros((6, length), np.float32),
+        np.zeros((7, length), np.float32),
         np.empty((9, length), np.float32),
         depth.shape[1],
         depth.shape[0],
@@ -64,7 +64,8 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
     if beyond:
         _mark_empty(view, depth, max_range, sees_beyond, min(reach.depth_m, max_range), reach.range_m)
     _measure_fill(view.planes[v.FILL], counts.ravel())
-    measure_bulge(view.planes, nearest.ravel(), view.width)
+    view.planes[v.NEAREST, : nearest.size] = nearest.ravel()
+    measure_bulge(view.planes, view.width)
     place(view, frame.pose.astype(np.float32))
     return view
 

@@ -11,7 +11,7 @@ PAD = 4
 
 # The kinds of sample. FLYING lies on no plane, MISSING has no reading, and EMPTY has nothing in range.
 # From SURFACE on, something was measured. SPECKLE would be an OBSTACLE, but is only scattered pixels in a hole.
-# SUNKEN is below the floor, but by too little to be a DROP.
+# SUNKEN is below the floor, but too slightly or too sparsely to be a DROP.
 IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, SPECKLE, SUNKEN, DROP = range(10)
 
 SIGMAS = f32(2.5)
@@ -19,7 +19,7 @@ SIGMAS = f32(2.5)
 
 # The rows of `View.planes`. Inverse depth is linear across the image of a plane, and a stereo
 # camera's noise in it is the same at every distance.
-INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE, FILL = range(6)
+INVERSE, PER_COLUMN, PER_ROW, BULGE, DISTANCE, FILL, NEAREST = range(7)
 
 # The first of each three rows of `View.patches`.
 POINT, NORMAL, HALF_SIZE = 0, 3, 6
@@ -33,8 +33,8 @@ class View(NamedTuple):
     has_read: np.ndarray
     """(N,) bool: whether the camera has ever given a reading at each sample. Many have a dead border."""
     planes: np.ndarray
-    """(6, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance; and how
-    many of its pixels have a reading, as a share of the mean for the image's samples."""
+    """(7, N) inverse depth; its two slopes; how much anything nearby sticks out; the plane's distance; how many
+    pixels have a reading, as a share of the mean for the image's samples; and the nearest pixel's inverse depth."""
     patches: np.ndarray
     """(9, N) in the world frame: the point, its normal, and half the sides of a box round its footprint."""
     width: int

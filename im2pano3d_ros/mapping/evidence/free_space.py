@@ -14,7 +14,9 @@ from im2pano3d_ros.mapping.evidence.rays import (
     FreeSpaceScan,
     Point,
     at_height,
+    bits_in_line,
     depth_of_floor,
+    distance_to,
     foot_of,
     is_beside_view,
     is_blind,
@@ -34,12 +36,14 @@ from im2pano3d_ros.mapping.grid.cells import (
 _LOWEST_RAY_M = 0.1
 _OVERHANG_M = f32(1.2)
 """What hides the top of a cell from closer than this may well reach over it."""
+_SHARPEST_FLOOR_M = 0.3
+"""A sample that covers a longer stretch of floor than this may hide a hole in it."""
 _RIM_CELLS = 3
 _BELOW_FLOOR_M = (0.0, -0.15, -0.4, -1.0)
 
 # What is known of a cell's floor, and of the rays above it.
 _FLOOR_ABSENT, _FLOOR_UNSEEN, _FLOOR_PRESENT = range(3)
-_BLOCKED, _OPEN_ABOVE, _OPEN = range(3)
+_BLOCKED, _OPEN_ABOVE, _OPEN_IN_VIEW, _OPEN = range(4)
 
 
 @inline
@@ -52,6 +56,32 @@ def _may_reach_over(view: View, seen: Projection, facing: float) -> bool:
     is_level = facing * view.patches[v.NORMAL + 2, at] > 0.7
     is_close = 1 - seen.per_depth * seen.depth < _OVERHANG_M * seen.per_depth
     return view.kind[at] == v.OBSTACLE and is_level and is_close
+
+
+@inline
+def _is_hole(view: View, seen: Projection) -> bool:
+    """Whether a sample has no reading, and is more than a speck."""
+    kind, at = view.kind, seen.sample
+    beside = min(kind[at - 1], kind[at + 1]) if kind[at] == v.MISSING else v.SURFACE
+    return kind[at] == v.MISSING and min(beside, kind[at - view.width], kind[at + view.width]) <= v.MISSING
+
+
+@inline
+def _is_at_side(view: View, scan: FreeSpaceScan, foot: Point, height: float) -> bool:
+    """Whether a ray is at the side of the image, where it may be far above the lowest that would find a drop."""
+    up, shift = scan.optical_from_world, f32(2) * sample_height(view, foot)
+    for side in (-shift, shift):
+        beside = foot[0] + side * up[1, 2], foot[1] - side * up[0, 2], foot[2]
+        if view.kind[at_height(view, scan, beside, height + shift).sample] == v.IGNORED:
+            return True
+    return False
+
+
+@inline
+def _hides_thin_thing(view: View, seen: Projection) -> bool:
+    """Whether some of a sample's pixels end just before the cell, as on the rim of a distant table."""
+    before_m = seen.depth - f32(1) / view.planes[v.NEAREST, index(seen.sample)]
+    return 0 < before_m < _OVERHANG_M and before_m > v.noise_m(view, seen.depth)
 
 
 @inline
@@ -68,18 +98,24 @@ def _trace_rays(view: View, scan: FreeSpaceScan, foot: Point, floor: int) -> int
     """Go up through the robot's height above a cell, a sample at a time.
 
     Rays that pass only over a bed, or only under a sofa or a table's rim, leave it _BLOCKED. It is _OPEN_ABOVE if
-    the lowest rays give no reading or find no floor, and higher ones pass.
+    the lowest rays give no reading or find no floor, and higher ones pass, and _OPEN_IN_VIEW if the rest of the
+    height is out of view.
     """
     top, step = scan.robot_height, sample_height(view, foot)
     bottom, crossed, hidden = min(f32(_LOWEST_RAY_M), top / f32(2)), 0, 0
     below, was_in_view, is_vouched = at_height(view, scan, foot, bottom), True, floor != _FLOOR_ABSENT
+    is_whole = floor == _FLOOR_PRESENT
     for number in range(int((top - bottom) / step) + 2):
         height = min(bottom + f32(number) * step, top)
         seen = at_height(view, scan, foot, height)
         kind, depth_share = view.kind[index(seen.sample)], seen.per_depth * seen.depth
         if kind >= v.EMPTY and depth_share < 1:
+            if _hides_thin_thing(view, seen):
+                return _BLOCKED
             if not crossed:
                 if not was_in_view and _may_reach_over(view, seen, f32(1)):
+                    return _BLOCKED
+                if floor == _FLOOR_UNSEEN and _is_at_side(view, scan, foot, height):
                     return _BLOCKED
                 if not is_vouched or (
                     floor == _FLOOR_UNSEEN and _finds_no_floor(view, scan, foot, height, seen)
@@ -89,18 +125,22 @@ def _trace_rays(view: View, scan: FreeSpaceScan, foot: Point, floor: int) -> int
         elif kind == v.IGNORED:
             if was_in_view and _may_reach_over(view, below, f32(-1)):
                 return _BLOCKED
+            is_whole = False
             if crossed and not seen.sample:
                 break
         elif kind == v.MISSING:
+            if not _is_hole(view, seen):
+                continue
+            is_whole = False
             is_vouched = is_vouched and (crossed > 0 or is_blind(view, scan, foot, height, seen))
         elif kind in (v.OBSTACLE, v.SPECKLE, v.FLYING):
             if (kind != v.FLYING and not crossed) or 0 < depth_share - 1 < _OVERHANG_M * seen.per_depth:
                 return _BLOCKED
             hidden += kind == v.OBSTACLE
-        elif not crossed and depth_share > 1.1:
+        elif not crossed and (kind == v.SURFACE or depth_share > 1.1):
             return _BLOCKED
         below, was_in_view = seen, kind != v.IGNORED
-    return _OPEN if crossed > hidden else _BLOCKED
+    return _BLOCKED if crossed <= hidden else _OPEN if is_whole else _OPEN_IN_VIEW
 
 
 @inline
@@ -127,35 +167,61 @@ def _is_drop(view: View, scan: FreeSpaceScan, foot: Point, layers: Layers, row: 
 
 
 @inline
-def _is_floor_edge(kind: int) -> bool:
-    return kind in (v.MISSING, v.EMPTY, v.FLYING) or kind >= v.SUNKEN
+def _is_gap(view: View, scan: FreeSpaceScan, foot: Point, samples: int) -> bool:
+    """Whether the ray so many samples above a cell's foot has no reading, or one from below the floor."""
+    seen = at_height(view, scan, foot, f32(samples) * foot[2] / max(view.fx, view.fy))
+    kind = view.kind[index(seen.sample)]
+    return kind == v.EMPTY or kind >= v.SUNKEN or _is_hole(view, seen)
+
+
+@inline
+def _height_above(view: View, scan: FreeSpaceScan, foot: Point, sample: int) -> float:
+    """Of a sample's own point, above a cell's floor."""
+    x, y, z = v.transform(scan.optical_from_world, *v.vector(view, v.POINT, sample))
+    return v.rotate(scan.optical_from_world.T, x - foot[0], y - foot[1], z - foot[2])[2]
 
 
 @inline
 def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> tuple[int, int]:
-    """What the ray to a cell's foot says of its floor, and FLOOR_SEEN if it shows the floor itself."""
-    kind = view.kind[index(seen.sample)]
+    """What the ray to a cell's foot says of its floor, and FLOOR_SEEN if it shows the floor itself.
+
+    A far sample covers a long stretch of floor. Beside a gap, only its half away from the gap is sure.
+    """
+    at = index(seen.sample)
+    kind = view.kind[at]
     if kind == v.FLOOR:
-        # A far sample covers a long stretch of floor. Next to an edge, only the half away from it is sure.
-        step = seen.depth / max(view.fx, view.fy)
-        ends = _is_floor_edge(view.kind[at_height(view, scan, foot, step).sample])
-        begins = _is_floor_edge(view.kind[at_height(view, scan, foot, -step).sample])
-        if ends if seen.depth * view.planes[v.INVERSE, index(seen.sample)] > 1 else begins:
+        ends, is_past_middle = _is_gap(view, scan, foot, 1), seen.depth * view.planes[v.INVERSE, at] > 1
+        above_m = v.in_front_m(view, seen)
+        if above_m < -DROP_M or (ends if is_past_middle else _is_gap(view, scan, foot, -1)):
             return _FLOOR_ABSENT, 0
-        return _FLOOR_PRESENT, FLOOR_SEEN if not ends and abs(v.in_front_m(view, seen)) < DROP_M else 0
-    if kind in (v.SURFACE, v.OBSTACLE, v.SPECKLE, v.FLYING) or is_blind(view, scan, foot, f32(0), seen):
-        return _FLOOR_ABSENT if scan.is_floor_doubtful and kind < v.SURFACE else _FLOOR_UNSEEN, 0
-    return _FLOOR_ABSENT, 0
+        length_m = (abs(view.planes[v.PER_ROW, at]) + abs(view.planes[v.PER_COLUMN, at])) * seen.depth**2
+        is_sharp = length_m < _SHARPEST_FLOOR_M and not ends
+        return _FLOOR_PRESENT, FLOOR_SEEN if is_sharp and above_m < DROP_M else 0
+    if kind <= v.MISSING and is_blind(view, scan, foot, f32(0), seen):
+        return _FLOOR_ABSENT if scan.is_floor_doubtful else _FLOOR_UNSEEN, 0
+    if kind == v.FLYING:
+        is_absent = abs(_height_above(view, scan, foot, at)) > v.SIGMAS * view.noise * seen.depth
+    elif kind in (v.SURFACE, v.OBSTACLE, v.SPECKLE):
+        # The sample is at the foot of something, and the cell is either behind that or just before it.
+        is_absent = seen.per_depth * seen.depth > 1
+    else:
+        is_absent = kind != v.MISSING or _is_hole(view, seen)
+    is_absent = is_absent or _is_gap(view, scan, foot, -1) or _is_gap(view, scan, foot, -2)
+    return _FLOOR_ABSENT if is_absent else _FLOOR_UNSEEN, 0
 
 
 @inline
-def _is_void(view: View, seen: Projection) -> bool:
-    """Whether there is nothing in range, or a hole that is more than a speck, well within the camera's range."""
-    at = seen.sample
-    if view.kind[at] == v.EMPTY:
+def _is_void(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> bool:
+    """Whether the ray to a cell's foot sinks below the floor, or finds nothing well within the camera's range."""
+    kind = view.kind[index(seen.sample)]
+    if kind == v.EMPTY:
         return seen.per_depth * seen.depth < 0.75
-    is_hole = view.kind[at] == v.MISSING and max(view.kind[at - 1], view.kind[at + 1]) <= v.MISSING
-    return is_hole and seen.depth < SURELY_READ_M
+    if kind == v.MISSING:
+        return seen.depth < SURELY_READ_M and _is_hole(view, seen)
+    below = at_height(view, scan, foot, -sample_height(view, foot))
+    return (
+        kind != v.FLOOR and max(kind, view.kind[below.sample]) >= v.SUNKEN and seen.per_depth * seen.depth < 1
+    )
 
 
 @inline
@@ -170,10 +236,19 @@ def _mark_cell(view: View, scan: FreeSpaceScan, foot: Point, layers: Layers, row
     ):
         found = DROP_SEEN
     elif not whole & OBSTACLES:
-        is_void = floor == _FLOOR_ABSENT and not whole & (FLOOR_SEEN | VOID) and _is_void(view, seen)
+        is_void = (
+            floor == _FLOOR_ABSENT and not whole & (FLOOR_SEEN | VOID) and _is_void(view, scan, foot, seen)
+        )
         floor = _FLOOR_PRESENT if whole & FLOOR_SEEN else floor
         if is_void or (floor != _FLOOR_ABSENT and not layers.recent[index(row), index(column)] & CROSSED):
             rays = _trace_rays(view, scan, foot, floor)
+            if rays == _OPEN_IN_VIEW:
+                # The heights that are out of view may hold more of what has been mapped just before the cell.
+                distance_m = distance_to(scan, foot)
+                before = bits_in_line(
+                    scan, foot, layers, row, column, max(distance_m - _OVERHANG_M, f32(0)), distance_m
+                )
+                rays = _BLOCKED if before & (OBSTACLES | DROP_SEEN) else _OPEN
             # A hole counts only under rays that pass: a covered lens has holes everywhere.
             found |= CROSSED if rays == _OPEN else VOID if is_void and rays == _OPEN_ABOVE else 0
     if found:

@@ -10,8 +10,10 @@ from im2pano3d_ros.mapping.evidence.rays import (
     FreeSpaceScan,
     Point,
     at_height,
+    bits_in_line,
     center_of,
     depth_of_floor,
+    distance_to,
     foot_of,
     is_beside_view,
     is_blind,
@@ -21,7 +23,6 @@ from im2pano3d_ros.mapping.floor.segmentation import GroundGrid
 from im2pano3d_ros.mapping.grid.cells import (
     CROSSED,
     DROP_SEEN,
-    FLOOR_SEEN,
     OBSTACLES,
     VOID,
     Layers,
@@ -58,25 +59,13 @@ def _explains_darkness(
     view: View, scan: FreeSpaceScan, foot: Point, floor_depth: float, layers: Layers, row: int, column: int
 ) -> bool:
     """Whether the grid holds, in line with a cell, an obstacle that is too near to read, or a gap in the floor."""
-    to_optical, place = scan.optical_from_world, scan.world_from_cell
-    x, y, _ = v.rotate(to_optical.T, *foot)
-    per_cell = f32(1 / layers.resolution**2)
-    across, up = (
-        (place[0, 0] * x + place[1, 0] * y) * per_cell,
-        (place[0, 1] * x + place[1, 1] * y) * per_cell,
-    )
-    # Depth grows along the line as it does for a level ray.
-    depth = max(to_optical[2, 0] * x + to_optical[2, 1] * y, f32(0.1))
-    steps = int(2 * max(abs(across), abs(up))) + 1
-    for step in range(int(steps * max(floor_depth, view.near_m) / depth) + 2):
-        share = step / steps
-        at_row, at_column = round(row + (share - 1) * up), round(column + (share - 1) * across)
-        if 0 <= at_row < layers.whole.shape[0] and 0 <= at_column < layers.whole.shape[1]:
-            bits = layers.whole[at_row, at_column]
-            is_gap = bits & DROP_SEEN or bits & (VOID | FLOOR_SEEN) == VOID
-            if is_gap or (bits & OBSTACLES and share * depth < view.near_m + layers.resolution):
-                return True
-    return False
+    # Along the line, depth grows as it does for a level ray.
+    x, y, _ = v.rotate(scan.optical_from_world.T, *foot)
+    depth = scan.optical_from_world[2, 0] * x + scan.optical_from_world[2, 1] * y
+    per_depth = distance_to(scan, foot) / max(depth, f32(0.1))
+    near = bits_in_line(scan, foot, layers, row, column, f32(0), per_depth * view.near_m)
+    floor = bits_in_line(scan, foot, layers, row, column, f32(0), per_depth * floor_depth)
+    return (near & OBSTACLES) | (floor & (DROP_SEEN | VOID)) != 0
 
 
 @kernel

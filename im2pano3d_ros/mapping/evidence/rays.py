@@ -8,6 +8,7 @@ from im2pano3d_ros.compiled import f32, index, inline
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import Projection, View
 from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, locate
+from im2pano3d_ros.mapping.grid.cells import FLOOR_SEEN, VOID, Layers
 
 Point = tuple[float, float, float]
 """In the optical frame. A cell's `foot` is the point on the floor at its centre."""
@@ -40,8 +41,8 @@ def at_height(view: View, scan: FreeSpaceScan, foot: Point, height: float) -> Pr
 
 @inline
 def sample_height(view: View, foot: Point) -> float:
-    """The height, in metres, that one sample covers above a cell."""
-    return max(foot[2], f32(0.5)) / max(view.fx, view.fy)
+    """The height, in metres, that one sample covers above a cell, less a little so that steps skip none."""
+    return f32(0.85) * max(foot[2], f32(0.5)) / max(view.fx, view.fy)
 
 
 @inline
@@ -75,6 +76,34 @@ def is_beside_view(view: View, scan: FreeSpaceScan, foot: Point) -> bool:
     top_x, top_z = x + scan.optical_from_world[0, 2] * top, z + scan.optical_from_world[2, 2] * top
     left, right = view.cx / view.fx, (f32(view.width) - view.cx) / view.fx
     return ((x < -left * z) & (top_x < -left * top_z)) | ((x > right * z) & (top_x > right * top_z))
+
+
+@inline
+def bits_in_line(
+    scan: FreeSpaceScan, foot: Point, layers: Layers, row: int, column: int, first_m: float, last_m: float
+) -> int:
+    """The bits of the cells on the line from the camera through one cell, between two distances from the camera.
+
+    VOID is among them only for a cell whose floor has never been seen.
+    """
+    x, y, _ = v.rotate(scan.optical_from_world.T, *foot)
+    place, distance_m, bits = scan.world_from_cell, distance_to(scan, foot), 0
+    scale = 1 / (max(distance_m, layers.resolution) * layers.resolution**2)
+    across, up = (place[0, 0] * x + place[1, 0] * y) * scale, (place[0, 1] * x + place[1, 1] * y) * scale
+    for step in range(int(2 * (last_m - first_m) / layers.resolution) + 1):
+        beyond_m = first_m + step * layers.resolution / 2 - distance_m
+        at_row, at_column = round(row + beyond_m * up), round(column + beyond_m * across)
+        if 0 <= at_row < layers.whole.shape[0] and 0 <= at_column < layers.whole.shape[1]:
+            cell = layers.whole[at_row, at_column]
+            bits |= cell & ~VOID if cell & FLOOR_SEEN else cell
+    return bits
+
+
+@inline
+def distance_to(scan: FreeSpaceScan, foot: Point) -> float:
+    """From the camera to a cell, in the plan."""
+    x, y, _ = v.rotate(scan.optical_from_world.T, *foot)
+    return np.sqrt(x * x + y * y)
 
 
 @inline

@@ -40,6 +40,6 @@ def record_view(
         marking.footprint,
     )
     obstacles.clear(view, context, marking.robot_height, layers)
-    mark_free_space(view, ground, scan, layers, window)
     obstacles.mark(view, ground, marking, layers)
+    mark_free_space(view, ground, scan, layers, window)
     forget_too_near(view, ground, scan, layers, window, marking.map_from_world.dot(marking.eye))

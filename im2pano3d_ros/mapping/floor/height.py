@@ -67,7 +67,10 @@ class Floor:
             ground = trace(levels, position, self.z, self._slope)
 
         if is_in_view := floor_area(ground) >= GLIMPSE_M2:
+            before = self.z
             self._refine(ground, position, moved_m)
+            if abs(self.z - before) > DROP_M / 3:
+                ground = trace(levels, position, self.z, self._slope)
             self.seen, self._unseen_m = True, 0.0
         elif may_search and not self._search and levels.cells["count"].any():
             self._unseen_m += moved_m
@@ -90,7 +93,7 @@ class Floor:
         z = search.update(frame, view, levels, odometer_m)
         is_revised = z is not None and abs(z - self.z) > DROP_M / 2
         if z is not None and is_revised:
-            self.revisions += abs(z - self.z) > DROP_M and not self._was_settled
+            self.revisions += not self._was_settled
             self.z, self.seen = z, False
         if search.is_settled:
             self._search, self._was_settled = None, True

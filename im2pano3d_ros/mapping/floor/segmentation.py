@@ -30,6 +30,8 @@ _STEEPEST = 0.14
 _MOST_FALL_M, _MOST_RISE_M = 0.3, 0.12
 """Across a stretch where the floor is out of sight. Any more, and a sofa's sloping seat would pass for a ramp."""
 _LAYER_M = 0.05
+_EDGE_ON = f32(0.2)
+"""The cosine of the angle of incidence."""
 _FULL = f32(0.9)
 
 
@@ -189,6 +191,23 @@ def _is_speckle(view: View, sample: int) -> bool:
     return full < 2
 
 
+@inline
+def _is_smear(view: View, sample: int) -> bool:
+    """Whether a sample's plane is seen edge-on and is only a few samples long, as where an edge is blurred."""
+    planes, at = view.planes, index(sample)
+    inverse, across, down = planes[v.INVERSE, at], planes[v.PER_COLUMN, at], planes[v.PER_ROW, at]
+    if planes[v.DISTANCE, at] * inverse > _EDGE_ON:
+        return False
+    step, slope = (1, across) if abs(across) > abs(down) else (view.width, down)
+    for samples in (-v.PAD, v.PAD):
+        if (
+            abs(planes[v.INVERSE, index(sample + samples * step)] - inverse - samples * slope)
+            < abs(slope) / 2
+        ):
+            return False
+    return True
+
+
 @kernel
 def classify(view: View, ground: GroundGrid, step_height: float, robot_height: float) -> int:
     """Turn each SURFACE into FLOOR, OBSTACLE, SPECKLE, SUNKEN or DROP where it is one. Returns the number of drops."""
@@ -206,10 +225,13 @@ def classify(view: View, ground: GroundGrid, step_height: float, robot_height: f
             continue
         doubt = cell.slack + v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]
         if height > step_height + doubt:
-            view.kind[sample] = v.SPECKLE if _is_speckle(view, sample) else v.OBSTACLE
+            is_speckle = _is_speckle(view, sample)
+            view.kind[sample] = (
+                v.FLYING if _is_smear(view, sample) else v.SPECKLE if is_speckle else v.OBSTACLE
+            )
         elif height < -max(DROP_M, step_height) - doubt:
-            view.kind[sample] = v.DROP
-            drops += 1
+            view.kind[sample] = v.SUNKEN if _is_speckle(view, sample) else v.DROP
+            drops += view.kind[sample] == v.DROP
         elif view.patches[v.NORMAL + 2, sample] > 0.7:
             view.kind[sample] = v.FLOOR
         elif height < -v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]:
