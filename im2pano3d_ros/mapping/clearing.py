@@ -185,15 +185,16 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
 def _list_in_view(
     voxels: Voxels, block_size_m: float, view: View, context: SweepContext, numbers: np.ndarray
 ) -> int:
-    """List the records of the blocks that may be in view, and return how many there are."""
+    """List the live records of the blocks that may be in view, and return how many there are."""
     count = 0
     for block in range(voxels.used[BLOCKS]):
         landmark, members = voxels.landmarks[block], voxels.members[block]
         x, y, z = v.transform(context.optical_from_map, landmark[0], landmark[1], landmark[2])
         if z <= context.reach_m + block_size_m and v.may_contain(view, x, y, z, block_size_m):
+            # With no branch, so that the records' cache misses overlap.
             for member in range(members[0]):
-                numbers[index(count + member)] = members[index(member + 1)]
-            count += members[0]
+                numbers[index(count)] = number = members[index(member + 1)]
+                count += voxels.records[index(number)].weight > 0
     return count
 
 
@@ -214,9 +215,8 @@ def sweep(
     listed, count = _list_in_view(voxels, block_size_m, view, context, removed), 0
     for at in range(listed):
         record = voxels.records[index(removed[at])]
-        if record.weight:
-            x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)
-            if _is_gone(record, view, v.sight(view, x, y, z), context, refined):
-                record.weight, removed[index(count)] = 0, removed[at]
-                count += 1
+        x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)
+        if _is_gone(record, view, v.sight(view, x, y, z), context, refined):
+            record.weight, removed[index(count)] = 0, removed[at]
+            count += 1
     return count

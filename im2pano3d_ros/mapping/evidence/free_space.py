@@ -62,8 +62,9 @@ def _may_reach_over(view: View, seen: Projection, facing: float) -> bool:
 def _is_hole(view: View, seen: Projection) -> bool:
     """Whether a sample has no reading, and is more than a speck."""
     kind, at = view.kind, seen.sample
-    beside = min(kind[at - 1], kind[at + 1]) if kind[at] == v.MISSING else v.SURFACE
-    return kind[at] == v.MISSING and min(beside, kind[at - view.width], kind[at + view.width]) <= v.MISSING
+    if kind[at] != v.MISSING:
+        return False
+    return v.MISSING in (kind[at - 1], kind[at + 1], kind[at - view.width], kind[at + view.width])
 
 
 @inline
@@ -192,7 +193,9 @@ def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projectio
     if kind == v.FLOOR:
         ends, is_past_middle = _is_gap(view, scan, foot, 1), seen.depth * view.planes[v.INVERSE, at] > 1
         above_m = v.in_front_m(view, seen)
-        if above_m < -DROP_M or (ends if is_past_middle else _is_gap(view, scan, foot, -1)):
+        before = view.kind[at_height(view, scan, foot, -seen.depth / max(view.fx, view.fy)).sample]
+        begins = before not in (v.FLOOR, v.IGNORED, v.MISSING) or _is_gap(view, scan, foot, -1)
+        if above_m < -DROP_M or (ends if is_past_middle else begins):
             return _FLOOR_ABSENT, 0
         length_m = (abs(view.planes[v.PER_ROW, at]) + abs(view.planes[v.PER_COLUMN, at])) * seen.depth**2
         is_sharp = length_m < _SHARPEST_FLOOR_M and not ends

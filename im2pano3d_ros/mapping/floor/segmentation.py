@@ -89,10 +89,20 @@ def _extent(view: View, x: float, y: float) -> tuple[float, float, float, float]
     return max(x0, x - REACH_M), max(y0, y - REACH_M), min(x1, x + REACH_M), min(y1, y + REACH_M)
 
 
+@inline
+def _faces_up(view: View, sample: int) -> bool:
+    return view.kind[index(sample)] == v.SURFACE and view.patches[v.NORMAL + 2, index(sample)] > _UPWARD
+
+
 @kernel
 def _gather_levels(view: View, levels: GroundGrid) -> None:
     for sample in range(0, len(view.kind), 3 if view.width % 3 else 2):
-        if view.kind[sample] != v.SURFACE or view.patches[v.NORMAL + 2, sample] < _UPWARD:
+        if not _faces_up(view, sample):
+            continue
+        # A strip one sample wide, such as the top of a distant box, has no slope that can be trusted.
+        if not (_faces_up(view, sample - view.width) or _faces_up(view, sample + view.width)):
+            continue
+        if not (_faces_up(view, sample - 1) or _faces_up(view, sample + 1)):
             continue
         (x, y, z), (nx, ny, nz) = v.vector(view, v.POINT, sample), v.vector(view, v.NORMAL, sample)
         row, column = locate(levels, x, y)
@@ -232,8 +242,8 @@ def classify(view: View, ground: GroundGrid, step_height: float, robot_height: f
         elif height < -max(DROP_M, step_height) - doubt:
             view.kind[sample] = v.SUNKEN if _is_speckle(view, sample) else v.DROP
             drops += view.kind[sample] == v.DROP
+        elif height < cell.slack - doubt and not _faces_up(view, sample):
+            view.kind[sample] = v.SUNKEN
         elif view.patches[v.NORMAL + 2, sample] > 0.7:
             view.kind[sample] = v.FLOOR
-        elif height < -v.SIGMAS * view.noise / view.planes[v.INVERSE, sample]:
-            view.kind[sample] = v.SUNKEN
     return drops

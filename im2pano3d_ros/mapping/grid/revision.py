@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from im2pano3d_ros.mapping.grid.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, SLICES
+from im2pano3d_ros.mapping.grid.cells import CROSSED, DROP_SEEN, FLOOR_SEEN, SLICES, VOID
 from im2pano3d_ros.mapping.grid.submaps import Submap
 from im2pano3d_ros.settings.mapping import MappingSettings
 
@@ -28,7 +28,7 @@ def on_new_floor(
     witnesses["slice"] = np.minimum(heights[kept] * SLICES / settings.robot_height, SLICES - 1)
 
     is_same_band = abs(node["position"][2] - floor_z) < settings.robot_height / 2
-    bits = submap.bits * (is_same_band & (submap.bits & (FLOOR_SEEN | DROP_SEEN) == 0))
+    bits = submap.bits * (is_same_band & (submap.bits & (FLOOR_SEEN | DROP_SEEN | VOID) == 0))
     cells = ((trail - pose[:2, 3]) @ pose[:2, :2] // settings.grid_resolution).astype(int)
     columns, rows = cells[((cells >= 0) & (cells < bits.shape[::-1])).all(axis=1)].T
     if len(rows):
