@@ -25,6 +25,7 @@ FIELDS = [
 
 DRIFT = 0.02
 """Of odometry, for each metre travelled."""
+_MOST_DRIFT_M = f32(0.3)
 _TICK_S = 0.02
 PATIENCE_TICKS = 100
 MUCH_CLOSER = f32(0.6)
@@ -159,7 +160,7 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
         return not _is_floor(record, context) and _is_seen_through(record, view, seen, context)
 
     in_front, noise = v.in_front_m(view, seen), v.noise_m(view, seen.depth)
-    drift = min(f32(DRIFT) * (context.odometer_m - record.seen_m), f32(0.3))
+    drift = min(f32(DRIFT) * (context.odometer_m - record.seen_m), _MOST_DRIFT_M)
     along_ray = abs(f32(1) - seen.per_depth * seen.depth)
     if along_ray > (f32(2) * noise + drift) * seen.per_depth:
         return in_front > 0 and _is_seen_through(record, view, seen, context)
@@ -190,7 +191,9 @@ def _list_in_view(
     for block in range(voxels.used[BLOCKS]):
         landmark, members = voxels.landmarks[block], voxels.members[block]
         x, y, z = v.transform(context.optical_from_map, landmark[0], landmark[1], landmark[2])
-        if z <= context.reach_m + block_size_m and v.may_contain(view, x, y, z, block_size_m):
+        if z > context.reach_m + block_size_m or not v.may_contain(view, x, y, z, block_size_m):
+            continue
+        if v.may_reach(view, x, z, block_size_m, f32(2) * v.noise_m(view, z) + _MOST_DRIFT_M):
             # With no branch, so that the records' cache misses overlap.
             for member in range(members[0]):
                 numbers[index(count)] = number = members[index(member + 1)]

@@ -47,6 +47,7 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
         reach.has_read,
         np.zeros((7, length), np.float32),
         np.empty((9, length), np.float32),
+        np.full(depth.shape[1], np.inf, np.float32),
         depth.shape[1],
         depth.shape[0],
         stride,
@@ -63,8 +64,7 @@ def sample(frame: Frame, settings: MappingSettings, reach: SensorRange) -> View:
     fit_planes(view, np.zeros((2, length), np.float32), np.zeros(length, np.uint8))
     if beyond:
         _mark_empty(view, depth, max_range, sees_beyond, min(reach.depth_m, max_range), reach.range_m)
-    _measure_fill(view.planes[v.FILL], counts.ravel())
-    view.planes[v.NEAREST, : nearest.size] = nearest.ravel()
+    _summarise(view, counts.ravel(), nearest.ravel())
     measure_bulge(view.planes, view.width)
     place(view, frame.pose.astype(np.float32))
     return view
@@ -128,13 +128,18 @@ def _mark_empty(
 
 
 @kernel
-def _measure_fill(fill: np.ndarray, counts: np.ndarray) -> None:
+def _summarise(view: View, counts: np.ndarray, nearest: np.ndarray) -> None:
+    """Fill in FILL, NEAREST and `furthest`."""
+    for row in range(PAD, view.height - PAD):
+        inverse, furthest = view.planes[v.INVERSE, row * view.width + PAD :], view.furthest[PAD:]
+        for i in range(view.width - 2 * PAD):
+            furthest[i] = inverse[i] if inverse[i] < furthest[i] else furthest[i]
     total = samples = f32(0)
     for at in range(len(counts)):
         total, samples = total + counts[at], samples + f32(counts[at] > 0)
     scale = samples / max(total, _ONE)
     for at in range(len(counts)):
-        fill[at] = counts[at] * scale
+        view.planes[v.FILL, at], view.planes[v.NEAREST, at] = counts[at] * scale, nearest[at]
 
 
 @inline

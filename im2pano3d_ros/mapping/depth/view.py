@@ -37,6 +37,8 @@ class View(NamedTuple):
     pixels have a reading, as a share of the mean for the image's samples; and the nearest pixel's inverse depth."""
     patches: np.ndarray
     """(9, N) in the world frame: the point, its normal, and half the sides of a box round its footprint."""
+    furthest: np.ndarray
+    """(width,) the least inverse depth in each column, which is 0 if any of it has no reading."""
     width: int
     height: int
     stride: int
@@ -121,6 +123,20 @@ def clearance_m(view: View, seen: Projection) -> float:
 def noise_m(view: View, depth: float) -> float:
     """How far two readings of one surface may differ, at a depth in metres."""
     return min(f32(0.03) + SIGMAS * view.noise * depth * depth, f32(0.3))
+
+
+@inline
+def may_reach(view: View, x: float, z: float, radius: float, behind_m: float) -> bool:
+    """Whether any of a sphere at (x, z) in the optical frame may be less than `behind_m` behind the surfaces."""
+    nearest = z - radius
+    if nearest <= behind_m:
+        return True
+    left = min((x - radius) / nearest, (x - radius) / (z + radius)) * view.fx + view.cx
+    right = max((x + radius) / nearest, (x + radius) / (z + radius)) * view.fx + view.cx
+    for column in range(max(int(left), 0), min(int(right) + 2, view.width)):
+        if view.furthest[index(column)] * (nearest - behind_m) < 1:
+            return True
+    return False
 
 
 @inline

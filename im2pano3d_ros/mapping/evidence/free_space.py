@@ -194,7 +194,7 @@ def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projectio
         ends, is_past_middle = _is_gap(view, scan, foot, 1), seen.depth * view.planes[v.INVERSE, at] > 1
         above_m = v.in_front_m(view, seen)
         before = view.kind[at_height(view, scan, foot, -seen.depth / max(view.fx, view.fy)).sample]
-        begins = before not in (v.FLOOR, v.IGNORED, v.MISSING) or _is_gap(view, scan, foot, -1)
+        begins = before not in (v.FLOOR, v.IGNORED)
         if above_m < -DROP_M or (ends if is_past_middle else begins):
             return _FLOOR_ABSENT, 0
         length_m = (abs(view.planes[v.PER_ROW, at]) + abs(view.planes[v.PER_COLUMN, at])) * seen.depth**2
@@ -220,7 +220,11 @@ def _is_void(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> 
     if kind == v.EMPTY:
         return seen.per_depth * seen.depth < 0.75
     if kind == v.MISSING:
-        return seen.depth < SURELY_READ_M and _is_hole(view, seen)
+        return (
+            seen.depth < SURELY_READ_M
+            and _is_hole(view, seen)
+            and not is_blind(view, scan, foot, f32(0), seen)
+        )
     below = at_height(view, scan, foot, -sample_height(view, foot))
     return (
         kind != v.FLOOR and max(kind, view.kind[below.sample]) >= v.SUNKEN and seen.per_depth * seen.depth < 1
