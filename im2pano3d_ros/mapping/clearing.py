@@ -201,6 +201,30 @@ def _list_in_view(
     return count
 
 
+@inline
+def _drop_unaffected(voxels: Voxels, view: View, context: SweepContext, numbers: np.ndarray) -> int:
+    """Take out of a list the records that are out of view, hidden, or on their sample. Returns how many are left.
+
+    That is nearly all of them, and this loop is several times quicker than `_is_gone`, since it does not branch.
+    """
+    count = 0
+    for number in numbers:
+        record = voxels.records[index(number)]
+        seen = v.sight(view, *v.transform(context.optical_from_map, record.x, record.y, record.z))
+        kind, depth_dm = view.kind[index(seen.sample)], coded_depth(seen.depth)
+        margin_m = f32(2) * v.noise_m(view, seen.depth) + _MOST_DRIFT_M
+        is_hidden = seen.per_depth * (seen.depth - margin_m) > 1
+        is_as_sharp = (not is_much_closer(depth_dm, record.depth_dm)) & (
+            not is_much_closer(record.depth_dm, depth_dm)
+        )
+        agrees = is_as_sharp & (abs(v.in_front_m(view, seen)) <= _OFF_PLANE_M) & (kind != v.FLOOR)
+        numbers[index(count)] = number
+        count += (kind == v.MISSING) | (
+            (kind > v.MISSING) & ((record.doubt > 0) | (not (is_hidden | agrees)))
+        )
+    return count
+
+
 @kernel
 def sweep(
     voxels: Voxels,
@@ -216,7 +240,7 @@ def sweep(
     samples are moved onto records that were measured from much closer.
     """
     listed, count = _list_in_view(voxels, block_size_m, view, context, removed), 0
-    for at in range(listed):
+    for at in range(_drop_unaffected(voxels, view, context, removed[:listed])):
         record = voxels.records[index(removed[at])]
         x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)
         if _is_gone(record, view, v.sight(view, x, y, z), context, refined):

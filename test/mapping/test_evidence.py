@@ -70,7 +70,9 @@ class Rover:
             self.look(scene, dark, edit)
 
     def cells(self, low, high, margin=0.0):
-        x, y = np.mgrid[low[0] + margin : high[0] - margin : 0.04, low[1] + margin : high[1] - margin : 0.04]
+        x, y = np.meshgrid(
+            *(np.arange(low[i] + margin, high[i] - margin, 0.04) for i in (0, 1)), indexing="ij"
+        )
         points = np.stack([x, y], -1) @ self.world[:2, :2].T + self.world[:2, 3]
         return values_at(self.mapper.snapshot().grid, points)
 
@@ -80,9 +82,9 @@ class Rover:
             center_of(grid, np.argwhere(grid.cells == OCCUPIED)[:, ::-1]) - self.world[:2, 3]
         ) @ self.world[:2, :2]
 
-    def samples_across(self, low, high):
-        """How many rows of the image a stretch of floor covers."""
-        return self.camera.intrinsics[1, 1] * self.height * (1 / (low[0] - self.x) - 1 / (high[0] - self.x))
+    def row_length_m(self, x):
+        """How much floor one row of the image covers there."""
+        return (x - self.x) ** 2 / (self.camera.intrinsics[1, 1] * self.height)
 
     def box(self, x, bottom, top):
         y, half = self.rng.uniform(-0.3, 0.3), self.rng.uniform(0.25, 0.6)
@@ -118,8 +120,8 @@ def test_a_hazard_is_never_free_as_the_robot_drives_up_and_turns(hazard, seed):
     for motion in {"to_x": x - 0.5}, {"turn": 1.5}:
         for _ in rover.steps(**motion):
             rover.look(scene, dark)
-            if "pit" not in hazard or rover.samples_across(*box) > 3:
-                assert (rover.cells(*box, margin=0.08) != FREE).all(), rover.x
+            margin = 0.08 + rover.row_length_m(box[1][0]) * ("pit" in hazard)
+            assert (rover.cells(*box, margin=margin) != FREE).all(), rover.x
     assert (rover.cells((0.5, -0.3), (x - 0.8, 0.3)) == FREE).mean() > 0.95
 
 
