@@ -26,6 +26,8 @@ FLOOR_COLORS: dict[bool, Color] = {False: (214, 209, 200), True: (226, 218, 247)
 """Each under whether the thing is a guess."""
 WALL_THICKNESS_M, DOOR_HEIGHT_M = 0.1, 2.05
 """Usual sizes, which are drawn but not measured."""
+HIGHEST_CUT_M = 2.2
+"""What is higher above the floor is not shown, so that one can look in."""
 _USUAL_CEILING_M, _LOWEST_CEILING_M = 2.5, 2.2
 
 

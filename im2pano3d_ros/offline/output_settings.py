@@ -29,10 +29,19 @@ class OutputSettings(Settings):
     """Results"""
 
     mesh: bool = setting(True, f"Write {MESH}, which is the slowest of the results.")
-    mesh_resolution: float = setting(0.025, "Side of the mesh's voxels, in metres.", limits=(0.01, 0.2))
+    mesh_resolution: float = setting(
+        0.0,
+        "Side of the mesh's voxels, in metres. 0 takes 0.025 for a few rooms, and up to 0.05 for a large building.",
+        limits=(0, 0.2),
+    )
     rerun: bool = setting(
         False, f"Also write {RERUN_LOG}, a recording of the whole run for the Rerun viewer."
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.mesh_resolution < 0.01:
+            raise InputError(f"'mesh_resolution' must be 0 or from 0.01 to 0.2, not {self.mesh_resolution:g}")
 
     def files(self) -> tuple[str, ...]:
         """The names that replay may write. Raises if it could not write one that was asked for."""

@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from im2pano3d_ros.display.building import HIGHEST_CUT_M
 from im2pano3d_ros.display.meshes import Mesh, Surface, joined
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.export.ply import mesh_writer
 from im2pano3d_ros.offline.mesh.keyframes import Keyframe, Keyframes, ViewChanges
-from im2pano3d_ros.offline.mesh.tsdf import fuse
+from im2pano3d_ros.offline.mesh.tsdf import fuse, voxel_for
 from im2pano3d_ros.offline.output_settings import MESH, OutputSettings
 
 _MOST_PREVIEW_FACES = 600_000
@@ -35,7 +36,10 @@ def write_mesh(
     extrapolator: Extrapolator | None = None,
     resolution: float = OutputSettings.mesh_resolution,
 ) -> None:
-    """Add `frames` to `extrapolator`, or to a new one, and write their coloured surface as PLY, in its output frame."""
+    """Add `frames` to `extrapolator`, or to a new one, and write their coloured surface as PLY, in its output frame.
+
+    `resolution` is a voxel's side in metres; 0 chooses one from the size of the building.
+    """
     if reason := why_no_open3d():
         raise InputError(f"no mesh can be made, because {reason}")
     voxel_m = OutputSettings(mesh_resolution=resolution).mesh_resolution
@@ -53,11 +57,14 @@ def write_mesh(
 
 
 def write_surface(path: Path, keyframes: list[Keyframe], voxel_m: float) -> Surface:
-    """Write the whole mesh, and return it, coarsened if it is large."""
+    """Write the whole mesh. Returns a copy to look at: without its ceiling, and coarsened if it is large."""
+    voxel_m = voxel_m or voxel_for(keyframes)
     preview, cell_m = Surface(), voxel_m
+    top_z = max((each.pose[2, 3] - each.height_m for each in keyframes[-1:]), default=0) + HIGHEST_CUT_M
     with mesh_writer(path, keyframes[-1].pose[:3, 3] if keyframes else np.zeros(3)) as add:
         for tile in fuse(keyframes, voxel_m):
             add(tile.mesh)
+            tile = tile.keeping(tile.mesh.vertices[tile.mesh.faces[:, 0], 2] < top_z)
             tile = _coarsened(tile, cell_m) if cell_m > voxel_m else tile
             preview = Surface(
                 joined([preview.mesh, tile.mesh]), np.append(preview.first_seen_s, tile.first_seen_s)

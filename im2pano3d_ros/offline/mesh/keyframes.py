@@ -27,6 +27,7 @@ _FOCAL_PX = 200
 """Images are thinned to about this focal length, at which a pixel is 2.5 cm wide 5 m away."""
 _LATE_LABELS_S = 2.0
 """A person may be in sight for this long before a labeller finds them."""
+_MOST_RECENT = 32
 _BODY_MARGIN_M = 0.02
 _FLYING_STEP = 0.02
 
@@ -73,10 +74,15 @@ class Keyframes:
         self._recent: deque[tuple[Frame, Keyframe, float]] = deque()
         """Those that are not yet on disk, each with its time."""
         self._by_viewpoint: defaultdict[tuple[object, ...], deque[Keyframe]] = defaultdict(deque)
+        self._restarts = 0
 
     def add(self, fused: Frame, snapshot: Snapshot, elapsed_s: float) -> None:
-        """`fused` is what `Extrapolator.add` returned, and `snapshot` was taken just after."""
-        frame = thinned(fused)
+        """`fused` is what `Extrapolator.add` returned, and `snapshot` was taken just after. A restart drops the rest."""
+        if fused.restarts > self._restarts:
+            for keyframe in self.all():
+                keyframe.file.unlink()
+            self._by_viewpoint.clear()
+        self._restarts, frame = fused.restarts, thinned(fused)
         pose = frame.pose if snapshot.map_from_world is None else snapshot.map_from_world @ frame.pose
         if frame.labels is not None and (people := frame.labels == PERSON).any():
             self._remove_earlier_sightings(People(frame, people))
@@ -124,7 +130,7 @@ class Keyframes:
         return (depth > settings.max_range) | in_body | _flying(depth) | _flying(depth.T).T
 
     def _save(self, until_s: float) -> None:
-        while self._recent and self._recent[0][2] <= until_s:
+        while self._recent and (self._recent[0][2] <= until_s or len(self._recent) > _MOST_RECENT):
             frame, keyframe, _ = self._recent.popleft()
             color = np.zeros((*frame.depth.shape, 3), np.uint8) if frame.color is None else frame.color
             depth = np.rint(frame.depth * DEPTH_UNITS_PER_M).astype(np.uint16)

@@ -27,10 +27,21 @@ _TRUNCATION_VOXELS, _FLOOR_TRUNCATION_VOXELS = 3.0, 12.0
 """Along the ray. A low camera sees the floor at such a slant that the usual band would be thinner than a voxel.
 On anything else, so long a band would draw surfaces out past their edges."""
 _FLOOR_M = 0.04
+_VOXELS_M, _WANTED_FACES, _AREA_CELL_M = (0.025, 0.05), 2e6, 0.4
 _CELLS_A_TILE = 14
 _SPECK_FACES = 24
 """A detached piece with fewer faces is noise."""
 _SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
+
+
+def voxel_for(keyframes: Sequence[Keyframe]) -> float:
+    """A size in metres that gives a mesh which other programs can still open."""
+    cells: set[tuple[float, ...]] = set()
+    for keyframe in keyframes[::4]:
+        from_first = keyframe._replace(pose=shifted(keyframe.pose, keyframes[0].pose[:3, 3]))
+        cells.update(map(tuple, _touched_cells(from_first, _AREA_CELL_M).tolist()))
+    area_m2 = len(cells) * _AREA_CELL_M**2
+    return float(np.clip(np.sqrt(2 * area_m2 / _WANTED_FACES), *_VOXELS_M).round(3))
 
 
 def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
@@ -147,7 +158,9 @@ class _Tile:
         vertices, faces = found.vertex.positions.numpy().astype(float), found.triangle.indices.numpy()
         colors = np.rint(255 * found.vertex.colors.numpy().clip(0, 1)).astype(np.uint8)
         colors[~_has_color(colors)] = NO_COLOR
-        inside = (vertices[faces].mean(axis=1) // (_TILE_BLOCKS * self._block_m) == 0).all(axis=1)
+        # Vertices lie on the voxels' edges, so the border is put between those, where rounding cannot matter.
+        from_corner = vertices + self._voxel_m / 3
+        inside = ((from_corner >= 0) & (from_corner < _TILE_BLOCKS * self._block_m)).all(axis=1)[faces[:, 0]]
         return Mesh(vertices, faces, colors).keeping(inside & ~_specks(faces, len(vertices)))[0]
 
     def _seen_through(self, keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from im2pano3d_ros.display.building import (
     DOOR_COLOR,
     FLOOR_COLORS,
     GUESS_COLOR,
+    HIGHEST_CUT_M,
     INK,
     NEXT_VIEW_COLOR,
     PATH_COLOR,
@@ -33,8 +34,8 @@ from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.planning.objects.results import EDGES
 
 BACKGROUND: Color = (243, 244, 247)
-CUT_M, HIGHEST_CUT_M = 1.3, 2.2
-"""Above the floor: where the model is cut at first, and how far the cut can be raised."""
+CUT_M = 1.3
+"""How far above the floor the model is cut at first."""
 SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
 _STRETCH_M = 1.0
@@ -65,12 +66,10 @@ class Dollhouse:
         )
         self.surface: Surface | None = None
         if summary.surface and len(summary.surface.mesh.faces):
-            mesh = summary.surface.mesh
-            low = summary.surface.keeping(
-                mesh.vertices[mesh.faces[:, 0], 2] < last.floor_z + HIGHEST_CUT_M + 0.1
+            mesh = _on_walls(summary.surface.mesh, last.layout).moved(self._from_final)
+            self.surface = summary.surface._replace(
+                mesh=mesh._replace(colors=_BRIGHTER[mesh.colors]).lit(0.5)
             )
-            mesh = _on_walls(low.mesh, last.layout).moved(self._from_final)
-            self.surface = low._replace(mesh=mesh._replace(colors=_BRIGHTER[mesh.colors]).lit(0.5))
         photographed = last.pictures["color"][~last.observed].any(axis=1).sum() > (~last.observed).sum() / 2
         self.paint = "color" if photographed else "source"
         """How the predicted room is coloured at first. A 360-degree photograph is laid on it."""

@@ -54,7 +54,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
         sizes={
             "close": CLOSE_M,
             "cut": dollhouse.CUT_M,
-            "highest": dollhouse.HIGHEST_CUT_M,
+            "highest": building.HIGHEST_CUT_M,
             "snap": dollhouse.SNAP_M,
         },
         data={
