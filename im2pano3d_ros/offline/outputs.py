@@ -27,5 +27,5 @@ def write_results(
     write_map(folder / "map.yaml", prediction.occupancy)
     write_predicted_map(folder / "predicted.yaml", prediction.occupancy)
     for name in LAYOUT_FILES:
-        write_layout(folder / name, prediction, frame_id)
+        write_layout(folder / name, summary.moments[-1], frame_id)
     write_report(folder, summary)

@@ -105,7 +105,10 @@ class Timeline:
         return replace(prediction, objects=self._preview(snapshot).objects)
 
     def moments(self, last: Moment, snapshot: Snapshot) -> list[Moment]:
-        """Those that were kept, and then `last`, which was made from `snapshot`."""
+        """Those that were kept, and then `last`, which was made from `snapshot`.
+
+        It is given the previews' layout, which also knows how high things stood in places that were left long ago.
+        """
         assert self._newest
         self._extend_path(snapshot)
         (frame, elapsed_s), anchors = self._newest, snapshot.anchors
@@ -115,7 +118,7 @@ class Timeline:
             if moment.elapsed_s < elapsed_s
         ]
         last = replace(last, path=self._path(snapshot), camera=camera_picture(frame), elapsed_s=elapsed_s)
-        return [*earlier, last]
+        return [*earlier, replace(last, layout=self._preview(snapshot).layout)]
 
     def _preview(self, snapshot: Snapshot) -> Prediction:
         if snapshot.storey not in self._previewers:

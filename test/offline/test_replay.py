@@ -79,10 +79,6 @@ def test_replay_gives_what_the_python_api_does(out, prediction):
     assert {file.name for file in out.iterdir()} == {*FILES, MANIFEST} - (
         {"mesh.ply"} if why_no_open3d() else set()
     )
-    walls = json.loads((out / "layout.json").read_text())["walls"]
-    np.testing.assert_allclose(
-        [each["end"] for each in walls], [each.end for each in prediction.layout.walls], atol=0.01
-    )
     with np.load(out / "prediction.npz") as arrays:
         for name in (
             "center",
@@ -135,6 +131,12 @@ def test_the_rerun_log_has_the_frames_the_mesh_and_the_guesses(bag, tmp_path):
     assert rows["depth"] == rows["color"] >= 3
     assert min(rows[name] for name in ("walls", "objects", "room", "path", "next_view")) >= 3
     assert rows["0"] or why_no_open3d()
+
+
+def test_the_layouts_measured_walls_are_the_rooms(out):
+    walls = [each for each in json.loads((out / "layout.json").read_text())["walls"] if not each["guessed"]]
+    middles = np.mean([(each["start"], each["end"]) for each in walls], axis=1)
+    assert np.median(off_the_walls(np.insert(middles, 2, 1.0, axis=1))) < 0.2
 
 
 def test_the_observed_cloud_is_the_painted_room(out, prediction):

@@ -33,6 +33,8 @@ _FONT_PX = {"room": 14, "object": 11, "length": 10.5}
 _LETTER_WIDTH, _LINE_HEIGHT = 0.6, 1.25
 """As shares of the font's size. The first is generous, since the reader's machine chooses the font."""
 _SHORTEST_DIMENSIONED_M = 0.5
+_DETAILED_PX_PER_M = 25
+"""At a smaller scale, lengths and the names of small rooms would hide the walls."""
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
@@ -119,17 +121,19 @@ def _ends(building: Furnished) -> np.ndarray:
 def _labels(building: Furnished, sheet: Sheet) -> Iterator[_Label]:
     """Those for which there is room: rooms first, then objects, then lengths, each from the largest down."""
     placer, layout = LabelPlacer(sheet.size), building.layout
+    is_detailed = sheet.px_per_m >= _DETAILED_PX_PER_M
     footprints = shapely.union_all([shapely.Polygon(sheet.at(each.corners[:4])) for each in building.objects])
     for room in sorted(layout.rooms, key=lambda room: -shapely.Polygon(room.polygon).area):
         lines, middle = _room_label(room, sheet, footprints)
         size = _size("room", lines)
-        if (found := placer.place(size, middle + NUDGES * size / 2)) is not None:
+        fits = is_detailed or shapely.Polygon(sheet.at(room.polygon)).area > 2 * size[0] ** 2
+        if fits and (found := placer.place(size, middle + NUDGES * size / 2)) is not None:
             yield _Label("room", lines, found, is_guess(room))
     for each in sorted(building.objects, key=lambda each: (is_guess(each), -each.size[0] * each.size[1])):
         size = _size("object", [name_of(each)])
         if (found := placer.place(size, sheet.at(each.center) + NUDGES * size)) is not None:
             yield _Label("object", [name_of(each)], found, is_guess(each))
-    for segment in sorted((*layout.walls, *layout.doors), key=length_of, reverse=True):
+    for segment in sorted((*layout.walls, *layout.doors) if is_detailed else (), key=length_of, reverse=True):
         if length_of(segment) >= _SHORTEST_DIMENSIONED_M and (label := _length_label(segment, sheet, placer)):
             yield label
 

@@ -26,6 +26,7 @@ from im2pano3d_ros.display.building import (
 )
 from im2pano3d_ros.display.labels import is_guess, name_of
 from im2pano3d_ros.display.meshes import Color, Mesh, Surface
+from im2pano3d_ros.geometry import skybox
 from im2pano3d_ros.geometry.poses import inverse, level_pose
 from im2pano3d_ros.offline.export.drawing import outline_points
 from im2pano3d_ros.offline.report.panorama_surface import Paints, panorama_mesh, voxel_mesh
@@ -38,6 +39,7 @@ CUT_M = 1.3
 """How far above the floor the model is cut at first."""
 SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
+LEAST_NAMED_PX = 85
 _STRETCH_M = 1.0
 YAW, ELEVATION = np.radians([106, 50])
 """Of the first view. It is a little askew to the plan, which is seen along y."""
@@ -54,6 +56,8 @@ class Tag(NamedTuple):
     text: str
     at: np.ndarray
     is_guess: bool = False
+    span_m: float = 3.0
+    """How large the thing is. Its name is left out until that takes `LEAST_NAMED_PX`."""
 
 
 class Dollhouse:
@@ -102,10 +106,11 @@ class Dollhouse:
     def tags(self, moment: Moment) -> list[Tag]:
         """The most important first."""
         z, view = moment.floor_z, moment.next_view
-        tags = [Tag("view", "next view", np.array([*view.position, z + 1.2]))] if view else []
-        for room in sorted(moment.layout.rooms, key=lambda room: -shapely.Polygon(room.polygon).area):
-            middle = middle_of(shapely.Polygon(room.polygon), tolerance=0.1)
-            tags.append(Tag("walls", name_of(room), np.array([*middle, z + 0.9]), is_guess(room)))
+        tags = [Tag("view", "next view", np.array([*view.position, z + 1.2]), span_m=1e3)] if view else []
+        shapes = {room: shapely.Polygon(room.polygon) for room in moment.layout.rooms}
+        for room, shape in sorted(shapes.items(), key=lambda each: -each[1].area):
+            middle = np.array([*middle_of(shape, tolerance=0.1), z + 0.9])
+            tags.append(Tag("walls", name_of(room), middle, is_guess(room), shape.area**0.5))
         for each in sorted(moment.objects, key=lambda each: -each.confidence):
             tags.append(Tag("objects", name_of(each), each.corners[4:].mean(axis=0), is_guess(each)))
         points = self.placed(Mesh(np.reshape([tag.at for tag in tags], (-1, 3))), moment).vertices
@@ -153,8 +158,9 @@ def seen_cells(moment: Moment, occupied: bool, z: float, color: Color) -> Mesh:
 def _floors(moment: Moment) -> Iterator[Mesh]:
     """Violet, except where it was measured."""
     z = moment.floor_z - _SUNK_M
-    for room in moment.layout.rooms:
-        yield meshes.flat(room.polygon, z - 0.01, FLOOR_COLORS[True])
+    under_the_panorama = moment.center[:2] + (skybox.rays()[-1] * moment.range_m[-1, :, None])[::-40, :2]
+    for polygon in [room.polygon for room in moment.layout.rooms] or [under_the_panorama]:
+        yield meshes.flat(polygon, z - 0.01, FLOOR_COLORS[True])
     for occupied in False, True:
         yield seen_cells(moment, occupied, z, FLOOR_COLORS[False])
 

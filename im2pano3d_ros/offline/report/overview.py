@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from im2pano3d_ros.display.building import GUESS_COLOR, GUESS_TEXT_COLOR, INK, NEXT_VIEW_COLOR, PATH_COLOR
 from im2pano3d_ros.display.labels import NUDGES, LabelPlacer
+from im2pano3d_ros.display.meshes import Mesh
 from im2pano3d_ros.offline.report.dollhouse import (
     BACKGROUND,
     CUT_M,
     ELEVATION,
+    LEAST_NAMED_PX,
     YAW,
     Dollhouse,
     Tag,
@@ -25,7 +27,7 @@ _FINE = 2
 """All is drawn this many times too large and then shrunk, which smooths the edges."""
 _PLAN, _MODEL = _FINE * np.array([(480, 370), (1000, 790)])
 _GAP, _TITLE, _LEGEND = _FINE * np.array([20, 50, 44])
-_WHITE = (255, 255, 255)
+_WHITE, _UNKNOWN = (255, 255, 255), (228, 230, 235)
 _KEYS = {
     "measured": INK,
     "guessed": GUESS_COLOR,
@@ -35,41 +37,34 @@ _KEYS = {
 
 
 def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
-    """Two plans on the left, without the guesses and with them, and the dollhouse on the right."""
+    """Two small panels on the left, without the guesses and with them, and the dollhouse on the right."""
     layers = {
         name: paints.get(house.paint, paints["source"]) for name, paints in house.layers(moment).items()
     }
-    measured = house.surface.mesh if house.surface else layers["measured"]
-    walls = layers["walls"]._replace(vertices=np.minimum(layers["walls"].vertices, (np.inf, np.inf, CUT_M)))
-    seen = [
-        house.placed(seen_cells(moment, occupied, moment.floor_z, color), moment)
-        for occupied, color in ((False, _WHITE), (True, (96, 102, 116)))
-    ]
-    surfaces = [measured] if house.surface else [measured, layers["predicted"]]
-    cut = [mesh.keeping(mesh.vertices[mesh.faces[:, 0], 2] < CUT_M)[0] for mesh in surfaces]
-
-    tags, from_above = (
-        [tag for tag in house.tags(moment) if tag.layer != "objects"],
-        view_axes(np.pi / 2, np.pi / 2),
-    )
-    before, after = (Raster(_PLAN, from_above, 1.04 * house.outline, (228, 230, 235)) for _ in range(2))
+    layers["walls"] = _lowered(layers["walls"])
+    surfaces = [house.surface.mesh] if house.surface else [layers["measured"], layers["predicted"]]
     model = Raster(_MODEL, view_axes(YAW, ELEVATION), 1.04 * house.outline, BACKGROUND)
-    for raster, drawn in (
-        (before, [*seen, layers["path"]]),
-        (after, [layers["floors"], *seen, walls, layers["path"], layers["view"]]),
-        (model, [house.ground(), layers["floors"], walls, *cut, layers["path"], layers["view"]]),
-    ):
-        for mesh in drawn:
-            raster.draw(mesh)
+    model.draw(
+        house.ground(),
+        layers["floors"],
+        layers["walls"],
+        *map(_cut, surfaces),
+        layers["path"],
+        layers["view"],
+    )
     model.shade_corners()
+    title = (
+        "The measured mesh, inside the layout's walls"
+        if house.surface
+        else "The room, with what is predicted"
+    )
+    panels = _plans(moment, house, layers) if moment.observed.any() else _panoramas(moment)
+    panels[title] = _tagged(model, (tag for tag in house.tags(moment) if tag.layer != "objects"))
 
     page = Image.new("RGB", (_PLAN[0] + _MODEL[0] + 3 * _GAP, _TITLE + _MODEL[1] + _LEGEND), _WHITE)
     pen = ImageDraw.Draw(page)
-    for title, picture, left, top in (
-        ("What the camera measured", _tagged(before, []), _GAP, _TITLE),
-        ("The building as guessed, and the next view", _tagged(after, []), _GAP, 2 * _TITLE + _PLAN[1]),
-        ("The measured mesh inside the layout's walls", _tagged(model, tags), 2 * _GAP + _PLAN[0], _TITLE),
-    ):
+    corners = (_GAP, _TITLE), (_GAP, 2 * _TITLE + _PLAN[1]), (2 * _GAP + _PLAN[0], _TITLE)
+    for (title, picture), (left, top) in zip(panels.items(), corners, strict=True):
         page.paste(picture, (left, top))
         pen.text((left, top - 12 * _FINE), title, INK, _font(23), "ls")
     left, middle = _GAP, page.height - _LEGEND // 2
@@ -82,10 +77,42 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     page.reduce(_FINE).save(path, compress_level=3)
 
 
+def _plans(moment: Moment, house: Dollhouse, layers: dict[str, Mesh]) -> dict[str, Image.Image]:
+    seen = [
+        house.placed(seen_cells(moment, occupied, moment.floor_z, color), moment)
+        for occupied, color in ((False, _WHITE), (True, (96, 102, 116)))
+    ]
+    from_above = view_axes(np.pi / 2, np.pi / 2)
+    before, after = (Raster(_PLAN, from_above, 1.04 * house.outline, _UNKNOWN) for _ in range(2))
+    before.draw(*seen, layers["path"])
+    after.draw(layers["floors"], *seen, layers["walls"], layers["path"], layers["view"])
+    return {
+        "What the camera measured": Image.fromarray(before.picture),
+        "The building as guessed, and the next view": Image.fromarray(after.picture),
+    }
+
+
+def _panoramas(moment: Moment) -> dict[str, Image.Image]:
+    """For a photograph, which measures no distance."""
+    titles = {"color": "What the camera saw", "labels": "The classes"}
+    return {
+        title: ImageOps.pad(Image.fromarray(moment.pictures[name]), tuple(_PLAN.tolist()), color=_UNKNOWN)
+        for name, title in titles.items()
+    }
+
+
+def _cut(mesh: Mesh) -> Mesh:
+    return _lowered(mesh.keeping((mesh.vertices[:, 2] < CUT_M)[mesh.faces].any(axis=1))[0])
+
+
+def _lowered(mesh: Mesh) -> Mesh:
+    return mesh._replace(vertices=np.minimum(mesh.vertices, (np.inf, np.inf, CUT_M)))
+
+
 def _tagged(raster: Raster, tags: Iterable[Tag]) -> Image.Image:
     picture = Image.fromarray(raster.picture)
     pen, placer, font = ImageDraw.Draw(picture), LabelPlacer(picture.size), _font(18)
-    for tag in tags:
+    for tag in (tag for tag in tags if tag.span_m * raster.px_per_m > LEAST_NAMED_PX * _FINE):
         size = np.array([pen.textlength(tag.text, font) + 18 * _FINE, 28 * _FINE])
         if (middle := placer.place(size + 2 * _FINE, raster.at(tag.at)[:2] + NUDGES * size)) is not None:
             color = NEXT_VIEW_COLOR if tag.layer == "view" else GUESS_TEXT_COLOR if tag.is_guess else INK

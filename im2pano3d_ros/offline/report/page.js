@@ -20,14 +20,14 @@ async function drawModel(moment, index) {
     .map(([name, mesh]) => ({ mesh, cut: name === "objects" ? 1e6 : cut, solid: name === "walls" }));
   const tags = moment.tags.filter((tag) => controls.elements.names.checked && isOn(tag.layer));
   element("tags").replaceChildren(
-    ...tags.map(({ layer, text, at, is_guess }) =>
-      Object.assign(document.createElement("span"), { textContent: text, className: `${layer} ${is_guess ? "guess" : ""}`, at }),
+    ...tags.map(({ layer, text, at, is_guess, span_m }) =>
+      Object.assign(document.createElement("span"), { textContent: text, className: `${layer} ${is_guess ? "guess" : ""}`, at, span_m }),
     ),
   );
   await viewer.show([{ mesh: report.ground, cut }, ...layers], controls.elements.paint.value, index);
 }
 
-// Each goes to the first place near its point that is clear, and is hidden if there is none.
+// Each goes to the first place near its point that is clear, and is hidden if there is none or its thing looks too small.
 function placeTags() {
   const frame = view.getBoundingClientRect();
   const taken = [...document.querySelectorAll("#model .inset")].map((inset) => {
@@ -38,7 +38,8 @@ function placeTags() {
   for (const [tag, width, height] of tags) {
     const [atX, atY] = viewer.project(tag.at);
     const isClear = ([x, y]) => taken.every(([a, b, w, h]) => 2 * Math.abs(a - x) >= w + width || 2 * Math.abs(b - y) >= h + height);
-    const place = report.nudges.map(([across, down]) => [atX + across * width, atY + down * height]).find(isClear);
+    const isLarge = tag.span_m * viewer.pixelsPerMetre() > report.leastNamed * Math.min(frame.width / 1200, 1);
+    const place = isLarge && report.nudges.map(([across, down]) => [atX + across * width, atY + down * height]).find(isClear);
     tag.style.visibility = place ? "" : "hidden";
     if (!place) continue;
     taken.push([...place, width, height]);

@@ -65,6 +65,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
             "yaw": dollhouse.YAW,
             "elevation": dollhouse.ELEVATION,
             "background": dollhouse.BACKGROUND,
+            "leastNamed": dollhouse.LEAST_NAMED_PX,
             "nudges": NUDGES.tolist(),
         },
     )

@@ -24,10 +24,11 @@ class Raster:
         """(..., 3) column, row and depth, all in pixels."""
         return points @ self._axes + self._shift
 
-    def draw(self, mesh: Mesh) -> None:
+    def draw(self, *meshes: Mesh) -> None:
         """Only the faces that are seen from their front."""
-        points, faces = self.at(mesh.vertices).astype(np.float32), mesh.faces.astype(np.int32, order="C")
-        _fill(points, faces, mesh.colors.astype(np.float32, order="C"), self._depth, self.picture)
+        for vertices, faces, colors in meshes:
+            points, faces = self.at(vertices).astype(np.float32), faces.astype(np.int32, order="C")
+            _fill(points, faces, colors.astype(np.float32, order="C"), self._depth, self.picture)
 
     def shade_corners(self) -> None:
         """Ambient occlusion: darken a pixel that lies behind the mean of its neighbours on opposite sides."""
