@@ -161,7 +161,7 @@ def test_the_plans_picture_lies_under_the_layouts_drawing(summary):
     """Both are of a moment that a loop closure has since turned and moved."""
     moved = replace(summary.moments[-1], final_from_then=level_pose(np.array([1.0, 2, 0]), 0.7))
     plan, picture = (
-        draw_plans([moved, summary.moments[-1]])[0],
+        draw_plans([moved, summary.moments[-1]], 0.3)[0],
         occupancy_picture(moved.occupancy).convert("RGBA"),
     )
     matrix = np.array(re.search(r"matrix\((.*?)\)", plan)[1].split(), float).reshape(3, 2)

@@ -77,8 +77,8 @@ class Keyframes:
         self._restarts = 0
 
     def add(self, fused: Frame, snapshot: Snapshot, elapsed_s: float) -> None:
-        """`fused` is what `Extrapolator.add` returned, and `snapshot` was taken just after. A restart drops the rest."""
-        if fused.restarts > self._restarts:
+        """`fused` is what `Extrapolator.add` returned, and `snapshot` was taken just after."""
+        if fused.restarts > self._restarts:  # The maps have started afresh.
             for keyframe in self.all():
                 keyframe.file.unlink()
             self._by_viewpoint.clear()

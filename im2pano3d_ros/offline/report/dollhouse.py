@@ -41,8 +41,7 @@ SNAP_M = 0.2
 """A measured surface this near a wall, and parallel to it, is drawn on the wall, which would otherwise hide it."""
 LEAST_NAMED_PX = 85
 _STRETCH_M = 1.0
-YAW, ELEVATION = np.radians([106, 50])
-"""Of the first view. It is a little askew to the plan, which is seen along y."""
+ELEVATION, _ASKEW = np.radians([50, 16])
 _SUNK_M = 0.08
 """The layout's floor lies this far down, so that it fills the gaps in a noisy measured floor and never covers it."""
 _BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
@@ -65,9 +64,9 @@ class Dollhouse:
 
     def __init__(self, summary: Summary) -> None:
         last = summary.moments[-1]
-        self._from_final = inverse(
-            level_pose(np.array([*last.center[:2], last.floor_z]), main_direction(last.layout))
-        )
+        self.direction, self.yaw = _facing_the_measured(summary)
+        """The yaw of x in the output frame, and the direction of the first view, which is a little askew to y."""
+        self._from_final = inverse(level_pose(np.array([*last.center[:2], last.floor_z]), self.direction))
         self.surface: Surface | None = None
         if summary.surface and len(summary.surface.mesh.faces):
             mesh = _on_walls(summary.surface.mesh, last.layout).moved(self._from_final)
@@ -153,6 +152,15 @@ def seen_cells(moment: Moment, occupied: bool, z: float, color: Color) -> Mesh:
     left, right, low = columns[::2], columns[1::2], rows[::2]
     cells = np.stack([left, low, right, low, right, low + 1, left, low + 1], axis=1).reshape(-1, 4, 2)
     return meshes.from_quads(np.insert(occupancy.origin + cells * occupancy.resolution, 2, z, axis=2), color)
+
+
+def _facing_the_measured(summary: Summary) -> tuple[float, float]:
+    """A surface shows only from its front, so the model is looked at the way that the camera mostly looked."""
+    last = summary.moments[-1]
+    direction = main_direction(last.layout)
+    looks = -summary.surface.mesh.vertex_normals() if summary.surface else skybox.rays()[last.observed]
+    x, y, _ = looks.sum(axis=0) @ level_pose(np.zeros(3), direction)[:3, :3]
+    return direction + np.pi * (y < 0), np.pi / 2 + (_ASKEW if x * y <= 0 else -_ASKEW)
 
 
 def _floors(moment: Moment) -> Iterator[Mesh]:

@@ -14,7 +14,6 @@ from im2pano3d_ros.offline.report.dollhouse import (
     CUT_M,
     ELEVATION,
     LEAST_NAMED_PX,
-    YAW,
     Dollhouse,
     Tag,
     seen_cells,
@@ -43,7 +42,7 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
     }
     layers["walls"] = _lowered(layers["walls"])
     surfaces = [house.surface.mesh] if house.surface else [layers["measured"], layers["predicted"]]
-    model = Raster(_MODEL, view_axes(YAW, ELEVATION), 1.04 * house.outline, BACKGROUND)
+    model = Raster(_MODEL, view_axes(house.yaw, ELEVATION), 1.04 * house.outline, BACKGROUND)
     model.draw(
         house.ground(),
         layers["floors"],
@@ -74,7 +73,7 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
         )
         pen.text((left + 24 * _FINE, middle), name, INK, _font(19), "lm")
         left += pen.textlength(name, _font(19)) + 56 * _FINE
-    page.reduce(_FINE).save(path, compress_level=3)
+    page.reduce(_FINE).save(path)
 
 
 def _plans(moment: Moment, house: Dollhouse, layers: dict[str, Mesh]) -> dict[str, Image.Image]:

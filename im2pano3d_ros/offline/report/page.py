@@ -43,7 +43,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
     page = templates.get_template("page.html").render(
         summary=summary,
         house=house,
-        plans=plan.draw_plans(summary.moments),
+        plans=plan.draw_plans(summary.moments, house.direction),
         hindsight=summary.hindsight and _hindsight(summary.hindsight),
         scales={
             name: (colorings.palette(palette)[None], top) for name, (palette, top) in colorings.SCALES.items()
@@ -62,7 +62,7 @@ def write_page(path: Path, summary: Summary, house: Dollhouse) -> None:
             "surface": surface.result(),
             "ground": packed_mesh({"source": house.ground()}),
             "outline": _listed(house.outline),
-            "yaw": dollhouse.YAW,
+            "yaw": house.yaw,
             "elevation": dollhouse.ELEVATION,
             "background": dollhouse.BACKGROUND,
             "leastNamed": dollhouse.LEAST_NAMED_PX,

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from im2pano3d_ros.display.building import FLOOR_COLORS, NEXT_VIEW_COLOR, PATH_COLOR, main_direction, view_fan
+from im2pano3d_ros.display.building import FLOOR_COLORS, NEXT_VIEW_COLOR, PATH_COLOR, view_fan
 from im2pano3d_ros.display.colorings import css
 from im2pano3d_ros.offline.export.drawing import Sheet, draw_layout, outline_points
 from im2pano3d_ros.offline.report.packing import data_url
@@ -21,8 +21,8 @@ LEGEND = {
 _SIDE_PX, _SHADES = 660, 16
 
 
-def draw_plans(moments: Sequence[Moment]) -> list[str]:
-    """An SVG for each. They share one sheet, so that the plan grows in place."""
+def draw_plans(moments: Sequence[Moment], direction: float) -> list[str]:
+    """An SVG for each. They share one sheet, whose rightward yaw is `direction`, so that the plan grows in place."""
     last = moments[-1]
     seen = (
         last.occupancy.origin
@@ -33,7 +33,7 @@ def draw_plans(moments: Sequence[Moment]) -> list[str]:
         + each.final_from_then[:2, 3]
         for each in moments
     )
-    sheet = Sheet(main_direction(last.layout), np.vstack([seen, *outlines]), _SIDE_PX, least_px_per_m=0)
+    sheet = Sheet(direction, np.vstack([seen, *outlines]), _SIDE_PX, least_px_per_m=0)
     sheets = (sheet.of_frame(each.final_from_then) for each in moments)
     return [
         draw_layout(each, own, _occupancy(each.occupancy, own), _robot(each, own))
