@@ -1,10 +1,10 @@
 """From a snapshot and a panorama to occupancy and the next best view."""
 
 __all__ = [
+    "anchored",
     "costmap_mask",
     "explorer",
     "layout",
-    "notes",
     "objects",
     "occupancy",
     "planner",

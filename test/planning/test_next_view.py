@@ -152,10 +152,29 @@ def test_a_sliver_that_closes_a_corridor_is_looked_at_but_not_for_ever():
     assert choose(snapshot(walled)) == (None, COMPLETE)
 
 
+def test_a_speck_in_a_narrow_doorway_is_looked_at():
+    walls = *room(-1, -1, 4, 1), (OCCUPIED, 1, -1, 1.6, 1), (FREE, 1, 0.2, 1.6, 0.7)
+    view, _ = choose(snapshot(plan(*walls, (UNKNOWN, 1.1, 0.6, 1.15, 0.65)), (0.3, 0.4), 3))
+    assert off_axis(view, np.array([1.12, 0.62])) < 0.1
+
+
+def test_a_corner_is_worth_a_few_steps_but_not_a_long_drive():
+    grid = plan(*room(-7, -2, 7, 2), (UNKNOWN, 6.2, 1.1, 7, 2))
+    assert choose(snapshot(grid, (5, 1), 3))[0]
+    assert choose(snapshot(grid, (-6, 0))) == (None, COMPLETE)
+
+
+def test_while_nothing_new_is_seen_no_change_of_the_prediction_moves_the_goal():
+    grid = plan(*room(-6, -1, 6, 1), (UNKNOWN, 6, -1, 6.1, 1), (UNKNOWN, -6.1, -1, -6, 1))
+    guesses, planner = (floor_plan((0.9, 6, -3, 11, 3)), floor_plan((0.9, -11, -3, -6, 3))), Planner(CONFIG)
+    views = [planner.plan(snapshot(grid, stamp=2 * k), guesses[k % 2]).next_view for k in range(4)]
+    assert all(view.position[0] > 1 for view in views)
+
+
 def test_a_door_that_opens_in_a_finished_building_is_noticed():
     planner = Planner(CONFIG)
     assert choose(snapshot(plan(*room(-3, -2, 3, 2))), planner) == (None, COMPLETE)
-    assert off_axis(choose(snapshot(ROOM_WITH_DOOR, stamp=1), planner)[0], DOOR) < math.radians(44)
+    assert off_axis(choose(snapshot(ROOM_WITH_DOOR, stamp=2), planner)[0], DOOR) < math.radians(44)
 
 
 def test_a_view_keeps_a_wider_berth_where_the_floor_was_never_seen():

@@ -72,8 +72,8 @@ def test_a_search_with_no_other_lead_goes_first_to_where_more_error_is_expected(
 
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_small_dead_end_is_seen_first_so_as_not_to_come_back(side):
-    guess = floor_plan(beyond(side, 0.95, 2, 3), beyond(-side, 0.95, 9, 8))
-    view = Planner(CONFIG).plan(snapshot(OPEN_ENDED, (0, side), mounts=SHORT), guess).next_view
+    guess = floor_plan(beyond(side, 0.95, 2, 3), beyond(-side, 0.95, 2, 8))
+    view = Planner(CONFIG).plan(snapshot(OPEN_ENDED, (0, 0.3 * side), mounts=SHORT), guess).next_view
     assert side * view.position[1] > 1
 
 

@@ -9,7 +9,6 @@ from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, Grid, cell_of, center_of, crop, cut
 from im2pano3d_ros.geometry.segments import segment_distance
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.planning.notes import Trail
 from im2pano3d_ros.planning.roadmap.clearance import (
     UNSEEN_FLOOR_MARGIN_M,
     Clearance,
@@ -33,11 +32,11 @@ class SimulatedNavigator:
     """Its paths run through the cells that the planner's roadmap counts as passable."""
 
     def __init__(self, config: PlanningSettings) -> None:
-        self._config, self._trail = config, Trail()
+        self._config = config
 
     def route(self, snapshot: Snapshot, goal: np.ndarray) -> np.ndarray:
         """The next few corners on the way to `goal`; none if the robot is there, or cannot get there."""
-        grid, position, trail = snapshot.grid, snapshot.base_position, self._trail.up_to(snapshot)
+        grid, position, trail = snapshot.grid, snapshot.base_position, snapshot.trail
         ends = np.sort(cell_of(grid, np.array([position, goal])), axis=0)
         for detour_m in _DETOURS_M:
             margin = round((detour_m + 2 * self._config.robot_radius) / grid.resolution)

@@ -11,12 +11,11 @@ from im2pano3d_ros.evaluation.exploration.navfn import INSCRIBED, apply_mask, ch
 from im2pano3d_ros.evaluation.exploration.perception import Perception
 from im2pano3d_ros.evaluation.exploration.policies import floor_plan_source, view_policy
 from im2pano3d_ros.evaluation.exploration.rover import Rover
-from im2pano3d_ros.geometry.grid import FREE, UNKNOWN, cell_of, values_at
+from im2pano3d_ros.geometry.grid import FREE, UNKNOWN, cell_of, crop, resampled, values_at
 from im2pano3d_ros.geometry.poses import bearing, wrap
 from im2pano3d_ros.planning.costmap_mask import costmap_mask
 from im2pano3d_ros.planning.occupancy import predict_occupancy
 from im2pano3d_ros.planning.views.attempts import is_at
-from im2pano3d_ros.planning.views.targets import resampled
 from im2pano3d_ros.sim.world import CONFIG
 
 DECISION_S = 2.0
@@ -25,6 +24,8 @@ FINISHED = "finished"
 
 _LIMIT_S, _LIMIT_S_PER_M2 = 60.0, 10.0
 _ARRIVED_M = 0.4
+_OUTDOOR_CELLS = 40
+"""The costmap reaches this far past the building, or its edge would tell the planner where the outer walls are."""
 _BLIND_TURN_RAD = 0.6
 
 
@@ -56,7 +57,8 @@ def find(perception: Perception, rover: Rover, policy: str) -> Trial:
 
 def drive(perception: Perception, rover: Rover, policy: str, goal: np.ndarray) -> Trial:
     """Replanning on NavFn's costs, with the mask that the policy's floor plan gives."""
-    floor_plan, layout = floor_plan_source(policy, perception), perception.world.truth.grid
+    floor_plan, truth = floor_plan_source(policy, perception), perception.world.truth.grid
+    layout = crop(truth, np.full(2, -_OUTDOOR_CELLS), np.array(truth.cells.shape[::-1]) + _OUTDOOR_CELLS)
     while math.dist(rover.position, goal) > _ARRIVED_M:
         snapshot = perception.snapshot()
         known = replace(layout, cells=resampled(snapshot.grid, layout, UNKNOWN))

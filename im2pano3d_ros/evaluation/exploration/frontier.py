@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from im2pano3d_ros.geometry.grid import FREE, UNKNOWN, Grid, center_of, values_at
 from im2pano3d_ros.geometry.poses import bearing, wrap
 from im2pano3d_ros.mapping.snapshot import Snapshot
-from im2pano3d_ros.planning.notes import Notes, Trail
+from im2pano3d_ros.planning.anchored import AnchoredPoints
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.planning.roadmap.clearance import Clearance
 from im2pano3d_ros.planning.roadmap.roadmap import Roadmap
@@ -33,8 +33,8 @@ class NearestFrontier:
 
     def __init__(self, config: PlanningSettings) -> None:
         self._config = config
-        self._blacklist = Notes()
-        self._trail, self._roadmap = Trail(), Roadmap(_PLACES_APART_M)
+        self._blacklist = AnchoredPoints()
+        self._roadmap = Roadmap(_PLACES_APART_M)
         self._opening_turns = 3
         """It begins by looking all round."""
         self._goal: tuple[NextView, np.ndarray] | None = None
@@ -48,7 +48,7 @@ class NearestFrontier:
         grid, roadmap = snapshot.grid, self._roadmap
         if not roadmap.holds(grid, clearance := Clearance.of(self._config, grid.resolution)):
             roadmap.lay_out(grid, clearance)
-        roadmap.update(grid, np.ones_like(snapshot.floor_seen), self._trail.up_to(snapshot))
+        roadmap.update(grid, np.ones_like(snapshot.floor_seen), snapshot.trail)
         if not len((routes := Routes(roadmap, snapshot.base_position, math.inf)).paths.reached):
             routes = Routes(roadmap, snapshot.base_position, math.inf, squeeze=True)
         border, goal = _border(grid), self._goal

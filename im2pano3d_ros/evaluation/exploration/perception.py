@@ -12,7 +12,7 @@ from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.geometry.grid import FREE, Grid, cell_of, crop
 from im2pano3d_ros.geometry.poses import optical_pose, yaw_of
 from im2pano3d_ros.mapping.snapshot import BuildingLayers, LocalScene, Mount, Snapshot
-from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor
+from im2pano3d_ros.networks.floor_plan.predictor import FloorPlanPredictor, LastRun
 from im2pano3d_ros.networks.floor_plan.result import FloorPlan
 from im2pano3d_ros.sim.camera import DepthCamera
 from im2pano3d_ros.sim.quick.mapper import QuickMapper, Sensor
@@ -23,6 +23,7 @@ from im2pano3d_ros.sim.world import CONFIG, World
 CAMERA = DepthCamera(96, 56, math.radians(87), max_range=CONFIG.max_range)
 CAMERA_HEIGHT_M = 0.6
 
+_TRAIL_STEP_M = 0.1
 _IN_SIGHT_CELLS = 4
 """A class is in sight once this much of it has been seen: a face 0.4 m wide."""
 
@@ -60,12 +61,14 @@ class QuickPerception(Perception):
     ) -> None:
         super().__init__(world, camera_yaw, sought)
         self._predictor, self._base, self._seconds, self._frames = predictor, np.eye(4), 0.0, 0
-        grid = self._quick.grid
+        grid, self._trail, self._last_run = self._quick.grid, np.empty((0, 2)), LastRun()
         self._floor = cell_of(grid, world.truth.reachable_floor) @ np.array([1, grid.cells.shape[1]])
 
     def see(self, true_base: np.ndarray, odometry: Odometry, seconds: float) -> None:
         super().see(true_base, odometry, seconds)
         self._base, self._seconds, self._frames = true_base, seconds, self._frames + 1
+        if not len(self._trail) or math.dist(self._trail[-1], true_base[:2, 3]) >= _TRAIL_STEP_M:
+            self._trail = np.vstack([self._trail, true_base[:2, 3]])
         is_seen = self._quick.grid.cells.take(self._floor) == FREE
         np.minimum(self.floor_seen_s, seconds, out=self.floor_seen_s, where=is_seen)
 
@@ -78,12 +81,13 @@ class QuickPerception(Perception):
             base_position=self._base[:2, 3],
             base_yaw=yaw_of(self._base),
             mounts=(Mount(np.array([0, 0, sensor.height]), sensor.yaw, sensor.pitch, *optics),),
+            trail=self._trail,
             local=cast(LocalScene, None),
             building=cast(BuildingLayers, PlainLayers(Grid(grid.cells.copy(), grid.origin, grid.resolution))),
         )
 
     def floor_plan(self, snapshot: Snapshot) -> FloorPlan:
-        return self._predictor(snapshot, sightings=self._quick.sightings)
+        return self._predictor(snapshot, sightings=self._quick.sightings, last_run=self._last_run)
 
 
 class CameraPerception(Perception):

@@ -1,3 +1,3 @@
 """A snapshot and what is predicted in, the next best view out."""
 
-__all__ = ["attempts", "cameras", "memory", "offers", "targets", "tour"]
+__all__ = ["attempts", "blockers", "cameras", "candidates", "memory", "tour"]

@@ -18,7 +18,7 @@ _FIRST, _RECORD = cast(int, np.int64(1)), np.True_
 """numba would compile a function again for each plain literal that it is called with."""
 
 
-class Problem(NamedTuple):
+class TourProblem(NamedTuple):
     sights: np.ndarray
     """(views, words) uint64, with a bit for each target in view."""
     corner: np.ndarray
@@ -35,7 +35,8 @@ class Problem(NamedTuple):
     """The robot's pose, as a view."""
     held: int
     """The view that the robot is on its way to, or -1."""
-    held_bonus_s: float
+    hysteresis_s: float
+    """Taken off the time of a tour that begins with that view."""
     turn_s: float
     """For one step of yaw."""
     sweep_steps: int
@@ -47,14 +48,14 @@ class Problem(NamedTuple):
 
 
 @jit()
-def best_tour(problem: Problem, last: np.ndarray, price: float, draws: np.ndarray) -> np.ndarray:
+def best_tour(problem: TourProblem, last: np.ndarray, price: float, draws: np.ndarray) -> np.ndarray:
     """The views after the robot's own. `price` is the targets that a second is worth.
 
     One search starts from `last`, an earlier answer, and one afresh. They share `draws`, which are
     (moves, 4) random numbers from 0 to 1.
     """
     seen, totals = np.zeros((_LONGEST + 3, problem.sights.shape[1]), np.uint64), np.zeros((_LONGEST + 3, 2))
-    totals[0, 0] = problem.held_bonus_s
+    totals[0, 0] = problem.hysteresis_s
     fresh = _extended(problem, [problem.start], seen, totals)
     best_rate = max([totals[k, 1] / (totals[k, 0] + 1) for k in range(1, len(fresh))])
     price = max(min(price, _PRICE_SHARE * best_rate), 1e-3)
@@ -70,7 +71,12 @@ def best_tour(problem: Problem, last: np.ndarray, price: float, draws: np.ndarra
 
 @jit()
 def _annealed(
-    problem: Problem, tour: list[int], price: float, draws: np.ndarray, seen: np.ndarray, totals: np.ndarray
+    problem: TourProblem,
+    tour: list[int],
+    price: float,
+    draws: np.ndarray,
+    seen: np.ndarray,
+    totals: np.ndarray,
 ) -> tuple[list[int], float]:
     _follow(problem, tour, _FIRST, seen, totals, _RECORD)
     end = 1
@@ -98,7 +104,9 @@ def _annealed(
 
 
 @jit()
-def _moved(problem: Problem, tour: list[int], seen: np.ndarray, kind: float, u: float, v: float) -> list[int]:
+def _moved(
+    problem: TourProblem, tour: list[int], seen: np.ndarray, kind: float, u: float, v: float
+) -> list[int]:
     """A tour that differs by one random move; or the robot's pose alone, if the move is of no use."""
     (places, yaws), other = problem.may_be_first.shape, tour.copy()
     # The first views matter most, since the rest will be planned again.
@@ -127,7 +135,7 @@ def _moved(problem: Problem, tour: list[int], seen: np.ndarray, kind: float, u: 
 
 @jit()
 def _follow(
-    problem: Problem, tour: list[int], first: int, seen: np.ndarray, totals: np.ndarray, record: bool
+    problem: TourProblem, tour: list[int], first: int, seen: np.ndarray, totals: np.ndarray, record: bool
 ) -> tuple[float, float]:
     """The tour's seconds, and the discounted count of the targets that it sees, on the way as well.
 
@@ -137,7 +145,7 @@ def _follow(
     seconds, worth, count = totals[first - 1, 0], totals[first - 1, 1], _count(now)
     for k in range(first, len(tour)):
         place, yaw, goal = tour[k - 1] // yaws, tour[k - 1] % yaws, tour[k] // yaws
-        seconds += problem.stop_s - (problem.held_bonus_s if k == 1 and tour[k] == problem.held else 0)
+        seconds += problem.stop_s - (problem.hysteresis_s if k == 1 and tour[k] == problem.held else 0)
         while True:
             began, is_there = seconds, problem.drive_s[place, goal] == 0
             corner = goal if is_there else problem.corner[place, goal]
@@ -152,11 +160,8 @@ def _follow(
             for word in range(len(now)):
                 now[word] |= sights[place * yaws + yaw, word]
             before, count = count, _count(now)
-            worth += (
-                (count - before) * math.exp(-(began + seconds) / 2 / problem.discount_s)
-                if count > before
-                else 0
-            )
+            if count > before:
+                worth += (count - before) * math.exp(-(began + seconds) / 2 / problem.discount_s)
             if is_there:
                 break
         if record:
@@ -167,7 +172,7 @@ def _follow(
 
 
 @jit()
-def _extended(problem: Problem, tour: list[int], seen: np.ndarray, totals: np.ndarray) -> list[int]:
+def _extended(problem: TourProblem, tour: list[int], seen: np.ndarray, totals: np.ndarray) -> list[int]:
     """Append the view that adds the most for its time, again and again."""
     places, yaws = problem.may_be_first.shape
     done = _FIRST
@@ -189,7 +194,7 @@ def _extended(problem: Problem, tour: list[int], seen: np.ndarray, totals: np.nd
 
 
 @jit()
-def _make_startable(problem: Problem, tour: list[int]) -> None:
+def _make_startable(problem: TourProblem, tour: list[int]) -> None:
     """If the robot cannot be sent to the first view, put one before it: the last on the way that it can."""
     (places, yaws), drive_s = problem.may_be_first.shape, problem.drive_s
     goal, facing = tour[1] // yaws, tour[1] % yaws
@@ -207,7 +212,7 @@ def _make_startable(problem: Problem, tour: list[int]) -> None:
 
 
 @jit()
-def _cheapest_gap(problem: Problem, tour: list[int], place: int) -> int:
+def _cheapest_gap(problem: TourProblem, tour: list[int], place: int) -> int:
     yaws, drive_s = problem.may_be_first.shape[1], problem.drive_s
     best, least = len(tour), drive_s[tour[-1] // yaws, place]
     for k in range(1, len(tour)):
@@ -219,7 +224,7 @@ def _cheapest_gap(problem: Problem, tour: list[int], place: int) -> int:
 
 
 @jit(inline="always")
-def _best_view(problem: Problem, place: int, seen: np.ndarray) -> tuple[int, int]:
+def _best_view(problem: TourProblem, place: int, seen: np.ndarray) -> tuple[int, int]:
     """The view from a place that adds the most targets, among every other yaw, and how many."""
     yaws, best, most = problem.may_be_first.shape[1], 0, -1
     for view in range(place * yaws, (place + 1) * yaws, 2):

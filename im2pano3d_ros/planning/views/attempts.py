@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from im2pano3d_ros.geometry.poses import wrap
 from im2pano3d_ros.mapping.snapshot import Anchors
-from im2pano3d_ros.planning.notes import Notes
+from im2pano3d_ros.planning.anchored import AnchoredPoints
 
 ARRIVED_M, ARRIVED_RAD = 0.3, 0.3
 """A little more than Nav2's default goal tolerances."""
@@ -19,15 +19,15 @@ _AVOID_S = 300.0
 
 class Attempts:
     def __init__(self) -> None:
-        self.looks = Notes(2000)
+        self.looks = AnchoredPoints(2000)
         """Views that were taken, with their yaw."""
-        self.blind_spots = Notes()
+        self.blind_spots = AnchoredPoints()
         """Cells that stayed unknown when looked at, with their distance from the camera."""
-        self.peeks = Notes()
-        """Places from which the robot looked at what blocked its way."""
-        self.rejected = Notes()
+        self.blockers = AnchoredPoints()
+        """Unknown cells that closed a way, and were looked at."""
+        self.rejected = AnchoredPoints()
         """Places that the navigator said it cannot reach."""
-        self.stalled = Notes()
+        self.stalled = AnchoredPoints()
         """Places that the robot got no closer to."""
         self.visited_objects: set[int] = set()
         """The ids of the sought objects that the robot has gone to."""

@@ -15,7 +15,7 @@ RAYS = 96
 MAX_RANGE_M = 6.0
 
 
-class Fan(NamedTuple):
+class FieldOfView(NamedTuple):
     """One camera's field of view, in the plan."""
 
     yaw: float
@@ -29,10 +29,12 @@ class Fan(NamedTuple):
         return np.abs(wrap(bearings[:, None] - base_yaws - self.yaw)) <= self.fov / 2
 
 
-def fans_of(mounts: Sequence[Mount], robot_height: float) -> list[Fan]:
+def fields_of_view(mounts: Sequence[Mount], robot_height: float) -> list[FieldOfView]:
     """Farthest-sighted first."""
-    fans = (Fan(mount.yaw, mount.horizontal_fov, *_band_range(mount, robot_height)) for mount in mounts)
-    return sorted(fans, key=lambda fan: -fan.far_m)
+    cameras = (
+        FieldOfView(mount.yaw, mount.horizontal_fov, *_band_range(mount, robot_height)) for mount in mounts
+    )
+    return sorted(cameras, key=lambda camera: -camera.far_m)
 
 
 def yaw_index(yaw: np.ndarray | float) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 
 from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.mapping.snapshot import Anchors
-from im2pano3d_ros.planning.notes import Notes, relocate_poses
+from im2pano3d_ros.planning.anchored import AnchoredPoints, relocate_poses
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.planning.views.attempts import Attempts
-from im2pano3d_ros.planning.views.survey import Survey
+from im2pano3d_ros.planning.views.maps import PlannerMaps
 from im2pano3d_ros.settings.planning import PlanningSettings
 
 
@@ -25,13 +25,17 @@ class Goal:
     """When the robot last got closer."""
     squeeze: bool = False
     """That of the `Routes` which lead to it."""
-    is_peek: bool = False
-    """Whether it is for clearing a way, and not for its own gain."""
+    blocker: AnchoredPoints = field(default_factory=AnchoredPoints)
+    """The unknown cell that it faces, if it is for clearing a way and not for its own gain."""
     object_id: int = 0
     """Of the sought object that it faces, if it does."""
     distance_m: float = 0.0
     least_s: float = math.inf
     """The least time to go so far."""
+    is_useful: bool = True
+    """False once it has nothing left to show, and is kept only because it lies on the way."""
+    known_m2: float = 0.0
+    """The area that had been mapped when it was last chosen."""
 
     def located(self, anchors: Anchors) -> NextView:
         """The view, moved by the loop closures since."""
@@ -43,18 +47,20 @@ class Goal:
 
 
 @dataclass
-class Memory:
-    survey: Survey = field(default_factory=Survey)
+class PlannerMemory:
+    maps: PlannerMaps = field(default_factory=PlannerMaps)
     attempts: Attempts = field(default_factory=Attempts)
     new_rejections: list[Sequence[float]] = field(default_factory=list)
     """They are noted with the next snapshot."""
     goal: Goal | None = None
     reason: str = ""
     """Why the last choice found no goal."""
-    tour: Notes = field(default_factory=Notes)
+    tour: AnchoredPoints = field(default_factory=AnchoredPoints)
     """The views that were last planned, with their yaws."""
     expected_floor: Grid | None = None
     """What the floor plans have said of the building round the robot. It only ranks views, so it is never moved."""
     tours_planned: int = 0
-    chosen_stamp: float = -math.inf
-    chosen_with: PlanningSettings | None = None
+    reviewed_stamp: float = -math.inf
+    """When the goal was last open to change."""
+    config: PlanningSettings | None = None
+    """That of the last call."""

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from im2pano3d_ros.compiled import jit
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, crop
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, crop, resampled
 from im2pano3d_ros.planning.roadmap.clearance import gaps
 from im2pano3d_ros.planning.roadmap.graph import PIECES, SQUARE_M, Graph
 from im2pano3d_ros.planning.roadmap.search import Lattice, Paths
-from im2pano3d_ros.planning.views.survey import Survey
-from im2pano3d_ros.planning.views.targets import resampled
+from im2pano3d_ros.planning.views.maps import PlannerMaps
 from im2pano3d_ros.planning.views.visibility import block_maximum
 
 _LIKELY_FLOOR = 0.55
@@ -22,7 +21,7 @@ _ZIGZAG, _ZIGZAG_M = 1.12, 0.2
 """A path on the lattice that is no longer than the straight line by this factor and margin is taken as straight."""
 
 
-class Ways(NamedTuple):
+class PathTable(NamedTuple):
     """(places, places) arrays."""
 
     length_m: np.ndarray
@@ -31,9 +30,9 @@ class Ways(NamedTuple):
     """The place to head straight for, on the way from one to another."""
 
 
-def expected_graph(survey: Survey, floor: Grid) -> Graph:
+def expected_graph(maps: PlannerMaps, floor: Grid) -> Graph:
     """The roadmap over the extent of `floor`, carried on wherever that chance is high and no obstacle is near."""
-    roadmap, coarse, stride = survey.roadmap, survey.visibility.grid, survey.visibility.stride
+    roadmap, coarse, stride = maps.roadmap, maps.visibility.grid, maps.visibility.stride
     side, fine = max(2, round(SQUARE_M / coarse.resolution)), roadmap.graph.pieces
     corners = floor.origin + np.array([(0, 0), floor.cells.shape[::-1]]) * floor.resolution
     low, high = cell_of(fine, corners) // (stride * side) * side
@@ -49,7 +48,7 @@ def expected_graph(survey: Survey, floor: Grid) -> Graph:
     return graph
 
 
-def ways_between(graph: Graph, places: np.ndarray, from_first_m: np.ndarray) -> Ways:
+def path_table(graph: Graph, places: np.ndarray, from_first_m: np.ndarray) -> PathTable:
     """One search from all the places at once links each to its neighbours, and longer ways chain those links.
 
     `from_first_m` are known lengths, or infinite. They link the first place even if it is off the graph.
@@ -62,7 +61,7 @@ def ways_between(graph: Graph, places: np.ndarray, from_first_m: np.ndarray) -> 
     length_m = _links(graph.lattice, paths, owner, len(places)) * np.float32(graph.pieces.resolution)
     length_m = np.where(direct_m < _TOUCHING_M, direct_m, np.maximum(length_m, direct_m))
     length_m[0] = length_m[:, 0] = np.minimum(length_m[0], 1.3 * from_first_m + _TOUCHING_M)
-    return Ways(*_chained(length_m, direct_m))
+    return PathTable(*_chained(length_m, direct_m))
 
 
 @jit()

@@ -7,21 +7,22 @@ counted exactly, and quickly, with sets of bits.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import minimum_filter
+from scipy.ndimage import gaussian_filter, minimum_filter
 
-from im2pano3d_ros.geometry.grid import UNKNOWN, Grid, laid_over
+from im2pano3d_ros.geometry.grid import UNKNOWN, Grid, resampled
 from im2pano3d_ros.networks.floor_plan.result import FloorPlan
 
 USUAL_DENSITY = 0.5
 """Obstacles that a ray meets in each metre of unknown space indoors, where nothing is predicted."""
-TARGET_M2 = 0.14
+TARGET_M2 = 0.08
 """The expected floor that one target stands for."""
 
 _CELL_M = 0.2
 _EDGE_M = 3.0
 _ERROR_WEIGHT = 0.5
 """A cell that the network expects to get wrong is worth a look beyond its chance of floor."""
-_FLOOR_WHEN_SEEKING, _SOUGHT_WEIGHT = 0.4, 0.6
+_FLOOR_WHEN_SEEKING, _SOUGHT_WEIGHT = 0.12, 0.5
+_SOUGHT_SPREAD_M = 0.4
 _RARE_SHARE = 0.01
 """A class that is expected on less of the unseen floor than this steers the robot less."""
 
@@ -68,20 +69,15 @@ class Targets:
         if plan:
             worth = floor + _ERROR_WEIGHT * resampled(plan.grid(plan.error), layout, 0)
         if plan and sought is not None:
-            chance = resampled(plan.grid(plan.classes[..., sought]), layout, 0)
+            # Rays end at the edge of a predicted thing, and a sight of its edge is enough to find it.
+            spread = gaussian_filter(plan.classes[..., sought], _SOUGHT_SPREAD_M / plan.resolution)
+            chance = resampled(plan.grid(spread), layout, 0)
             share = chance[unknown].sum() / (np.nansum(layout.cells[unknown]) + 1e-6)
             worth = _FLOOR_WHEN_SEEKING * worth + _SOUGHT_WEIGHT * chance / max(share, _RARE_SHARE)
         is_target = unknown & (_dither(low, high, 0.7548777, 0.5698403) < worth * (_CELL_M**2 / TARGET_M2))
         threshold = np.where(is_target, _dither(low, high, 0.4142136, 0.2360680), np.inf)
-        return cls(layout, (1 - floor) / (floor + np.float32(0.01)), threshold.astype(np.float32))
-
-
-def resampled(source: Grid, layout: Grid, fill: float) -> np.ndarray:
-    """The source's value at each cell of `layout`, and `fill` outside it."""
-    cells = np.full(layout.cells.shape, fill, source.cells.dtype)
-    part, values = laid_over(source, layout)
-    cells[part] = values
-    return cells
+        density = (1 - floor) / (floor + np.float32(0.01))
+        return cls(layout, density, threshold.astype(np.float32))
 
 
 def _dither(low: np.ndarray, high: np.ndarray, per_column: float, per_row: float) -> np.ndarray:

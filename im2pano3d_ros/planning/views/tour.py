@@ -13,15 +13,15 @@ from im2pano3d_ros.classes import CLASS_NAMES
 from im2pano3d_ros.geometry.grid import FREE, values_at
 from im2pano3d_ros.geometry.poses import bearing
 from im2pano3d_ros.networks.floor_plan.result import FloorPlan
-from im2pano3d_ros.planning.notes import Notes
+from im2pano3d_ros.planning.anchored import AnchoredPoints
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.planning.roadmap.graph import Graph
 from im2pano3d_ros.planning.roadmap.routes import Routes, one_per_square
-from im2pano3d_ros.planning.views.annealing import Problem, best_tour
+from im2pano3d_ros.planning.views.annealing import TourProblem, best_tour
 from im2pano3d_ros.planning.views.attempts import ARRIVED_M
 from im2pano3d_ros.planning.views.cameras import YAWS, yaw_index
-from im2pano3d_ros.planning.views.offers import Offers, Situation
-from im2pano3d_ros.planning.views.places import Ways, expected_graph, ways_between
+from im2pano3d_ros.planning.views.candidates import Candidates, ViewContext
+from im2pano3d_ros.planning.views.places import PathTable, expected_graph, path_table
 from im2pano3d_ros.planning.views.targets import TARGET_M2, Targets
 
 _HORIZON_M, _BEYOND_STOPS_M = 28.0, 7.0
@@ -29,52 +29,68 @@ _HORIZON_M, _BEYOND_STOPS_M = 28.0, 7.0
 _SPACINGS_M, _SPACING_FROM_M = np.array([0.4, 0.8, 1.6]), (1.5, 6.0)
 """Places thin out with their distance."""
 _MOST_CAST, _MOST_PLACES, _NEARBY = 500, 256, 16
-_MOVES = 2400
+_MOVES = 3000
 _PRICE_M2_PER_M = 0.6
 """A detour has to reveal this much floor for each metre that could be driven in its time."""
-_DISCOUNT_M, _DISCOUNT_SEEKING_M = 500.0, 15.0
+_DISCOUNT_M, _DISCOUNT_SEEKING_M = 60.0, 15.0
 """Floor is worth less by a factor of e for each such distance that could be driven before it is seen."""
+_LAST_SHARE = 0.03
+"""Once the floor that is expected in sight is less than this share of the map, the prediction is set aside. What
+is left then are corners that have to be checked whatever it says, and they are best checked in one round."""
+_TURN_COST = 1.25
+"""A turn takes this much longer than at full speed, since it starts and ends at rest."""
 _STOP_S = 1.5
 """What a navigator loses at each goal, in slowing down and planning anew."""
-_HELD_BONUS_S = 3.0
+_HYSTERESIS_S = 2.8
 """Another view has to save this much to displace the one that the robot is on its way to."""
 
 
-def first_of_tour(situation: Situation, routes: Routes, floor_plan: FloorPlan | None) -> NextView | None:
-    """None if no view is on offer nearby."""
-    snapshot, config, survey = situation.snapshot, situation.config, situation.memory.survey
+def first_of_tour(context: ViewContext, routes: Routes, floor_plan: FloorPlan | None) -> NextView | None:
+    """None if no view nearby would show anything."""
+    snapshot, config, maps = context.snapshot, context.config, context.memory.maps
     known = np.vstack([snapshot.base_position, routes.stops[routes.stops_m < _HORIZON_M]])
     corners = np.array([known.min(axis=0) - _BEYOND_STOPS_M, known.max(axis=0) + _BEYOND_STOPS_M])
     sought = CLASS_NAMES.index(config.seek_class) if config.seek_class else None
     targets = Targets.between(
-        corners, survey.visibility.grid, floor_plan, situation.memory.expected_floor, sought
+        corners, maps.visibility.grid, floor_plan, context.memory.expected_floor, sought
     )
-    situation.memory.expected_floor = targets.floor
-    graph = expected_graph(survey, targets.floor)
-    places, route_m, expected_m = _places(situation, routes, graph)
-    area_m2, sights = survey.visibility.cast(places, survey.fans, targets)
-    area_m2 = situation.useful(places, area_m2) * (np.isfinite(route_m) & ~situation.avoided(places))[:, None]
+    context.memory.expected_floor = targets.floor
+    graph = expected_graph(maps, targets.floor)
+    places, route_m, expected_m = _places(context, routes, graph)
+    area_m2, sights = maps.visibility.cast(places, maps.cameras, targets)
+    area_m2 = context.useful(places, area_m2) * (np.isfinite(route_m) & ~context.avoided(places))[:, None]
+
+    expected_m2 = _count(sights[area_m2.any(axis=1)]) * TARGET_M2
+    if floor_plan and sought is None and expected_m2 < _LAST_SHARE * maps.visibility.known_m2:
+        targets = Targets.between(corners, maps.visibility.grid, None, None, None)
+        sights = maps.visibility.cast(places, maps.cameras, targets).targets
+        sights *= (area_m2 > 0)[..., None]
 
     is_needed = (expected_m < _SPACING_FROM_M[-1]) | area_m2.any(axis=1) | sights.any(axis=(1, 2))
     kept = np.flatnonzero(is_needed)[:_MOST_PLACES]
-    ways = ways_between(graph, places[kept], route_m[kept])
+    ways = path_table(graph, places[kept], route_m[kept])
     if not (is_linked := np.isfinite(ways.length_m[0])).all():
         kept = kept[is_linked]
-        ways = ways_between(graph, places[kept], route_m[kept])
-    offers = Offers(places[kept], route_m[kept], area_m2[kept])
-    if not offers.area_m2.any():
+        ways = path_table(graph, places[kept], route_m[kept])
+    candidates = Candidates(places[kept], route_m[kept], area_m2[kept])
+    if not candidates.area_m2.any():
         return None
-    place, yaw = divmod(int(_solved(situation, offers, ways, sights[kept])[0]), len(YAWS))
-    return offers.view(place, yaw, config)
+    place, yaw = divmod(int(_solved(context, candidates, ways, sights[kept])[0]), len(YAWS))
+    return candidates.view(place, yaw, config)
 
 
-def _places(situation: Situation, routes: Routes, graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _count(sights: np.ndarray) -> int:
+    """How many targets any of (places, yaws, words) views sees."""
+    return int(np.unpackbits(np.bitwise_or.reduce(sights, axis=(0, 1)).view(np.uint8)).sum())
+
+
+def _places(context: ViewContext, routes: Routes, graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The robot's, the held view's if there is one, and then the others, nearest first.
 
     With each come the length of the path through observed space, which is infinite unless the robot can be
     sent there, and that through predicted floor as well.
     """
-    here, is_near = situation.snapshot.base_position, routes.stops_m < _HORIZON_M
+    here, is_near = context.snapshot.base_position, routes.stops_m < _HORIZON_M
     stops, stops_m = routes.stops[is_near], routes.stops_m[is_near]
     sources, sources_m = graph.nodes_at(np.vstack([here, stops])), np.append(0, stops_m)
     paths = graph.paths_from(sources[sources >= 0], sources_m[sources >= 0], _HORIZON_M)
@@ -86,9 +102,9 @@ def _places(situation: Situation, routes: Routes, graph: Graph) -> tuple[np.ndar
     kept = kept[one_per_square(places[kept], spacing_m, np.isinf(route_m[kept]))]
     kept = kept[np.argsort(expected_m[kept], kind="stable")[:_MOST_CAST]]
 
-    own, own_m = [here], [0.0 if values_at(situation.memory.survey.roadmap.grid, here) == FREE else math.inf]
-    if situation.held and situation.memory.goal and situation.memory.goal.distance_m < _HORIZON_M:
-        own, own_m = [here, situation.held.position], [*own_m, situation.memory.goal.distance_m]
+    own, own_m = [here], [0.0 if values_at(context.memory.maps.roadmap.grid, here) == FREE else math.inf]
+    if context.held and context.memory.goal and context.memory.goal.distance_m < _HORIZON_M:
+        own, own_m = [here, context.held.position], [*own_m, context.memory.goal.distance_m]
     return (
         np.vstack([own, places[kept]]),
         np.append(own_m, route_m[kept]),
@@ -96,26 +112,28 @@ def _places(situation: Situation, routes: Routes, graph: Graph) -> tuple[np.ndar
     )
 
 
-def _solved(situation: Situation, offers: Offers, ways: Ways, sights: np.ndarray) -> np.ndarray:
+def _solved(context: ViewContext, candidates: Candidates, ways: PathTable, sights: np.ndarray) -> np.ndarray:
     """The tour's views. It is remembered, for the next search to start from."""
-    snapshot, config, memory, places = situation.snapshot, situation.config, situation.memory, offers.places
+    snapshot, config, memory, places = context.snapshot, context.config, context.memory, candidates.places
     # The tour would be timed by a short cut that the robot cannot take yet.
-    is_direct, held = offers.distances_m < 1.25 * ways.length_m[0] + 0.8, -1
-    if situation.held and len(places) > 1 and (places[1] == situation.held.position).all():
-        is_direct[1], held = True, len(YAWS) + int(yaw_index(situation.held.yaw))
-    may_be_first = (offers.area_m2 > 0) & is_direct[:, None]
-    problem = Problem(
+    is_direct, held = candidates.distances_m < 1.25 * ways.length_m[0] + 0.8, -1
+    if context.held and len(places) > 1 and (places[1] == context.held.position).all():
+        is_direct[1], held = True, len(YAWS) + int(yaw_index(context.held.yaw))
+    may_be_first = (candidates.area_m2 > 0) & is_direct[:, None]
+    if held >= 0:
+        may_be_first.flat[held] = True
+    problem = TourProblem(
         sights=sights.reshape(len(places) * len(YAWS), sights.shape[2]),
         corner=ways.corner,
         heading=yaw_index(bearing((places - places[:, None]).astype(np.float32))),
         drive_s=ways.length_m / np.float32(config.drive_speed),
         nearby=np.ascontiguousarray(np.argsort(ways.length_m, axis=1)[:, :_NEARBY]),
-        may_be_first=may_be_first if may_be_first.any() else offers.area_m2 > 0,
+        may_be_first=may_be_first if may_be_first.any() else candidates.area_m2 > 0,
         start=int(yaw_index(snapshot.base_yaw)),
         held=held,
-        held_bonus_s=_HELD_BONUS_S,
-        turn_s=float(YAWS[1] / config.turn_speed),
-        sweep_steps=max(1, int(min(fan.fov for fan in memory.survey.fans) / YAWS[1]) - 1),
+        hysteresis_s=_HYSTERESIS_S,
+        turn_s=float(_TURN_COST * YAWS[1] / config.turn_speed),
+        sweep_steps=max(1, int(min(camera.fov for camera in memory.maps.cameras) / YAWS[1]) - 1),
         stop_s=_STOP_S,
         discount_s=(_DISCOUNT_SEEKING_M if config.seek_class else _DISCOUNT_M) / config.drive_speed,
     )
@@ -126,6 +144,6 @@ def _solved(situation: Situation, offers: Offers, ways: Ways, sights: np.ndarray
     views = best_tour(
         problem, last, _PRICE_M2_PER_M * config.drive_speed / TARGET_M2, draws.clip(max=1 - 1e-9)
     )
-    memory.tour, memory.tours_planned = Notes(), memory.tours_planned + 1
+    memory.tour, memory.tours_planned = AnchoredPoints(), memory.tours_planned + 1
     memory.tour.add(places[views // len(YAWS)], snapshot, YAWS[views % len(YAWS)])
     return views

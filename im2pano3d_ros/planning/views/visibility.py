@@ -9,7 +9,7 @@ import numpy as np
 
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, center_of, cut
-from im2pano3d_ros.planning.views.cameras import MAX_RANGE_M, RAYS, YAWS, Fan
+from im2pano3d_ros.planning.views.cameras import MAX_RANGE_M, RAYS, YAWS, FieldOfView
 from im2pano3d_ros.planning.views.targets import USUAL_DENSITY, Targets
 
 _CELL_M = 0.1
@@ -18,7 +18,7 @@ _WORDS = 20
 """Of 64 targets each. Places are cast from in order, so any targets beyond these are the farthest."""
 
 
-class Sights(NamedTuple):
+class ViewGains(NamedTuple):
     area_m2: np.ndarray
     """(places, YAWS) the unknown space in view, judged on measurements alone."""
     targets: np.ndarray
@@ -37,6 +37,7 @@ class Visibility:
         self._retry_cm = np.zeros(shape, np.uint16)
         """A blind spot counts only from closer than this. 0 for any other cell."""
         self._blind = np.empty(0, np.int64)
+        self.known_m2 = 0.0
         self.update(grid, np.array([(0, 0), grid.cells.shape[::-1]]))
 
     def update(self, grid: Grid, box: np.ndarray) -> None:
@@ -44,7 +45,9 @@ class Visibility:
         low, high = box[0] // self.stride, -(-box[1] // self.stride)
         (x0, y0), (x1, y1) = low + self._margin, high + self._margin
         # An obstacle in any part blocks a cell, and only a wholly unknown cell is unknown.
-        self.grid.cells[y0:y1, x0:x1] = block_maximum(grid.cells, low, high, self.stride)
+        old, new = self.grid.cells[y0:y1, x0:x1], block_maximum(grid.cells, low, high, self.stride)
+        revealed = np.count_nonzero(old == UNKNOWN) - np.count_nonzero(new == UNKNOWN)
+        old[:], self.known_m2 = new, self.known_m2 + revealed * self.grid.resolution**2
 
     def set_blind_spots(self, points: np.ndarray, looked_from_m: np.ndarray) -> None:
         """Give up on these cells, which stayed unknown when looked at, but for one more try from half as far."""
@@ -54,7 +57,9 @@ class Visibility:
         limit_cm = np.where(looked_from_m > _CLOSE_LOOK_M, 50 * looked_from_m, 1).astype(np.uint16)
         np.minimum.at(retry_cm, self._blind, limit_cm)
 
-    def cast(self, places: np.ndarray, fans: Sequence[Fan], targets: Targets | None = None) -> Sights:
+    def cast(
+        self, places: np.ndarray, cameras: Sequence[FieldOfView], targets: Targets | None = None
+    ) -> ViewGains:
         """Without `targets`, only the area is worked out."""
         grid, starts, none = self.grid, self._index(places, self._margin - 2), np.empty((0, 0), np.float32)
         layout = targets.floor if targets else grid
@@ -63,26 +68,28 @@ class Visibility:
         numbers, count = np.full(density.shape, -1, np.int32), 0
         bits = np.zeros((len(places), len(YAWS), _WORDS if targets else 0), np.uint64)
         area_m2, counted = np.zeros(bits.shape[:2], np.float32), np.zeros((RAYS, len(YAWS)), bool)
-        for fan in fans:
-            sees = fan.sees(_bearings(RAYS), YAWS)
+        for camera in cameras:
+            sees = camera.sees(_bearings(RAYS), YAWS)
             along, count = _cast(
                 (grid.cells, self._retry_cm, starts),
-                (*_rays(RAYS, round(fan.far_m / grid.resolution), grid.resolution), sees, fan.near_m),
+                (*_rays(RAYS, round(camera.far_m / grid.resolution), grid.resolution), sees, camera.near_m),
                 (density, threshold, x, y, grid.resolution / layout.resolution),
                 (numbers, count, bits),
             )
             area_m2, counted = area_m2 + along @ (sees & ~counted), counted | sees
-        return Sights(area_m2, np.ascontiguousarray(bits[..., : -(-count // 64)]))
+        return ViewGains(area_m2, np.ascontiguousarray(bits[..., : -(-count // 64)]))
 
-    def still_unknown(self, position: np.ndarray, yaw: float, fan: Fan) -> tuple[np.ndarray, np.ndarray]:
+    def still_unknown(
+        self, position: np.ndarray, yaw: float, camera: FieldOfView
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The first unknown cells on the lines of sight from a pose, as (x, y), and their distances."""
         grid, count, width = self.grid, 2 * RAYS, self.grid.cells.shape[1]
-        in_view = fan._replace(fov=fan.fov - 0.1).sees(_bearings(count), np.array([yaw]))[:, 0]
-        cells, distances, _ = _rays(count, round(fan.far_m / grid.resolution), grid.resolution)
+        in_view = camera._replace(fov=camera.fov - 0.1).sees(_bearings(count), np.array([yaw]))[:, 0]
+        cells, distances, _ = _rays(count, round(camera.far_m / grid.resolution), grid.resolution)
         index = self._index(position, self._margin - 2) + cells[in_view] @ np.array([1, width])
         states, distances = grid.cells.ravel()[index], distances[in_view]
         unknown = (
-            (states == UNKNOWN) & (distances >= fan.near_m) & ~np.maximum.accumulate(states == OCCUPIED, 1)
+            (states == UNKNOWN) & (distances >= camera.near_m) & ~np.maximum.accumulate(states == OCCUPIED, 1)
         )
         first = unknown & (unknown.cumsum(axis=1) <= 3)
         index, once = np.unique(index[first], return_index=True)
@@ -91,6 +98,12 @@ class Visibility:
     def _index(self, points: np.ndarray, inset: int) -> np.ndarray:
         cells = cell_of(self.grid, points).clip(inset, np.array(self.grid.cells.shape[::-1]) - inset - 1)
         return cells[..., 1] * self.grid.cells.shape[1] + cells[..., 0]
+
+
+def open_area_m2(camera: FieldOfView) -> float:
+    """The gain of a view in which everything is unknown."""
+    depth = USUAL_DENSITY * max(camera.far_m - camera.near_m, 0)
+    return camera.fov * (1 - (1 + depth) * math.exp(-depth)) / USUAL_DENSITY**2
 
 
 def block_maximum(cells: np.ndarray, low: np.ndarray, high: np.ndarray, stride: int) -> np.ndarray:

@@ -57,17 +57,15 @@ class QuickMapper:
         self.grid = Grid(np.full((size / resolution).astype(int), UNKNOWN, np.int8), origin, resolution)
         self._sighted = Grid(np.zeros((size / SPACING_M).astype(int) + 3, np.uint16), origin, SPACING_M)
 
-    def add(
-        self, sensor: Sensor, poses: np.ndarray, map_from_true: np.ndarray, is_laser: bool = False
-    ) -> None:
-        """Frames at (N, 3 or more) true x, y and yaw, each placed by its own (2, 3). A laser gives only obstacles."""
+    def add(self, sensor: Sensor, poses: np.ndarray, map_from_true: np.ndarray) -> None:
+        """Frames at (N, 3 or more) true x, y and yaw, each placed by its own (2, 3)."""
         building, grid = self._building, self.grid
         placed = map_from_true.copy()
         placed[:, :, 2] += placed[:, :, :2] @ building.origin - grid.origin
         local = poses[:, :3] - np.append(building.origin, 0)
         world = building.labels, building.bottom_cm, building.top_cm
         maps = grid.cells, self._sighted.cells
-        _scan(*world, *maps, grid.resolution, local, placed, sensor, self._robot_height, is_laser)
+        _scan(*world, *maps, grid.resolution, local, placed, sensor, self._robot_height)
 
     @property
     def sightings(self) -> Sightings:
@@ -106,7 +104,6 @@ def _scan(
     map_from_true: np.ndarray,
     sensor: Sensor,
     robot_height: float,
-    is_laser: bool,
 ) -> None:
     """Walk along each column of each image, and keep the rows that nothing has yet blocked."""
     half_width, eye = math.tan(sensor.horizontal_fov / 2), sensor.height
@@ -158,7 +155,7 @@ def _scan(
                     break
                 row, column, at = np.uintp(y), np.uintp(x), (np.uintp(v), np.uintp(u))
                 top = top_cm[row, column]
-                if top <= STEP_CM and (is_laser or cells[at] != UNKNOWN):
+                if top <= STEP_CM and cells[at] != UNKNOWN:
                     continue
                 per_m = rows_per_slope / depth
                 foot = horizon - eye * per_m
@@ -175,8 +172,6 @@ def _scan(
                     clear &= ~hit
                     if in_way and hit & _rows_between(foot, foot + robot_height * per_m):
                         cells[int(v_hit), int(u_hit)], blocked_at = OCCUPIED, depth
-                    if is_laser:
-                        break
                     tall, overhead = foot + TALL_M * per_m, foot + OVERHEAD_M * per_m
                     bits = TALL * (hit & _rows_between(tall, overhead) > 0) + OVERHEAD * (
                         hit & _rows_between(overhead, _ROWS) > 0
@@ -186,9 +181,7 @@ def _scan(
                             labels[row, column] + 0, int(y), int(x), sensor.label_errors, top > 170
                         )
                     sighted[int(v_hit * resolution / SPACING_M), int(u_hit * resolution / SPACING_M)] |= bits
-                elif (
-                    cells[at] == UNKNOWN and not in_way and not is_laser and foot + sensor.low_ray * per_m > 0
-                ):
+                elif cells[at] == UNKNOWN and not in_way and foot + sensor.low_ray * per_m > 0:
                     band = _rows_between(foot + 0.1 * per_m, foot + robot_height * per_m)
                     # As in the mapper: the lowest ray must get there, and nothing close by may hide the others.
                     if band & -band & clear and (band & clear == band or depth - blocked_at > _OVERHANG_M):

@@ -10,25 +10,28 @@ from im2pano3d_ros.geometry.poses import wrap
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.planning.results import NextView
 from im2pano3d_ros.planning.roadmap.routes import Routes, one_per_square
-from im2pano3d_ros.planning.views.attempts import ARRIVED_M, ARRIVED_RAD, near_any
-from im2pano3d_ros.planning.views.blockers import peeks
+from im2pano3d_ros.planning.views.attempts import ARRIVED_M, ARRIVED_RAD
 from im2pano3d_ros.planning.views.cameras import YAWS, yaw_index
-from im2pano3d_ros.planning.views.memory import Memory
+from im2pano3d_ros.planning.views.memory import PlannerMemory
+from im2pano3d_ros.planning.views.visibility import open_area_m2
 from im2pano3d_ros.settings.planning import PlanningSettings
 
+_GAIN_M2_PER_M, _OPEN_SHARE = 0.3, 0.3
+"""A view has to show this much for each metre that it is away, so that the robot does not cross the building for
+a corner. But this share of what a camera sees in the open is enough at any distance, and a doorway shows more."""
 _BATCH = 256
 _NEAR_M, _NEAR_APART_M, _FAR_APART_M = 4.0, 0.1, 0.8
 _OVERHEAD_S = 3.0
-"""For stopping and turning, in the rough ranking of `Offers.rates`."""
+"""For stopping and turning, in the rough ranking of `Candidates.rates`."""
 _ALTERNATIVES, _ALTERNATIVES_APART_M = 4, 1.0
 
 
-class Offers(NamedTuple):
+class Candidates(NamedTuple):
     places: np.ndarray
     """(N, 2)"""
     distances_m: np.ndarray
     area_m2: np.ndarray
-    """(N, YAWS) the unknown space that each view shows; 0 for one that is not on offer."""
+    """(N, YAWS) the unknown space that each view shows; 0 for one that cannot be chosen."""
 
     def rates(self, config: PlanningSettings) -> np.ndarray:
         return self.area_m2 / (self.distances_m[:, None] / config.drive_speed + _OVERHEAD_S)
@@ -47,60 +50,55 @@ class Offers(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Situation:
+class ViewContext:
     """What one choice is made from."""
 
     snapshot: Snapshot
     config: PlanningSettings
-    memory: Memory
+    memory: PlannerMemory
     held: NextView | None
     """The view that the robot is on its way to, if it can still get there."""
 
     def useful(self, places: np.ndarray, area_m2: np.ndarray) -> np.ndarray:
         """`area_m2`, with 0 for views that show too little, were taken already, or are hardly a move."""
         snapshot = self.snapshot
-        is_here = np.hypot(*(places - snapshot.base_position).T) <= ARRIVED_M
+        away_m = np.hypot(*(places - snapshot.base_position).T)
+        is_here, least_m2 = away_m <= ARRIVED_M, self.config.min_view_gain
+        most_m2 = _OPEN_SHARE * max(map(open_area_m2, self.memory.maps.cameras))
+        needed_m2 = np.clip(_GAIN_M2_PER_M * away_m, least_m2, max(least_m2, most_m2))
         is_no_move = is_here[:, None] & (np.abs(wrap(YAWS - snapshot.base_yaw)) <= 2 * ARRIVED_RAD)
         if self.held:
             is_no_move[(places == self.held.position).all(axis=1), yaw_index(self.held.yaw)] = False
         taken = self.memory.attempts.taken(places, YAWS, snapshot.anchors)
-        return np.where((area_m2 >= self.config.min_view_gain) & ~is_no_move & ~taken, area_m2, 0)
+        return np.where((area_m2 >= needed_m2[:, None]) & ~is_no_move & ~taken, area_m2, 0)
 
     def avoided(self, places: np.ndarray) -> np.ndarray:
         return self.memory.attempts.avoided(places, self.snapshot.anchors)
 
-    def nearest_offers(self, nodes: np.ndarray, distances_m: np.ndarray) -> Offers:
+    def nearest_candidates(self, nodes: np.ndarray, distances_m: np.ndarray) -> Candidates:
         """The useful views from some stops, taken nearest first, until some are found that are not avoided."""
-        survey = self.memory.survey
-        places = survey.roadmap.graph.places(nodes)
+        maps = self.memory.maps
+        places = maps.roadmap.graph.places(nodes)
         left = np.flatnonzero(distances_m > ARRIVED_M)
         left = left[
             one_per_square(places[left], np.where(distances_m[left] < _NEAR_M, _NEAR_APART_M, _FAR_APART_M))
         ]
-        left, found = left[~survey.exhausted[nodes[left]]], []
+        left, found = left[~maps.exhausted[nodes[left]]], []
         for batch in np.array_split(left, len(left) // _BATCH + 1):
-            area_m2 = survey.visibility.cast(places[batch], survey.fans).area_m2
-            survey.exhausted[nodes[batch]] = (area_m2 < self.config.min_view_gain).all(axis=1)
+            area_m2 = maps.visibility.cast(places[batch], maps.cameras).area_m2
+            maps.exhausted[nodes[batch]] = (area_m2 < self.config.min_view_gain).all(axis=1)
             area_m2 = self.useful(places[batch], area_m2)
             batch, area_m2 = batch[area_m2.any(axis=1)], area_m2[area_m2.any(axis=1)]
             found.append((places[batch], distances_m[batch], area_m2))
             if not self.avoided(places[batch]).all():
                 break
-        return Offers(*map(np.concatenate, zip(*found, strict=True)))
-
-    def peek_offers(self, routes: Routes) -> Offers:
-        """Looks at specks of unknown space that cut off free space. Each neighbourhood is tried once."""
-        memory, far_enough = self.memory, routes.stops_m > ARRIVED_M
-        nodes, bearings = peeks(memory.survey.roadmap, routes.paths.reached, routes.nodes[far_enough])
-        places, area_m2 = memory.survey.roadmap.graph.places(nodes), np.zeros((len(nodes), len(YAWS)))
-        untried = ~near_any(places, memory.attempts.peeks.points(self.snapshot.anchors))
-        area_m2[untried, yaw_index(bearings[untried] - memory.survey.fans[0].yaw)] = self.config.min_view_gain
-        return Offers(places, routes.distance_m(places), area_m2)
+        return Candidates(*map(np.concatenate, zip(*found, strict=True)))
 
     def is_cut_off(self, routes: Routes) -> bool:
         """Whether there are useful views in a part that the robot has been in, and has no way back to."""
-        survey, graph = self.memory.survey, self.memory.survey.roadmap.graph
-        been = graph.nodes_at(survey.trail[routes.distance_m(survey.trail) == math.inf])
+        maps, graph = self.memory.maps, self.memory.maps.roadmap.graph
+        trail = self.snapshot.trail
+        been = graph.nodes_at(trail[routes.distance_m(trail) == math.inf])
         nodes = graph.paths_from(been[been >= 0], np.zeros((been >= 0).sum()), math.inf).reached
-        nodes = nodes[survey.roadmap.can_stop_at(graph.places(nodes))]
-        return len(self.nearest_offers(nodes, np.full(len(nodes), math.inf)).places) > 0
+        nodes = nodes[maps.roadmap.can_stop_at(graph.places(nodes))]
+        return len(self.nearest_candidates(nodes, np.full(len(nodes), math.inf)).places) > 0
