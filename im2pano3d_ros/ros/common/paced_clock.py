@@ -14,7 +14,7 @@ def pace_clock(node: Node) -> None:
 
     The subscription keeps only the newest message, so none pile up.
     """
-    group = _PacedGroup()
+    group = PacedGroup()
     clocks: list[Any] = [
         subscription for subscription in node.subscriptions if subscription.topic == "/clock"
     ]
@@ -25,7 +25,9 @@ def pace_clock(node: Node) -> None:
             group.add_entity(entity)
 
 
-class _PacedGroup(MutuallyExclusiveCallbackGroup):
+class PacedGroup(MutuallyExclusiveCallbackGroup):
+    """Its callbacks run at most 20 times a second."""
+
     _due_s = 0.0
 
     def can_execute(self, entity: Any) -> bool:

@@ -29,6 +29,8 @@ def spin(make_node: Callable[[], Node], argv: Sequence[str] | None = None) -> in
     stop = _StopSignal()
     # Otherwise every full collection, and the exit, walks all the objects that the imports made.
     gc.freeze()
+    # Fusion lets go of the GIL for each compiled loop, and by default waits up to 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     _init(sys.argv[1:] if argv is None else argv)
     try:
         node = make_node()

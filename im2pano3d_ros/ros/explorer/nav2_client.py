@@ -17,6 +17,7 @@ from unique_identifier_msgs.msg import UUID
 
 from im2pano3d_ros.planning.explorer import Outcome
 from im2pano3d_ros.planning.results import NextView
+from im2pano3d_ros.ros.common.paced_clock import PacedGroup
 from im2pano3d_ros.ros.common.subscription import qos
 from im2pano3d_ros.ros.convert.messages import planar_pose
 
@@ -43,7 +44,14 @@ class Nav2Client:
         self.frame = ""
         """That views are given in."""
         self._node, self._on_outcome, self._on_others = node, on_outcome, on_others
-        self._client = ActionClient(node, NavigateToPose, node.resolve_topic_name(_ACTION))
+        # Nav2 sends feedback 100 times a second, and none of it is wanted.
+        self._client = ActionClient(
+            node,
+            NavigateToPose,
+            node.resolve_topic_name(_ACTION),
+            callback_group=PacedGroup(),
+            feedback_sub_qos_profile=qos(1, reliable=False),
+        )
         self._canceller = node.create_client(
             CancelGoal, f"{node.resolve_topic_name(_ACTION)}/_action/cancel_goal"
         )

@@ -20,7 +20,7 @@ from im2pano3d_ros.sensing.topics import (
     pose_topic,
 )
 
-_QUEUE, _POSE_QUEUE = 10, 100
+_QUEUE, _POSE_QUEUE = 30, 100
 
 
 class Inputs:

@@ -30,7 +30,7 @@ from im2pano3d_ros.warm_up import warm_up
 _log = logging.getLogger(__name__)
 _TAKE_TIMEOUT_S = 0.1
 _OBSTACLE_PERIOD_S = 0.15
-_LAYOUT_PERIOD_S = 1.0
+_LAYOUT_PERIOD_S = 2.0
 _GRID_CELLS_PER_S = 1e7
 """A grid of over 60 m a side is sent less often than the obstacles, so that it does not flood the network."""
 _CAMERA_SILENT_S = 1.0
