@@ -82,7 +82,8 @@ def test_the_room_and_its_markers_tell_guesses_apart_and_are_blanked_by_a_reset(
     assert object_from_message(room.objects[0]).corners == pytest.approx(BED.corners)
     assert [each.name for each in room.places] == list(CLASS_NAMES[3:])
     assert len({(each.ns, each.id) for each in markers}) == len(markers)
-    assert {each.text for each in markers if each.ns == "names"} == {"bed", "sofa?"}
+    assert {each.text for each in markers if each.ns == "names"} <= {"bed", "sofa?"}
+    assert len({each.text for each in markers} & {"bed", "sofa?", "next view"}) >= 2  # One may make way.
     [solid], [faint] = (
         [each for each in markers if each.ns == f"{kind} objects"] for kind in ("measured", "guessed")
     )

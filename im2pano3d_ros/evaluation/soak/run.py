@@ -31,14 +31,15 @@ Frames = Iterator[tuple[float, Frame]]
 """Each with the second at which to send it."""
 
 RVIZ_TOPICS = (
-    *("cutaway/observed", "cutaway/predicted", "cloud/completed"),
+    *(f"{kind}/{name}" for kind in ("cutaway", "occupancy") for name in ("observed", "predicted")),
     *(f"panorama/{name}" for name in ("color", "labels", "error")),
-    "occupancy/predicted",
     "markers",
     "layout/markers",
 )
 """What the bundled layout shows."""
-_TOPICS = {*RVIZ_TOPICS, *measured.TOPICS, "costmap_mask", "next_view", "room"} - {"cutaway/predicted"}
+_TOPICS = {*RVIZ_TOPICS, *measured.TOPICS, "cloud/completed", "costmap_mask", "next_view", "room"} - {
+    "cutaway/predicted"
+}
 """The gauge has its own subscription to that."""
 _RESTART_GAP_S = 2.0
 

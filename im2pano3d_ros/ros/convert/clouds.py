@@ -14,7 +14,7 @@ POINT = np.dtype(
         for name in ("x", "y", "z", "rgb", "label", "confidence", "error")
     ]
 )
-_CUTAWAY_M = 1.9
+_CUTAWAY_M = 1.4
 
 
 def panorama_cloud(panorama: Panorama, observed: bool, stride: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Publishes the prediction, and all that is drawn from its panorama."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -23,7 +23,8 @@ from im2pano3d_ros.geometry.grid import Grid
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
 from im2pano3d_ros.planning.costmap_mask import MaskFeed
-from im2pano3d_ros.planning.layout.result import Layout
+from im2pano3d_ros.planning.layout.result import Layout, Room
+from im2pano3d_ros.planning.objects.results import RoomObject
 from im2pano3d_ros.prediction import Prediction
 from im2pano3d_ros.ros.common.subscription import lean_publisher, qos
 from im2pano3d_ros.ros.convert import clouds
@@ -66,6 +67,7 @@ class Outputs:
         self._header: Header | None = None
         """Of the last prediction since a reset."""
         self._latched: Grid | None = None
+        self._rooms: tuple[Room, ...] = ()
         self._picture_shapes: dict[str, tuple[int, ...]] = {}
 
     def configure(self, config: NodeConfig) -> None:
@@ -82,7 +84,7 @@ class Outputs:
             )
         self._send_occupancy(lambda: prediction.occupancy.to_grid(), header)
         self._send("room", lambda: room_to_message(prediction, floor_z, header))
-        self._send("markers", lambda: make_markers(view, snapshot, prediction, self._config.robot_radius))
+        self._send_markers(view, snapshot, prediction.objects)
         for name, draw in PICTURES.items():
             self._send_picture(name, header, draw, prediction)
         label = CLASS_NAMES.index(self._config.probability_class)
@@ -100,6 +102,7 @@ class Outputs:
         return any(self._publishers[name].get_subscription_count() for name in ("layout", "layout/markers"))
 
     def publish_layout(self, layout: Layout, floor_z: float, header: Header) -> None:
+        self._rooms = layout.rooms
         self._send("layout", lambda: layout_to_message(layout, floor_z, header))
         self._send("layout/markers", lambda: layout_markers(layout, floor_z, header))
 
@@ -108,7 +111,7 @@ class Outputs:
         canvas, view = snapshot.canvas, view_to_message(None, "prediction failed; see /diagnostics", header)
         self._header = header
         self._withdraw_predictions(view, keep={"color", "observed"})
-        self._send("markers", lambda: make_markers(view, snapshot, None, self._config.robot_radius))
+        self._send_markers(view, snapshot, ())
         self._send_occupancy(lambda: snapshot.grid, header)
         cloud = partial(clouds.canvas_cloud, canvas, self._config.cloud_stride)
         self._send_surfaces("observed", header, canvas.floor_z, cloud)
@@ -157,6 +160,12 @@ class Outputs:
         self._send("next_view", lambda: view)
         if view.found:
             self._send("next_view/pose", lambda: PoseStamped(header=view.header, pose=view.pose))
+
+    def _send_markers(
+        self, view: msg.NextBestView, snapshot: Snapshot, objects: Sequence[RoomObject]
+    ) -> None:
+        rooms = self._rooms if self.is_layout_wanted() else ()
+        self._send("markers", lambda: make_markers(view, snapshot, objects, rooms, self._config.robot_radius))
 
     def _withdraw_predictions(self, view: msg.NextBestView, keep: set[str]) -> None:
         """`keep` names the panoramas that are not blanked."""
