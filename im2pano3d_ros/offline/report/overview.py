@@ -73,7 +73,8 @@ def write_overview(path: Path, moment: Moment, house: Dollhouse) -> None:
         )
         pen.text((left + 24 * _FINE, middle), name, INK, _font(19), "lm")
         left += pen.textlength(name, _font(19)) + 56 * _FINE
-    page.reduce(_FINE).save(path)
+    # Two bits less of each colour cannot be seen, and save a third of the file.
+    page.reduce(_FINE).point(lambda value: value | 3).save(path)
 
 
 def _plans(moment: Moment, house: Dollhouse, layers: dict[str, Mesh]) -> dict[str, Image.Image]:

@@ -46,7 +46,10 @@ def run_demo(options: argparse.Namespace) -> Path:
             source = partial(RecordedSource, recording=recording, speed=options.speed)
             summary = _watch(source, parameters, options.seconds, config)
     else:
-        simulator, seconds = SimulatorSettings(seed=options.seed), options.seconds or _TOUR_S
+        simulator, seconds = (
+            SimulatorSettings(seed=options.seed, camera_height=options.camera_height),
+            options.seconds or _TOUR_S,
+        )
         summary = _watch(
             partial(SimulatedSource, settings=simulator, duration_s=seconds), parameters, None, config
         )
