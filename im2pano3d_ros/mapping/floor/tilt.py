@@ -50,7 +50,10 @@ class Tilt:
     def remove_rest(self, frame: Frame, view: View, height_m: float, is_height_known: bool) -> Frame:
         """Level a frame from `remove_constant`, and its view, if that shows floor about `height_m` below the camera."""
         self._note_motion(frame.pose[:3, 3].tolist())
-        x, y, z = _floor_normal(view, frame.pose[:, 3].astype(np.float32), f32(height_m), is_height_known)
+        # A camera that sways also bobs. For a steady one, a small difference already tells a ramp ahead.
+        tolerance_m = DROP_M / 2 if self._steady_frames >= _REPORTED_FRAMES else DROP_M
+        eye = frame.pose[:, 3].astype(np.float32)
+        x, y, z = _floor_normal(view, eye, f32(height_m), f32(tolerance_m), is_height_known)
         if not z:
             return frame
         sine = math.hypot(x, y)
@@ -126,12 +129,11 @@ def _commonest_upward_normal(view: View) -> tuple[float, float, float]:
 
 @kernel
 def _floor_normal(
-    view: View, eye: np.ndarray, height_m: float, is_height_known: bool
+    view: View, eye: np.ndarray, height_m: float, tolerance_m: float, is_height_known: bool
 ) -> tuple[float, float, float]:
     """The floor's normal in the world frame, or zeros if the view shows none that can be taken as level."""
     up = _commonest_upward_normal(view)
     parallel, sine = f32(math.cos(_MOST_RAD / 4)), np.sqrt(up[0] ** 2 + up[1] ** 2)
-    tolerance_m = DROP_M / 2 if is_height_known else DROP_M
     underfoot = lower = low_enough = walls_for = walls_against = 0
     for sample in range(0, len(view.kind), _STEP):
         if view.kind[sample] != v.SURFACE:
@@ -151,5 +153,5 @@ def _floor_normal(
     if sine > _HARMLESS_RAD and walls_for + walls_against > enough:
         is_floor = walls_for > walls_against and low_enough > enough
     else:
-        is_floor = underfoot > max(enough, lower)
+        is_floor = underfoot > max(enough, lower) if is_height_known else underfoot + lower > enough
     return up if is_floor else (f32(0), f32(0), f32(0))
