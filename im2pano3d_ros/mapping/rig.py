@@ -12,7 +12,7 @@ from im2pano3d_ros.geometry.poses import inverse, level_pose, wrap, yaw_of
 from im2pano3d_ros.mapping.depth.body import remove_body
 from im2pano3d_ros.mapping.depth.keyframe import Keyframe
 from im2pano3d_ros.mapping.depth.sampling import SensorRange, sample
-from im2pano3d_ros.mapping.depth.view import View
+from im2pano3d_ros.mapping.depth.view import SURELY_READ_M, View
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.search import first_guess
 from im2pano3d_ros.mapping.floor.segmentation import REACH_M
@@ -133,17 +133,19 @@ class Rig:
 
 
 def _warn_of_blind_heights(mounts: tuple[Mount, ...], settings: MappingSettings) -> None:
-    """Say so if no camera sees, at any distance, the top of the robot's height or the floor."""
-    range_m, highest, lowest = min(settings.max_range, REACH_M), -math.inf, math.inf
+    """Say so if no camera sees the top of the robot's height from nearby, or the floor from anywhere."""
+    near_m, far_m = min(settings.max_range, SURELY_READ_M), min(settings.max_range, REACH_M)
+    highest, lowest = -math.inf, math.inf
     for mount in mounts:
         up, down = (min(max(mount.vertical_fov / 2 + side * mount.pitch, 0), math.pi / 2) for side in (1, -1))
-        highest = max(highest, mount.position[2] + range_m * math.sin(up))
-        lowest = min(lowest, mount.position[2] - range_m * math.sin(down))
+        highest = max(highest, mount.position[2] + near_m * math.tan(up))
+        lowest = min(lowest, mount.position[2] - far_m * math.tan(down))
     if highest < settings.robot_height:
         _log.warning(
-            "No camera sees above a height of %.2f m, and robot_height is %.2f m, so the space under a table top "
-            "or a shelf between those heights is mapped as free. Tilt a camera up, or add one.",
+            "No camera sees above a height of %.2f m within %g m, and robot_height is %.2f m, so the space under "
+            "a table top or a shelf between those heights may be mapped as free. Tilt a camera up, or add one.",
             highest,
+            near_m,
             settings.robot_height,
         )
     if lowest > 0:

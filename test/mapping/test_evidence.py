@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 from mapping_rooms import boxes, off_the_walls, room, within
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import distance_transform_edt, label, uniform_filter
 
 from im2pano3d_ros.classes import Label
-from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, center_of, values_at
+from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, center_of, values_at
 from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.mapper import Mapper
+from im2pano3d_ros.offline.recording import Recording
 from im2pano3d_ros.settings.mapping import MappingSettings
 from im2pano3d_ros.sim.camera import DepthCamera, optical_pose
 
@@ -266,3 +267,67 @@ def test_speckle_in_a_hole_is_neither_an_obstacle_nor_free(seed):
     rover.look(ROOM, edit=scatter)
     assert off_the_walls(rover.obstacles(), **WALLS).max() < 0.2
     assert (rover.cells((1.9, -0.1), (2.1, 0.1)) != FREE).any()
+
+
+@seeds
+def test_a_given_base_height_is_trusted_even_on_a_small_platform(seed):
+    rover = Rover(seed)
+    rover.base_height, rover.mapper = 0.12, Mapper(MappingSettings(base_height=0.12))
+    rover.run(boxes(((-9, -9, -1), (9, 9, -0.4)), ((-0.4, -0.4, -1), (0.4, 0.4, 0))), turn=math.tau)
+    assert rover.mapper.snapshot().floor_z == pytest.approx(rover.world[2, 3], abs=0.01)
+    assert (rover.cells((0.5, -2), (3, 2)) != FREE).all()
+
+
+@pytest.mark.parametrize(("pitch_deg", "covered_m"), [(-45, 0.5), (-20, None), (0, None)])
+def test_a_camera_that_cannot_see_up_to_the_robots_height_is_reported_once(pitch_deg, covered_m, caplog):
+    rover = Rover(0)
+    rover.height, rover.pitch = 0.5, math.radians(pitch_deg)
+    rover.run(ROOM, seconds=0.5)
+    assert [record.args[0] for record in caplog.records] == (
+        [pytest.approx(covered_m, abs=0.02)] if covered_m else []
+    )
+
+
+@pytest.mark.parametrize(("depth_far", "free_m"), [(0.0, 1.5), (2.5, 2.5)])
+def test_nothing_in_range_is_free_only_as_far_as_the_camera_is_known_to_see(depth_far, free_m):
+    rover = Rover(0)
+    rover.camera, rover.far_value = DepthCamera(128, 96, math.radians(50), max_range=1.5), np.inf
+    rover.height, rover.pitch, rover.mapper = 1.0, 0.0, Mapper(MappingSettings(depth_far=depth_far))
+    rover.look(boxes(((1.45, 0.4, 0), (1.6, 1, 2))))
+    assert (rover.cells((0.5, -0.1), (free_m - 0.15, 0.1)) == FREE).all()
+    assert (rover.cells((free_m + 0.1, -0.1), (4, 0.1)) == UNKNOWN).all()
+
+
+@seeds
+def test_a_noisy_camera_that_declares_its_noise_makes_no_obstacle_of_the_floor(seed):
+    rover = Rover(seed)
+    rover.camera = replace(rover.camera, width=256, height=192, noise=4, max_range=4)
+    rover.mapper = Mapper(MappingSettings(depth_noise=0.008))
+    rover.run(HALL, to_x=1.0)
+    assert len(rover.obstacles()) == 0 and (rover.cells((0.5, -0.3), (3, 0.3)) == FREE).mean() > 0.98
+
+
+@seeds
+def test_a_doorway_keeps_its_width_for_a_low_camera(seed):
+    rover = Rover(seed)
+    rover.height, rover.near_m, rover.camera = (
+        0.24,
+        0.7,
+        replace(rover.camera, noise=1, width=256, height=192),
+    )
+    rover.run(ROOM + boxes(((2, -2.5, 0), (2.12, -0.4, 2.5)), ((2, 0.4, 0), (2.12, 2.5, 2.5))), to_x=1.6)
+    assert (rover.cells((1.6, -0.33), (3, 0.33)) == FREE).all()
+
+
+@pytest.mark.slow
+def test_the_path_walked_through_a_real_lounge_is_unbroken(shared_data):
+    mapper, path = Mapper(MappingSettings()), []
+    with Recording(shared_data / "lounge") as recording:
+        for frame in recording.frames():
+            mapper.add(frame)
+            path.append(frame.pose[:2, 3])
+    grid = mapper.snapshot().grid
+    clear = (distance_transform_edt(grid.cells != OCCUPIED) * grid.resolution > 0.2) & (grid.cells == FREE)
+    parts = values_at(replace(grid, cells=label(clear, np.ones((3, 3)))[0]), np.array(path))
+    assert (values_at(grid, np.array(path)) == FREE).all()
+    assert len(set(parts) - {0}) == 1 and (parts > 0).mean() > 0.95

@@ -160,3 +160,11 @@ def test_a_sloping_seat_beyond_hidden_floor_is_no_ramp():
     seat = Scene(corners[[[0, 1, 2], [0, 2, 3]]], np.full(2, 6, np.uint8), np.full((2, 3), 99, np.uint8))
     robot = Robot(room(((0.6, -1, 0), (0.65, 1, 0.3)), ((2.18, -1, 0), (2.2, 1, 0.2))) + seat).look(-0.6)
     assert (robot.cells((2.3, -0.5), (2.8, 0.5)) != FREE).all()
+
+
+@pytest.mark.parametrize("lower_z", [0.0, 0.7])
+def test_with_no_base_a_turn_shows_that_the_robot_is_on_a_stage(lower_z):
+    robot = Robot(room(((-5, -5, 0), (0.5, 5, 0.4)), **HALL), height=1.0)
+    robot.world_from_true = level_pose([0, 0, lower_z], 0)
+    assert robot.turn().turn().canvas.floor_z == pytest.approx(lower_z + 0.4, abs=0.02)
+    assert (robot.cells((0.7, -1), (4, 1)) != FREE).all() and robot.cell(-2, 0) == FREE

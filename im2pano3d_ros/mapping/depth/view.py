@@ -14,6 +14,8 @@ PAD = 4
 # SUNKEN is below the floor, but too slightly or too sparsely to be a DROP.
 IGNORED, FLYING, MISSING, EMPTY, SURFACE, FLOOR, OBSTACLE, SPECKLE, SUNKEN, DROP = range(10)
 
+SURELY_READ_M = 3.0
+"""Every depth camera reads this far."""
 SIGMAS = f32(2.5)
 """A difference of this many standard deviations is more than noise."""
 

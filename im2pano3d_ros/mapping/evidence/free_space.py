@@ -10,7 +10,6 @@ from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import Projection, View
 from im2pano3d_ros.mapping.evidence.rays import (
-    SURELY_READ_M,
     FreeSpaceScan,
     Point,
     at_height,
@@ -221,7 +220,7 @@ def _is_void(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> 
         return seen.per_depth * seen.depth < 0.75
     if kind == v.MISSING:
         return (
-            seen.depth < SURELY_READ_M
+            seen.depth < v.SURELY_READ_M
             and _is_hole(view, seen)
             and not is_blind(view, scan, foot, f32(0), seen)
         )

@@ -6,7 +6,6 @@ from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import View
 from im2pano3d_ros.mapping.evidence.rays import (
-    SURELY_READ_M,
     FreeSpaceScan,
     Point,
     at_height,
@@ -50,7 +49,7 @@ def _has_gone_dark(view: View, scan: FreeSpaceScan, foot: Point) -> float:
         ):
             floor_depth, unread = floor_depth or depth_of_floor(scan, foot, height, seen), unread + 1
             if unread == 3:
-                return min(floor_depth, f32(SURELY_READ_M))
+                return min(floor_depth, f32(v.SURELY_READ_M))
     return f32(0)
 
 

@@ -13,8 +13,6 @@ from im2pano3d_ros.mapping.grid.cells import FLOOR_SEEN, VOID, Layers
 Point = tuple[float, float, float]
 """In the optical frame. A cell's `foot` is the point on the floor at its centre."""
 
-SURELY_READ_M = 3.0
-"""Every camera reads a floor this far away."""
 _BORDER = 0.1
 """The share of an image's height, at its lower edge, that may give no reading once it has been rectified."""
 

@@ -22,6 +22,8 @@ _CAMERA_HEIGHTS_M = (0.05, 2.5)
 _USUAL_CAMERA_HEIGHT_M = 1.2
 _BASE_HEIGHTS_M = (-0.3, 1.2)
 """Below zero, since a camera that is mounted lower than TF says makes the floor seem above the base."""
+_LOWEST_CEILING_M = 2.0
+"""A level that is further below the expected floor is more likely the ceiling, mirrored in it."""
 _MEMORY_M = 8.0
 
 
@@ -80,8 +82,11 @@ class FloorSearch:
     def _remember(self, levels: GroundGrid, camera: np.ndarray) -> np.ndarray:
         """Add a view's levels. Returns (N, 3) all those round the camera that could be its floor."""
         for _, x, y, z, *_ in levels.cells[levels.cells["count"] > 0].tolist():
-            fits_base = self._base_z is None or _BASE_HEIGHTS_M[0] < self._base_z - z < _BASE_HEIGHTS_M[1]
-            if fits_base and _CAMERA_HEIGHTS_M[0] < camera[2] - z < _CAMERA_HEIGHTS_M[1]:
+            if self._base_z is not None:
+                fits = _BASE_HEIGHTS_M[0] < self._base_z - z < _BASE_HEIGHTS_M[1]
+            else:
+                fits = self._expected is None or self._expected - z < _LOWEST_CEILING_M
+            if fits and _CAMERA_HEIGHTS_M[0] < camera[2] - z < _CAMERA_HEIGHTS_M[1]:
                 cell, height = (round(x / CELL_M), round(y / CELL_M)), z - self._datum
                 if height < self._levels.get(cell, (0, 0, math.inf))[2] + DROP_M:
                     self._levels[cell] = x, y, height
@@ -98,10 +103,16 @@ class FloorSearch:
                 self.is_settled = True
                 return self._chosen if abs(height - self._chosen) < DROP_M else float(height)
         plane = _lowest_plane(levels)
-        if not len(plane) or self._expected_m2 >= (GLIMPSE_M2 if has_base else STAIR_M2):
+        if not len(plane):
             return expected
-        height = float(np.median(plane[:, 2]))
-        if _surrounds_origin(plane):
+        height, surrounds = float(np.median(plane[:, 2])), _surrounds_origin(plane)
+        if not (has_base or surrounds):
+            stage = _lowest_plane(levels[levels[:, 2] > height + DROP_M])
+            if len(stage) * CELL_M**2 > _BED_M2 and _surrounds_origin(stage):
+                return float(np.median(stage[:, 2]))
+        if self._expected_m2 >= (GLIMPSE_M2 if has_base else STAIR_M2):
+            return expected
+        if surrounds:
             return height
         if expected is not None:
             is_at_zero = abs(self._datum + height) < DROP_M
@@ -141,7 +152,7 @@ def _lowest_plane(levels: np.ndarray) -> np.ndarray:
 def _surrounds_origin(points: np.ndarray) -> bool:
     """Whether no straight edge could have the origin on one side and all the points on the other."""
     bearings = np.sort(np.arctan2(points[:, 1], points[:, 0]))
-    return bool(np.diff(bearings, append=bearings[0] + math.tau).max() < 0.9 * math.pi)
+    return bool(np.diff(bearings, append=bearings[0] + math.tau).max() < 0.97 * math.pi)
 
 
 def _lowest_point(view: View) -> float:
