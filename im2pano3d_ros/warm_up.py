@@ -64,6 +64,7 @@ def _frames() -> list[Frame]:
     down = (np.arange(_ROWS) - intrinsics[1, 2]) / _FOCAL
     row_depths = _CAMERA_HEIGHT_M / np.maximum(down, _CAMERA_HEIGHT_M / _WALL_M)
     depth = np.repeat(row_depths, _COLUMNS).reshape(_ROWS, _COLUMNS).astype(np.float32)
+    depth[:20, :20] = np.inf
     color, labels = np.full((*depth.shape, 3), 128, np.uint8), np.full(depth.shape, 255, np.uint8)
     return [
         Frame(

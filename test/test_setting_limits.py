@@ -32,7 +32,7 @@ def test_settings_at_their_limits_give_finite_results(turn):
 @pytest.mark.parametrize("robot_height", [0.1, 2.2, 3.0])
 def test_any_robot_height_gives_a_prediction_beyond_what_was_measured(robot_height):
     extrapolator = check(Config(robot_height=robot_height))
-    predicted = extrapolator.predict().occupancy.cells
+    predicted = extrapolator.predict().occupancy.probability
     assert np.count_nonzero((predicted > 0) & (predicted < 1)) > 1000
 
 
@@ -44,7 +44,7 @@ def check(config):
     volume, prediction = extrapolator.complete(), extrapolator.predict()
     assert np.isfinite(prediction.points).all() and np.isfinite(volume.occupied).all()
 
-    measured, predicted = extrapolator.snapshot().grid.cells, prediction.occupancy.cells
+    measured, predicted = extrapolator.snapshot().grid.cells, prediction.occupancy.probability
     known = predicted[np.isfinite(predicted)]
     assert len(known) >= np.count_nonzero((measured == FREE) | (measured == OCCUPIED)) > 0
     assert ((known >= 0) & (known <= 1)).all() and prediction.costmap_mask.cells.max() <= 100

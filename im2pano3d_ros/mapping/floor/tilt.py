@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 _MOST_RAD = math.radians(20)
 _HARMLESS_RAD = math.radians(1.5)
 """Depth cameras warp a floor by nearly this much, and the floor is followed across such a slope anyway."""
-_AVERAGED_FRAMES, _REPORTED_FRAMES = 100, 8
+_AVERAGED_FRAMES, _STEADY_FRAMES = 100, 8
 _STRIDE_M = 0.05
 _STEP = 11
 """Every so many samples are used."""
@@ -37,11 +37,16 @@ class Tilt:
     def __init__(self) -> None:
         self._mean, self._applied = np.zeros(3), np.zeros(3)
         self._rotation: np.ndarray | None = None
-        self._frames = self._steady_frames = 0
+        self._frames, self._spread = 0, 0.0
         self._is_reported = False
         self._position: list[float] | None = None
         self._direction = [0.0, 0.0, 0.0]
         """In which the camera has lately moved."""
+
+    @property
+    def _is_steady(self) -> bool:
+        """Whether the error has been much the same in every frame."""
+        return self._frames >= _STEADY_FRAMES and self._spread < _HARMLESS_RAD / 2
 
     def remove_constant(self, frame: Frame) -> Frame:
         """The frame, with the error of the mount taken out of its pose."""
@@ -51,7 +56,7 @@ class Tilt:
         """Level a frame from `remove_constant`, and its view, if that shows floor about `height_m` below the camera."""
         self._note_motion(frame.pose[:3, 3].tolist())
         # A camera that sways also bobs. For a steady one, a small difference already tells a ramp ahead.
-        tolerance_m = DROP_M / 2 if self._steady_frames >= _REPORTED_FRAMES else DROP_M
+        tolerance_m = DROP_M / 2 if self._is_steady else DROP_M
         eye = frame.pose[:, 3].astype(np.float32)
         x, y, z = _floor_normal(view, eye, f32(height_m), f32(tolerance_m), is_height_known)
         if not z:
@@ -83,14 +88,15 @@ class Tilt:
     def _average(self, error: np.ndarray, camera: str) -> None:
         self._frames += 1
         change = error - self._mean
-        self._mean += change / min(self._frames, _AVERAGED_FRAMES)
-        self._steady_frames = self._steady_frames + 1 if math.hypot(*change.tolist()) < _HARMLESS_RAD else 0
+        share = 1 / min(self._frames, _AVERAGED_FRAMES)
+        self._mean += change * share
+        self._spread += (math.hypot(*change.tolist()) * (self._frames > 1) - self._spread) * share
         size = math.hypot(*self._mean.tolist())
         wanted = self._mean if size > _HARMLESS_RAD else np.zeros(3)
         # Only in steps, so that a parked camera keeps one pose.
         if math.dist(wanted.tolist(), self._applied.tolist()) > _HARMLESS_RAD / 10:
             self._applied, self._rotation = wanted.copy(), _matrix(wanted)
-        if size > _HARMLESS_RAD and self._steady_frames >= _REPORTED_FRAMES and not self._is_reported:
+        if size > _HARMLESS_RAD and self._is_steady and not self._is_reported:
             self._is_reported = True
             pitch, _, roll = np.degrees(self._mean)
             _log.warning(

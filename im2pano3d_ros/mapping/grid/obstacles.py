@@ -65,8 +65,7 @@ class Obstacles:
     def clear(self, view: View, context: SweepContext, robot_height: float, layers: Layers) -> None:
         block_size_m = f32(math.hypot(6 * layers.resolution, robot_height + 0.2))
         count = sweep(self.voxels, block_size_m, view, context, np.zeros(0, bool), self._removed)
-        if count:
-            _unmark(self.voxels, self._removed[:count], view, context, layers)
+        _unmark(self.voxels, self._removed[:count], view, context, layers)
 
     def mark(self, view: View, ground: GroundGrid, marking: Marking, layers: Layers) -> None:
         """Add the view's OBSTACLE samples."""

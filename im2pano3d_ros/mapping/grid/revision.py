@@ -27,7 +27,8 @@ def on_new_floor(
     witnesses = submap.witnesses[kept]
     witnesses["slice"] = np.minimum(heights[kept] * SLICES / settings.robot_height, SLICES - 1)
 
-    is_same_band = abs(node["position"][2] - floor_z) < settings.robot_height / 2
+    # Under a floor that turns out higher, what was crossed may lie over a drop.
+    is_same_band = 0 <= node["position"][2] - floor_z < settings.robot_height / 2
     bits = submap.bits * (is_same_band & (submap.bits & (FLOOR_SEEN | DROP_SEEN | VOID) == 0))
     cells = ((trail - pose[:2, 3]) @ pose[:2, :2] // settings.grid_resolution).astype(int)
     columns, rows = cells[((cells >= 0) & (cells < bits.shape[::-1])).all(axis=1)].T
