@@ -121,9 +121,7 @@ def test_what_came_before_a_restart_is_left_out(mesh_of):
 
 def test_a_person_who_is_labelled_or_who_leaves_is_not_in_it(mesh_of):
     def is_there(frames):
-        """Above the shins. The floor's rays erase what stood on it more slowly."""
-        points = np.asarray(mesh_of(frames, resolution=0.05).vertices)
-        return ((off_the_truth(points) > 0.15) & (points[:, 2] > 0.3)).mean() > 0.002
+        return (off_the_truth(mesh_of(frames, resolution=0.05).vertices) > 0.15).mean() > 0.001
 
     present = looking_round(room(BOX, PERSON), labels=True)
     labelled = [
@@ -133,7 +131,7 @@ def test_a_person_who_is_labelled_or_who_leaves_is_not_in_it(mesh_of):
     assert is_there(present)
     assert not is_there(labelled)
     assert not is_there(
-        [*present, *(each for x in (0.1, -0.1) for each in looking_round(x=x, start_s=30 - 99 * x))]
+        [*present, *(each for x in (-0.4, -0.7) for each in looking_round(x=x, start_s=30 - 99 * x))]
     )
 
 

@@ -119,11 +119,17 @@ class _Tile:
             depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, shifted(keyframe.pose, keyframe.pose[:3, 3])
         )[2]
         is_floor = abs(rises + np.float32(keyframe.height_m)) < _FLOOR_M
-        self._integrate(keyframe, depth * ~is_floor, color, _TRUNCATION_VOXELS)
-        self._integrate(keyframe, depth * is_floor, color, _FLOOR_TRUNCATION_VOXELS)
+        seen_through = self._seen_through(keyframe, depth)
+        for pixels, truncation in (~is_floor, _TRUNCATION_VOXELS), (is_floor, _FLOOR_TRUNCATION_VOXELS):
+            self._integrate(keyframe, depth * pixels, color, truncation, seen_through)
 
     def _integrate(
-        self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None, truncation: float
+        self,
+        keyframe: Keyframe,
+        depth: np.ndarray,
+        color: np.ndarray | None,
+        truncation: float,
+        seen_through: np.ndarray,
     ) -> None:
         touched = np.zeros_like(self._in_use)
         points = _measured_points(keyframe, depth)
@@ -132,7 +138,7 @@ class _Tile:
         along = np.linspace(-1, 1, 3 + 2 * int(truncation / _BLOCK_VOXELS))[:, None, None]
         blocks = np.floor((points + along * rays).reshape(-1, 3) / self._block_m) + 1
         touched[tuple(blocks[((blocks >= 0) & (blocks < len(touched))).all(axis=1)].astype(int).T)] = True
-        touched[tuple(self._seen_through(keyframe, depth).T)] = True
+        touched[tuple(seen_through.T)] = True
         if not touched.any():
             return
         self._in_use |= touched
@@ -164,13 +170,15 @@ class _Tile:
         return Mesh(vertices, faces, colors).keeping(inside & ~_specks(faces, len(vertices)))[0]
 
     def _seen_through(self, keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
-        """(N, 3) the blocks in use whose middle lies before what the camera sees. What was in them may have left."""
+        """(N, 3) the blocks in use that lie before what the camera sees. What was in them may have left."""
         blocks, optical_from_tile = np.argwhere(self._in_use), inverse(keyframe.pose)
         middles = (blocks - 0.5) * self._block_m @ optical_from_tile[:3, :3].T + optical_from_tile[:3, 3]
         pixels = np.rint(middles @ keyframe.intrinsics[:2].T / middles[:, 2:].clip(1e-3)).astype(int)
         in_sight = (middles[:, 2] > 0) & ((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)
         columns, rows = pixels[in_sight].T
-        return blocks[in_sight][depth[rows, columns] > middles[in_sight, 2] * DEPTH_UNITS_PER_M]
+        return blocks[in_sight][
+            depth[rows, columns] > (middles[in_sight, 2] + self._block_m / 2) * DEPTH_UNITS_PER_M
+        ]
 
 
 def _measured_points(keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
