@@ -84,6 +84,8 @@ class Finder(Node):
                 f"{room.header.frame_id}, {math.hypot(at.x - here.x, at.y - here.y):.1f} m away, "
                 f"with a chance of {place.probability:.1f}."
             )
+            if self.found and not place.has_approach:
+                text += " No way to it has been seen yet."
             if text != self._said:
                 self._said = text
                 print(text, flush=True)

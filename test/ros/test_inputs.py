@@ -19,7 +19,7 @@ from im2pano3d_ros.ros.convert.backends import make_backend
 from im2pano3d_ros.ros.convert.messages import make_header, planar_pose
 from im2pano3d_ros.ros.convert.obstacles import XYZ
 from im2pano3d_ros.ros.demo.driver import CameraDriver, transform
-from im2pano3d_ros.ros.demo.harness import namespace_arguments
+from im2pano3d_ros.ros.demo.harness import Listener, namespace_arguments
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +102,14 @@ def test_two_cameras_fill_one_map(stack):
         return grid and far_wall_is_occupied(grid) and (ros_rig.cells_at(grid, back) == 100).any()
 
     rig.repeat(send, sees_both_walls)
+    rig.repeat(
+        lambda: rig.send(view()), lambda: "from /rear/depth/image again" in " ".join(rig.listener.problems)
+    )
+    late = Listener(rig.node, ["obstacles"])
+    for _ in range(3):
+        rig.show(view())
+    assert not late.latest  # Nav2 must not drive with a blind side.
+    rig.repeat(send, lambda: late.latest)
 
 
 def test_two_robots_with_the_same_frame_names_stay_apart(stack):

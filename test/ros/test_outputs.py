@@ -159,7 +159,8 @@ def test_the_example_client_finds_a_bed_drives_there_and_takes_its_bias_back(sta
     )
     start_node(stack, completion_rate=0)
     rig = Rig(stack, topics=["room"])
-    rig.show(view(), "room")
+    for yaw in range(6):
+        rig.show(view(float(yaw)), "room")
     goals = []
 
     def arrive(goal):

@@ -183,7 +183,8 @@ class Pipeline:
             self.assembler.reject(error)
         else:
             self.fused.note(time.monotonic() - began)
-            self._camera_stamps[frame.camera] = frame.stamp
+            # By topic, since a cloud gives a frame only for each side of it that has points.
+            self._camera_stamps[frame.camera.partition(" ")[0]] = frame.stamp
             self.refresh()
 
     def _offer(self, keyframe: Frame) -> None:
