@@ -70,6 +70,19 @@ class Explorer:
         self._forget_times()
         self._forget_run()
 
+    def _forget_times(self) -> None:
+        self._view_s = self._pose_s = self._reason_s = self._retry_s = -math.inf
+        self._wanted_s = self._progress_s = self._visited_s = -math.inf
+
+    def _forget_run(self) -> None:
+        self._blacklist: list[np.ndarray] = []
+        self._visited: NextView | None = None
+        self._home: NextView | None = None
+        self._last_sent: NextView | None = None
+        self._failures, self._may_retry = 0, True
+        self._ending = ""
+        """Why exploration has ended, while the robot returns to the start."""
+
     def start(self, now_s: float) -> bool:
         """Begin afresh, with no place given up on, unless someone else's goal is running."""
         if self._others_driving:
@@ -159,19 +172,6 @@ class Explorer:
             view = self._home if self._ending else next(filter(self._is_allowed, self._views), None)
             if view and self.running:
                 self._pursue(view, now_s)
-
-    def _forget_times(self) -> None:
-        self._view_s = self._pose_s = self._reason_s = self._retry_s = -math.inf
-        self._wanted_s = self._progress_s = self._visited_s = -math.inf
-
-    def _forget_run(self) -> None:
-        self._blacklist: list[np.ndarray] = []
-        self._visited: NextView | None = None
-        self._home: NextView | None = None
-        self._last_sent: NextView | None = None
-        self._failures, self._may_retry = 0, True
-        self._ending = ""
-        """Why exploration has ended, while the robot returns to the start."""
 
     def _conclude(self, now_s: float) -> None:
         """Act on a lasting reason for there being no view."""

@@ -70,7 +70,7 @@ def _given(node: Node, declared: Mapping[str, Setting]) -> dict[str, Any]:
         raise InputError(
             f"a parameter of {node.get_name()} that takes no list is given an empty one"
         ) from None
-    given = {name: each.value for name, each in probe.get_parameters_by_prefix("").items()}
+    given = {name: probe.get_parameter(name).value for name in probe.get_parameters_by_prefix("")}
     probe.destroy_node()
     for name in lists:
         default = list(declared[name].default) or None

@@ -67,7 +67,7 @@ class Services:
         elif not np.isfinite(position).all():
             _log.warning("A rejected view is ignored: its position is not finite.")
         else:
-            pipeline.extrapolator.reject_view(output_from_frame[:2] @ (*position, 1.0))
+            pipeline.extrapolator.reject_view((output_from_frame[:2] @ (*position, 1.0)).tolist())
             pipeline.refresh()
 
     def _retry_views(self, _: Empty) -> None:
