@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,7 +56,9 @@ def _muted(package: str) -> Iterator[None]:
 
 
 def _read_lazy_results(prediction: Prediction) -> object:
-    return prediction.costmap_mask, prediction.layout, prediction.where("bed")
+    # The made-up room may have no place to stop, and then `where` would look for no approach.
+    approach = replace(prediction.reachable, places=np.zeros((1, 2)), distances_m=np.zeros(1)).approach
+    return prediction.costmap_mask, prediction.layout, prediction.where("bed"), approach(np.ones((1, 2)))
 
 
 def _frames() -> list[Frame]:
