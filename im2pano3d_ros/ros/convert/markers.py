@@ -94,7 +94,7 @@ def _names(
         return _GUESSED if is_guess(part) else _MEASURED
 
     at = view.pose.position
-    wanted = [("next view", "next view", (at.x, at.y, floor_z + 1.0), 0.3, _BEST)] * view.found
+    wanted = [("next view", "next view", (at.x, at.y, floor_z + 1.5), 0.35, _BEST)] * view.found
     for room in rooms:
         inside = shapely.Polygon(room.polygon).representative_point()
         wanted.append(
