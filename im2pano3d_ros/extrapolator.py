@@ -118,7 +118,7 @@ class Extrapolator:
         floor_plan = self._floor_plan(
             snapshot, panorama, volume, sightings, slam_map, last_run=memory.floor_plan
         )
-        whole_building = partial(self._floor_plan.whole_building, snapshot, sightings, slam_map)
+        whole_building = partial(self._floor_plan.whole_building, snapshot, panorama, sightings, slam_map)
         plan = memory.informed_planner(config).plan(snapshot, floor_plan, objects)
         return Prediction(
             **vars(panorama) | vars(plan) | {"room_type": room_type},

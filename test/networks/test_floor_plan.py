@@ -163,8 +163,6 @@ def test_the_network_is_spared_until_its_input_changes(seen, predictor):
     first = predictor(snapshot, last_run=last_run)
     grid.cells[100, 160:162] = FREE
     assert predictor(snapshot, last_run=last_run) is first
-    assert predictor(snapshot, goal=np.array([0, 5.0]), last_run=last_run) is not first
-    first = predictor(snapshot, last_run=last_run)
     grid.cells[84:116, 160:180] = FREE
     assert predictor(snapshot, last_run=last_run) is not first
 

@@ -86,7 +86,7 @@ def _cache_folder(root: str, panorama: str, *others: object) -> Path:
 
 
 def _varied(rng: Random, example: Example) -> Example:
-    """An example turned or mirrored, and at times without its panorama or its volume."""
+    """An example turned or mirrored, and at times with only some of its inputs."""
     image, robot = example["inputs"]["image"], example["robot"]
     x, y, axes = (rng.choice([1, -1]) for _ in range(3))
 
@@ -99,6 +99,9 @@ def _varied(rng: Random, example: Example) -> Example:
     for channels in PANORAMA, VOLUME:
         if rng.random() < 0.12:
             image[..., channels] = 0
+    if rng.random() < 0.2 and image[..., PANORAMA].any():
+        # A 360-degree photograph gives a panorama and no measurement.
+        image[..., : PANORAMA.start] = image[..., VOLUME] = 0
     targets = {name: moved(example[name]).copy() for name in _TARGETS}
     return {"inputs": {"image": image}, "robot": robot, **targets}
 

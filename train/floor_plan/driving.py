@@ -35,10 +35,6 @@ class Routes:
         """Where the robot's middle can be."""
         return np.count_nonzero(self._clearance.cells) * _STEP_M**2
 
-    def place(self, rng: np.random.Generator) -> np.ndarray:
-        """(x, y) of a random place with room to stand."""
-        return center_of(self._clearance, self._starts[rng.integers(len(self._starts))])
-
     def drive(self, rng: np.random.Generator, metres: float, leg_m: float, turning: float) -> np.ndarray:
         """(N, 4) x, y, yaw and the distance driven at each frame.
 

@@ -8,7 +8,7 @@ from scipy.ndimage import affine_transform, maximum_filter
 
 from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES, Label
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid
-from im2pano3d_ros.networks.floor_plan.inputs import add_goal, encode
+from im2pano3d_ros.networks.floor_plan.inputs import encode
 from im2pano3d_ros.networks.floor_plan.sightings import OVERHEAD, TALL, Sightings
 from im2pano3d_ros.networks.floor_plan.window import Window, wall_yaw
 from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL, largest_region
@@ -25,7 +25,6 @@ _ROOMS = np.arange(len(ROOM_TYPES)) == _BYTES
 _CLASSES = np.arange(16) == _BYTES
 _CLASSES[: len(CLASS_NAMES), Label.CEILING] = True
 _LASER = Sensor(height=0.22, horizontal_fov=math.pi / 2, vertical_fov=0.02, max_range=8.0)
-_GOAL_SHARE = 0.15
 
 
 def quick_examples(site: Site, rng: np.random.Generator, side: int) -> list[Example]:
@@ -49,8 +48,6 @@ def quick_examples(site: Site, rng: np.random.Generator, side: int) -> list[Exam
             mapper.grid.cells[slam_map.cells == OCCUPIED] = OCCUPIED
         window, position = window_at(episode, stop, mapper.grid, side, rng)
         image = encode(window, mapper.grid, _remembered(mapper.sightings, position, rng), slam_map)
-        if rng.random() < _GOAL_SHARE:
-            add_goal(image, window, episode.map_from_true[stop - 1] @ np.append(site.routes.place(rng), 1))
         examples.append(example(site, episode.map_from_true[stop - 1], window, position, image))
     return examples
 

@@ -15,9 +15,9 @@ from im2pano3d_ros.networks.panorama.result import Panorama
 
 GRID = slice(0, 3)
 """The share of the cell that is free, the share that is occupied, and whether any of it is."""
-TOLD_FREE = GRID.stop
-"""The share of the cell that is free by another's word: in the SLAM map, or round the robot's goal."""
-SIGHTINGS = slice(TOLD_FREE + 1, TOLD_FREE + 1 + BITS)
+SLAM_FREE = GRID.stop
+"""The share of the cell that is free in the SLAM map."""
+SIGHTINGS = slice(SLAM_FREE + 1, SLAM_FREE + 1 + BITS)
 PANORAMA = slice(SIGHTINGS.stop, SIGHTINGS.stop + 4)
 """Whether it covers the cell, and its chance of a clear line of sight to each of `_SIGHT_HEIGHTS_M`."""
 VOLUME = slice(PANORAMA.stop, PANORAMA.stop + 3)
@@ -45,14 +45,8 @@ def encode(window: Window, grid: Grid, sightings: Sightings, slam_map: Grid | No
     _draw_sightings(image, window.place_of(sightings.points), sightings.bits)
     if slam_map is not None:
         # `grid` holds its obstacles too, but only as far as the cameras' own map goes.
-        _draw_grid(image, *_count(window, slam_map, _SLAM_STATES), TOLD_FREE)
+        _draw_grid(image, *_count(window, slam_map, _SLAM_STATES), SLAM_FREE)
     return image
-
-
-def add_goal(image: np.ndarray, window: Window, goal: np.ndarray) -> None:
-    """A robot is sent only to floor, so its goal (x, y) tells of a room there."""
-    column, row = np.round(window.place_of(goal)).clip(-1, window.side + 1).astype(int)
-    image[max(row - 1, 0) : row + 1, max(column - 1, 0) : column + 1, TOLD_FREE] = 255
 
 
 def add_panorama(image: np.ndarray, window: Window, panorama: Panorama, floor_z: float) -> None:

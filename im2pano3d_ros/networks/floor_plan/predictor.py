@@ -8,17 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from im2pano3d_ros.classes import CLASS_NAMES, ROOM_TYPES
-from im2pano3d_ros.geometry.grid import UNKNOWN, Grid, cell_centers
+from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, cell_centers
 from im2pano3d_ros.mapping.snapshot import Snapshot
 from im2pano3d_ros.networks.completion.volume import Volume
-from im2pano3d_ros.networks.floor_plan.inputs import (
-    SIGHTINGS,
-    TOLD_FREE,
-    add_goal,
-    add_panorama,
-    add_volume,
-    encode,
-)
+from im2pano3d_ros.networks.floor_plan.inputs import SIGHTINGS, add_panorama, add_volume, encode
 from im2pano3d_ros.networks.floor_plan.result import BuildingPlan, FloorPlan
 from im2pano3d_ros.networks.floor_plan.sightings import Sightings, with_local_heights
 from im2pano3d_ros.networks.floor_plan.unet import FloorPlanNetwork
@@ -57,9 +50,7 @@ class LastRun:
         ):
             return None
         changes = np.maximum(image, old_image) - np.minimum(image, old_image)
-        # A goal is only four cells, and must not be missed.
-        is_same = not changes[..., TOLD_FREE].any() and np.count_nonzero(changes > 127) < _FEW_CHANGES
-        return plan if is_same else None
+        return plan if np.count_nonzero(changes > 127) < _FEW_CHANGES else None
 
 
 class FloorPlanPredictor:
@@ -77,15 +68,12 @@ class FloorPlanPredictor:
         volume: Volume | None = None,
         sightings: Sightings = _NO_SIGHTINGS,
         slam_map: Grid | None = None,
-        goal: np.ndarray | None = None,
         last_run: LastRun | None = None,
     ) -> FloorPlan:
-        """The building out to 12.5 m round the robot. `slam_map` is int8, and `goal` is where the robot is sent."""
+        """The building out to 12.5 m round the robot. `slam_map` is int8."""
         position, grid = snapshot.base_position, snapshot.near(0.71 * SIDE * CELL_M + 1).grid
-        window = Window.around(position, wall_yaw(grid, position))
+        window = Window.around(position, _yaw(grid, position, SIDE * CELL_M / 2, panorama))
         image = encode(window, grid, sightings, slam_map)
-        if goal is not None:
-            add_goal(image, window, goal)
         if panorama is not None:
             add_panorama(image, window, panorama, snapshot.floor_z)
         if volume is not None and _is_current(volume, snapshot):
@@ -100,10 +88,10 @@ class FloorPlanPredictor:
         last_run.keep(window, image, plan)
         return plan
 
-    def whole_building(self, snapshot: Snapshot, sightings: Sightings, slam_map: Grid | None) -> BuildingPlan:
+    def whole_building(self, snapshot: Snapshot, panorama: Panorama | None, sightings: Sightings, slam_map: Grid | None) -> BuildingPlan:
         """All that has been mapped and its surroundings, from one window for each 16 m square that holds any of it."""
         grid, sightings = snapshot.near(BUILDING_REACH_M).grid, with_local_heights(sightings, snapshot)
-        yaw = wall_yaw(grid, snapshot.base_position, BUILDING_REACH_M)
+        yaw = _yaw(grid, snapshot.base_position, BUILDING_REACH_M, panorama)
         known = np.argwhere(grid.cells[::4, ::4] != UNKNOWN)[:, ::-1] * 4 * grid.resolution + grid.origin
         frame = Window.around(snapshot.base_position, yaw)
         places, step = frame.place_of(np.vstack([known, snapshot.base_position])), SIDE - 2 * _TILE_MARGIN
@@ -121,7 +109,10 @@ class FloorPlanPredictor:
             ((places - first - _TILE_MARGIN) // step).clip(0, counts - 1).astype(int), axis=0
         ):
             x, y = tile * step
-            image = encode(Window(corner + frame.axes @ [x, y], frame.axes, SIDE), grid, sightings, slam_map)
+            window = Window(corner + frame.axes @ [x, y], frame.axes, SIDE)
+            image = encode(window, grid, sightings, slam_map)
+            if panorama is not None:
+                add_panorama(image, window, panorama, snapshot.floor_z)
             part = np.s_[y : y + SIDE, x : x + SIDE]
             sums[:, y : y + SIDE, x : x + SIDE] += weight * np.concatenate(self._estimate(image, own_places))
             weights[part] += weight
@@ -147,6 +138,15 @@ class _Resampled(Estimator):
             functional.grid_sample(torch.cat(stack, 1), places, mode, "border", align_corners=False)[0]
             for mode, stack in stacks.items()
         ]
+
+
+def _yaw(grid: Grid, center: np.ndarray, reach_m: float, panorama: Panorama | None) -> float:
+    """The direction of the measured walls. Where there are none, as with a photograph, that of the panorama's."""
+    if panorama is None or (grid.cells == OCCUPIED).any():
+        return wall_yaw(grid, center, reach_m)
+    # Walls at right angles agree on four times their angle.
+    normals = panorama.normals[::8, ::8]
+    return float(np.angle(((normals[..., 0] + 1j * normals[..., 1]) ** 4).sum()) / 4)
 
 
 def _floor_plan(origin: np.ndarray, covered: np.ndarray, fine: np.ndarray, coarse: np.ndarray) -> FloorPlan:

@@ -95,7 +95,7 @@ def _fitted(turned: np.ndarray, row: int, first: int, stop: int) -> np.ndarray:
 
 def _new_part(line: np.ndarray, lines: np.ndarray) -> np.ndarray:
     """The line, or none if it mostly follows those that are there."""
-    is_new = distances_to(points_along(line), lines) > _SAME_WALL
+    is_new = ~is_near(points_along(line), lines, _SAME_WALL)
     return line[None] if is_new.sum() >= 2 and is_new.mean() > 0.3 else np.zeros((0, 2, 2))
 
 
@@ -145,14 +145,18 @@ def _best_runs(scores: np.ndarray, least: float) -> list[tuple[float, int, int, 
 
 
 @jit()
-def distances_to(points: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """From each point to the nearest line."""
-    nearest = np.full(len(points), np.inf)
+def is_near(points: np.ndarray, lines: np.ndarray, reach: float) -> np.ndarray:
+    """Whether each point is within `reach` of a line."""
+    near = np.zeros(len(points), np.bool_)
+    left, right = points[:, 0].min() - reach, points[:, 0].max() + reach
+    bottom, top = points[:, 1].min() - reach, points[:, 1].max() + reach
     for line in lines:
         x, y, dx, dy = line[0, 0], line[0, 1], line[1, 0] - line[0, 0], line[1, 1] - line[0, 1]
+        if max(x, x + dx) < left or min(x, x + dx) > right or max(y, y + dy) < bottom or min(y, y + dy) > top:
+            continue
         for k in range(len(points)):
-            nearest[k] = min(nearest[k], segment_distance(points[k, 0] - x, points[k, 1] - y, dx, dy))
-    return nearest
+            near[k] |= segment_distance(points[k, 0] - x, points[k, 1] - y, dx, dy) <= reach
+    return near
 
 
 def near_lines(shape: tuple[int, ...], lines: np.ndarray, reach: float) -> np.ndarray:

@@ -11,8 +11,8 @@ from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.networks.floor_plan.result import BuildingPlan
 from im2pano3d_ros.planning.layout.lines import (
     close_corners,
-    distances_to,
     find_lines,
+    is_near,
     points_along,
     sample,
 )
@@ -65,7 +65,7 @@ def _without_loose_ends(lines: np.ndarray, rooms: list[np.ndarray], seen: np.nda
     sides = np.concatenate([np.stack([room, np.roll(room, 1, axis=0)], axis=1) for room in rooms])
     kept = []
     for line in lines:
-        is_held = _is_seen(seen, line) | (distances_to(points_along(line, _STEP), sides) < 0.5)
+        is_held = _is_seen(seen, line) | is_near(points_along(line, _STEP), sides, 0.5)
         stretches = _stretches(is_held)
         # Where a line only crosses a wall or a side, it is held for a moment.
         if len(stretches := stretches[np.ptp(stretches, axis=1) * _STEP > 2]):
