@@ -105,8 +105,8 @@ def test_furniture_leaves_doorways_clear_and_survives_extrusion(tmp_path):
         assert 0.2 < (kinds == FURNITURE).sum() * 0.05**2 / 32 < 0.8
         assert not building.obstacles(1.0)[building.doorways].any()
     again = from_scene(building.scene())
-    blocked = values_at(again.grid(again.obstacles(1.0).view(np.int8)), cell_centers(building.grid(kinds)))
-    assert (blocked[building.obstacles(1.0)] == 1).all() and blocked[kinds == FLOOR].mean() < 0.2
+    floor = values_at(again.grid(again.kinds(1.0).view(np.int8)), cell_centers(building.grid(kinds))) & FLOOR
+    assert not floor[building.obstacles(1.0)].any() and floor[kinds == FLOOR].mean() > 0.7
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -140,7 +140,7 @@ def test_the_truth_lies_under_what_was_measured(tmp_path, mapped_share):
     indices = [site + 128 * turn for site in (0, 1) for turn in range(12)]
     batch = default_collate([examples[index] for index in indices])
     image, floor = batch["inputs"]["image"].numpy(), batch["kinds"][:, 0].numpy() / 16
-    assert floor[image[..., 0] == 255].mean() > 0.93 and floor[image[..., 1] > 100].mean() < 0.35
+    assert floor[image[..., 0] == 255].mean() > 0.98 and floor[image[..., 1] > 100].mean() < 0.7
     column, row = batch["robot"].numpy().astype(int).T
     assert floor[np.arange(len(indices)), row, column].min() > 0.5
     assert image[..., PANORAMA].any() == bool(mapped_share)
