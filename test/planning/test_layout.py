@@ -149,7 +149,9 @@ def test_a_furnished_home_at_any_yaw_gives_its_walls_and_not_its_furniture():
 @pytest.mark.slow
 def test_a_panorama_with_no_depth_gives_a_room_round_the_camera():
     """A bare room of 5 x 4 m at a yaw of 0.4, as labels alone."""
-    longitude, latitude = np.meshgrid(np.linspace(1, -1, 256) * math.pi, np.linspace(0.5, -0.5, 128) * math.pi)
+    longitude, latitude = np.meshgrid(
+        np.linspace(1, -1, 256) * math.pi, np.linspace(0.5, -0.5, 128) * math.pi
+    )
     with np.errstate(divide="ignore"):
         wall_m = np.minimum(2.5 / np.abs(np.cos(longitude - 0.4)), 2 / np.abs(np.sin(longitude - 0.4)))
     height = 1.5 + wall_m * np.tan(latitude)
@@ -158,8 +160,9 @@ def test_a_panorama_with_no_depth_gives_a_room_round_the_camera():
     pose = level_pose(np.array([0, 0, 1.5]), 0)
     extrapolator.add(PanoramaFrame(np.full((128, 256, 3), 128, np.uint8), pose, labels=labels))
     layout = extrapolator.predict().layout
-    (room,) = (each for room in layout.rooms if (each := shapely.Polygon(room.polygon)).contains(shapely.Point(0, 0)))
+    (room,) = (
+        each for room in layout.rooms if (each := shapely.Polygon(room.polygon)).contains(shapely.Point(0, 0))
+    )
     true = shapely.affinity.rotate(shapely.box(-2.5, -2, 2.5, 2), 0.4, use_radians=True)
-    print(room, room.intersection(true).area / room.union(true).area)
     assert room.intersection(true).area > 0.4 * room.union(true).area
     assert len(layout.walls) >= 4 and not any(wall.observed_share for wall in layout.walls)

@@ -88,7 +88,9 @@ class FloorPlanPredictor:
         last_run.keep(window, image, plan)
         return plan
 
-    def whole_building(self, snapshot: Snapshot, panorama: Panorama | None, sightings: Sightings, slam_map: Grid | None) -> BuildingPlan:
+    def whole_building(
+        self, snapshot: Snapshot, panorama: Panorama | None, sightings: Sightings, slam_map: Grid | None
+    ) -> BuildingPlan:
         """All that has been mapped and its surroundings, from one window for each 16 m square that holds any of it."""
         grid, sightings = snapshot.near(BUILDING_REACH_M).grid, with_local_heights(sightings, snapshot)
         yaw = _yaw(grid, snapshot.base_position, BUILDING_REACH_M, panorama)
