@@ -7,4 +7,4 @@ data:
   house_views: 60
   house_pool: 24
 loss: {seen: 3.0}
-run: {init: bundled, seed: 2, steps: 4200, learning_rate: 0.003, decay_share: 0.7}
+run: {init: bundled, seed: 2, steps: 2100, learning_rate: 0.003, decay_share: 0.5}
