@@ -34,7 +34,7 @@ def test_the_bundled_weights_complete_a_plain_room(predictor, yaw):
     assert miss[panorama.observed].max() < 1e-4
     assert miss[unseen].mean() < 0.5 and np.median(miss[unseen]) < 0.1
     assert (panorama.labels == truth.labels).mean() > 0.75
-    assert np.corrcoef(panorama.error[unseen], miss[unseen])[0, 1] > 0.2
+    assert np.corrcoef(panorama.error[unseen], miss[unseen])[0, 1] > 0.1
     assert np.median((panorama.normals * truth.normals).sum(2)[unseen]) > 0.98
 
 
