@@ -269,6 +269,7 @@ def test_the_likeliest_place_is_the_object_or_else_the_heat_maps_peak():
     assert (sofa.object_id, sofa.observed, sofa.probability) == (0, False, pytest.approx(0.3))
     assert sofa.position[0] == pytest.approx(-2, abs=0.05)
     assert heat_map(guessed, "sofa")[140, 330] == pytest.approx(0.3)
+    assert likeliest_place(panorama, objects, "furniture").label == Label.FURN
 
 
 @pytest.mark.parametrize("name", ["couch", 13, -1, None])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from im2pano3d_ros import Config
+from im2pano3d_ros.classes import UNLABELLED
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.networks.runtime.checkpoint import describe_weights, network_type
 from im2pano3d_ros.offline.output_folder import OutputFolder
@@ -160,7 +161,10 @@ def _paper_tables(
 
     halves = {name: study.half_seen(name, method) for name, method in everyone.items()}
     tables = {"Half seen": {name: half["summary"] for name, half in halves.items()}}
-    tables["Seen pixels, in noisy depth"] = {name: study.seen_pixels(each) for name, each in networks.items()}
+    if any((room.truth.labels != UNLABELLED).any() for room in rooms):
+        tables["Seen pixels, in noisy depth"] = {
+            name: study.seen_pixels(each) for name, each in networks.items()
+        }
     for metric in ("PoG", "IoU", "EMD", "exist", "size"):
         tables[f"{metric} by class"] = {name: half["by_class"][metric] for name, half in halves.items()}
     by_class = {name: _transposed(half["by_class"]) for name, half in halves.items()}

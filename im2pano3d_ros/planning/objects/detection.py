@@ -22,8 +22,8 @@ SMALLEST_M2 = np.array([_LARGER_M2.get(name, 0.07) for name in CLASS_NAMES])
 """For each class, the least surface that gets a box."""
 _NEED_LABELS = (Label.WINDOW, Label.DOOR)
 """In real depth they look like any hole, panel or unevenness in a wall, however plain they are in renders."""
-LISTED_FROM = 0.55
-"""The confidence at which a box is first shown."""
+LISTED_FROM = 0.65
+"""The confidence at which a box is first shown. Among held-out furniture, over three in four are then real."""
 _LEAST_CONFIDENCE = 0.2
 """Less sure boxes are tracked too, so that one lucky view does not outvote them."""
 
