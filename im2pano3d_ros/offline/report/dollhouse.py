@@ -34,7 +34,7 @@ from im2pano3d_ros.offline.report.summary import Moment, Summary
 from im2pano3d_ros.planning.layout.result import Layout
 from im2pano3d_ros.planning.objects.results import EDGES
 
-BACKGROUND: Color = (243, 244, 247)
+BACKGROUND: Color = (243, 243, 247)
 CUT_M = 1.3
 """How far above the floor the model is cut at first."""
 SNAP_M = 0.2
