@@ -165,6 +165,13 @@ def test_the_reports_copy_is_coarsened_and_the_file_is_not(tmp_path, shared_netw
     assert (np.median(ahead), np.median(behind)) == pytest.approx((0, 1.2))
 
 
+@pytest.mark.parametrize("pixel", [(60, 80), (61, 81)])
+def test_depth_that_is_too_sparse_for_a_surface_gives_an_empty_mesh(mesh_of, pixel):
+    frame, depth = looking_round()[0], np.zeros((120, 160), np.float32)
+    depth[pixel] = 0.9
+    assert not mesh_of([replace(frame, depth=depth)]).has_triangles()
+
+
 def test_no_frames_is_an_error_and_leaves_the_old_file(tmp_path, shared_networks):
     (tmp_path / "mesh.ply").write_text("old")
     with pytest.raises(InputError, match="at least one frame"):

@@ -51,6 +51,8 @@ def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
     tile_m, start = _TILE_BLOCKS * _BLOCK_VOXELS * voxel_m, keyframes[0].pose[:3, 3].round(1)
     cell_m = tile_m / _CELLS_A_TILE
     touched = [_touched_cells(each._replace(pose=shifted(each.pose, start)), cell_m) for each in keyframes]
+    if not any(map(len, touched)):
+        return
     # Tiles are centred on what was seen, so that there are few of them, and none ends at the height of a floor.
     low, high = np.percentile(np.concatenate(touched), [1, 99], axis=0)
     origin = ((low + high - np.ceil((high - low + 1) / tile_m) * tile_m) / 2 / cell_m).round() * cell_m
