@@ -210,7 +210,7 @@ def test_each_storey_keeps_its_grid(told_by, rate_hz):
             )
         else:
             known[hall], numbers[hall] = drive.to(4).to(0).turn(math.pi).known(), drive.snapshot.storey
-        assert drive.false_share() < 0.05 and drive.snapshot.floor_z == pytest.approx(hall.z, abs=0.05)
+        assert drive.false_share() < 0.02 and drive.snapshot.floor_z == pytest.approx(hall.z, abs=0.05)
     assert len(set(numbers.values())) == 3
 
 

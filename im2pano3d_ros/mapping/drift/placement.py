@@ -18,7 +18,8 @@ from im2pano3d_ros.settings.mapping import MappingSettings
 
 _log = logging.getLogger(__name__)
 _IDENTITY = np.eye(4)
-_FLOOR_NOISE_M = 0.03
+_LIFTED_M, _RIDE_M = 0.05, 0.2
+"""A submap ends once a lift has set off by the first height, and then each time that it has gone the second."""
 SUBMAP_M = 1.0
 """Of travel, or of turning in radians."""
 
@@ -54,20 +55,16 @@ class Placement:
         Returns whether the robot has left the surroundings that it had: for another storey, or by being moved.
         """
         building, nodes, odometer_m = self._building, self._building.nodes, self._track.odometer_m
-        is_lifted = bool(len(nodes)) and storeys.is_lifted(nodes["position"][-1], position)
+        rise_m = storeys.lift_m(nodes["position"][-1], position) if len(nodes) else 0.0
+        travelled_m = odometer_m - nodes["start_m"][-1] if len(nodes) else 0.0
         has_left = False
-        if not building.is_open or is_lifted or odometer_m - nodes["start_m"][-1] > SUBMAP_M:
+        if not building.is_open or travelled_m > SUBMAP_M or rise_m > (_RIDE_M if self._was_lifted else _LIFTED_M):
             building.close()
-            if is_lifted:
-                self._breaks.dismiss()
-            # A submap may end for other reasons too, before the lift has gone far.
-            is_riding = self._was_lifted and storeys.is_lifted(
-                nodes["position"][-1], position, _FLOOR_NOISE_M
-            )
-            is_riding = is_riding and (is_lifted or odometer_m - nodes["start_m"][-1] < SUBMAP_M / 2)
-            if is_riding:
+            is_lifted = rise_m > max(_LIFTED_M, travelled_m / 4)
+            if is_lifted and self._was_lifted:
                 # Rays on a storey could never clear what was seen between two.
                 building.place(regrouped(nodes, nodes["number"] == building.newest, SET_ASIDE))
+                self._breaks.dismiss()
             has_left = self._breaks.review(position, self.corrections.map_from_world is not None)
             has_left |= self._change_storey(position)
             building.open(
@@ -78,7 +75,7 @@ class Placement:
                 change=self._breaks.change,
                 on_storey=storeys.is_on_storey(building.nodes, building.grid, position),
             )
-            self._was_lifted = is_lifted or is_riding
+            self._was_lifted = is_lifted
         self.trail.extend(position[:2], version)
         return has_left
 

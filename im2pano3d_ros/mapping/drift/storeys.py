@@ -9,17 +9,18 @@ from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE
 HEADROOM_M = 1.8
 """Two floors with less between them are parts of one storey."""
 _STEEPEST_RAMP = 0.15
-_LIFT_STEP_M = 0.2
+_SILL_M = 0.04
 
 
-def is_lifted(start: np.ndarray, end: np.ndarray, least_m: float = _LIFT_STEP_M) -> bool:
-    """Whether the way between two (x, y, z) points on the floor leads mostly up or down."""
-    return bool(abs(end[2] - start[2]) > max(least_m, math.dist(start[:2], end[:2])))
+def lift_m(start: np.ndarray, end: np.ndarray) -> float:
+    """The difference in height of two (x, y, z) points if the way between them is mostly up or down, else 0."""
+    rise_m = abs(float(end[2] - start[2]))
+    return rise_m if rise_m > math.dist(start[:2], end[:2]) else 0.0
 
 
 def is_on_storey(nodes: np.ndarray, grid: int, position: np.ndarray) -> bool:
     """Whether a new node may stand for its grid's height: it is not in a lift, on stairs or on their landing."""
-    if len(nodes) and _rise_m(nodes["position"][-1:], position)[0] > _LIFT_STEP_M / 2:
+    if len(nodes) and _rise_m(nodes["position"][-1:], position)[0] > _SILL_M:
         return False
     return bool((_rise_m(_places(nodes, grid), position) < HEADROOM_M / 2).all())
 
