@@ -18,7 +18,6 @@ from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, place_unmoved
 from im2pano3d_ros.mapping.grid.tiles import Box
 
 _log = logging.getLogger(__name__)
-_SAME_FLOOR_M = 0.3
 
 
 class Archive:
@@ -80,8 +79,8 @@ class Archive:
                     found.append(((is_level, match.agreeing_m - match.conflict_m), rise_m, grid))
         if not found or self._checksum is None:
             return
-        _, rise_m, grid = max(found, key=lambda each: each[0])
-        if abs(rise_m - self._rise_m) > _SAME_FLOOR_M:
+        (is_level, _), rise_m, grid = max(found, key=lambda each: each[0])
+        if not is_level:
             self._rise_m = rise_m
         _log.info("Depth agrees with the loaded map, which now counts as measured.")
         for block in grid.blocks:

@@ -93,18 +93,20 @@ class Fusion:
         self._update_local_map(frame, view, context)
         self._update_building(posed, ground, box)
         self._keep_if_early(posed)
+        if self.placement.review():
+            self._forget_surroundings()
         if self.archive.waiting and frame.map_from_world is not None:
             self._recognise(box)
         camera.keyframe = Keyframe(frame, view, context.optical_from_map)
 
     def _localise(self, frame: Frame, base: np.ndarray) -> None:
         """Bring the maps into line with the frame's pose and correction."""
-        corrections, last_base, new = self.placement.corrections, self.track.base, frame.map_from_world
+        corrections, new = self.placement.corrections, frame.map_from_world
         self.track.advance(frame, base)
         if new is None:
             return
         old = self.placement.output_from_world
-        if last_base is not None and corrections.absorb_odometry_reset(new, base, last_base):
+        if corrections.absorb_odometry_reset(new):
             _log.warning("The local map was reset, because odometry jumped while the robot stayed in place.")
             self.floor.shift((np.linalg.inv(new) @ old)[2, 3])
             self._forget_surroundings()

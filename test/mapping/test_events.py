@@ -46,6 +46,23 @@ def kidnapping_with_the_lens_covered(drive, rng):
     kidnapping(drive, rng)
 
 
+def kidnapping_that_the_localiser_notices_first(drive, rng):
+    drive.carry((drive.x + rng.uniform(3, 9)) % 12, drive.yaw + rng.uniform(0.6, 5.6)).error = np.eye(4)
+    if rng.random() < 0.5:
+        drive.wait(1, depth=np.zeros((56, 80), np.float32))
+    drive.wait(0.5)
+
+
+def wheel_slip(drive, rng):
+    """Odometry runs on, and the localiser holds the robot in place after each quarter of a metre."""
+    step = drive.base @ shift(0.8 / drive.rate_hz) @ np.linalg.inv(drive.base)
+    for frame in range(3 * drive.rate_hz + 1):
+        drive.world_from_true = drive.world_from_true @ step
+        drive.error = drive.error @ step if frame % (0.3 * drive.rate_hz) else np.eye(4)
+        drive.wait(0)
+    drive.wait(0.5)
+
+
 def carrying_by_hand(drive, rng):
     start, end = drive.x, (drive.x + 6) % 12
     for share in np.linspace(0, 1, drive.rate_hz):
@@ -99,6 +116,8 @@ EVENTS = [
     false_loop_closure_in_steps,
     kidnapping,
     kidnapping_with_the_lens_covered,
+    kidnapping_that_the_localiser_notices_first,
+    wheel_slip,
     carrying_by_hand,
     wild_odometry,
     far_jump,
@@ -147,6 +166,7 @@ def test_an_event_leaves_the_grid_true_and_whole(event):
 def test_so_do_several_in_a_row_while_submaps_are_merged(seed, rate_hz, monkeypatch):
     monkeypatch.setattr(building, "MOVABLE", 30)
     monkeypatch.setattr(building, "_MERGED_AT_ONCE", 5)
+    monkeypatch.setattr(building, "_SUBMAPS_A_PLACE", 0)
     check_events(seed, rate_hz)
 
 

@@ -112,6 +112,7 @@ def test_a_malformed_slam_map_is_refused(origin, resolution):
 def test_the_grid_covers_the_whole_run_and_grows_in_large_steps(monkeypatch):
     monkeypatch.setattr(building, "MOVABLE", 5)
     monkeypatch.setattr(building, "_MERGED_AT_ONCE", 7)
+    monkeypatch.setattr(building, "_SUBMAPS_A_PLACE", 0)
     robot = Robot(CORRIDOR, DepthCamera(64, 48))
     shapes = {robot.look(x).grid.cells.shape for x in np.arange(0, 60, 1.0)}
     assert len(shapes) <= 6

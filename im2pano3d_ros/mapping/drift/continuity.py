@@ -11,7 +11,7 @@ from im2pano3d_ros.mapping.depth import view as v
 from im2pano3d_ros.mapping.depth.view import View
 
 FRAMES_TO_CONFIRM = 4
-_EVERY = 7
+_EVERY = 11
 """One sample in this many is checked."""
 _TOLERANCE_M = 0.12
 _PASSER_BY_M = 1.0

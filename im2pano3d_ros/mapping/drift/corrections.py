@@ -33,7 +33,9 @@ from im2pano3d_ros.mapping.track import Track
 _log = logging.getLogger(__name__)
 _AS_ONE_M, _AS_ONE_S = 2.0, 5.0
 """Changes within this much travel and time of the first are judged as one."""
-_MOST_CHECKPOINTS = 8
+_MOST_CHECKPOINTS, _MOST_REVIEWS = 8, 3
+_NOISE_EVERY_S = 1.0
+"""Changes of under half `SMALL_M` are applied no more often, since each draws the surroundings again."""
 
 _FOUND = "The localiser has found the robot %.1f m away, and what it saw while lost has moved there."
 _ALL_MOVED = (
@@ -42,7 +44,7 @@ _ALL_MOVED = (
 _LOADED_STAYS = "The localiser jumped %.1f m, which is more than drift. The loaded map stays where it is."
 
 
-@dataclass
+@dataclass(eq=False)
 class _Checkpoint:
     """The state before a run of changes."""
 
@@ -56,6 +58,9 @@ class _Checkpoint:
     """Of the run, as it was last applied."""
     newest: int = -1
     """The newest node when it was last applied."""
+    applied_m: float = 0.0
+    """The odometer then."""
+    reviews: int = 0
     report: str = ""
 
 
@@ -65,56 +70,93 @@ class Corrections:
         self.jumps = np.eye(4)
         """The product of all its changes."""
         self._building, self._breaks, self._track = building, breaks, track
-        self._applied = self.jumps
-        self._changed_m = 0.0
-        """The odometer at its last change."""
+        self._applied, self._applied_s = self.jumps, -math.inf
+        """That product, and the clock, when submaps were last moved."""
+        self._changed_m, self._changed_base = 0.0, np.eye(4)
+        """The odometer, and the base's pose in the world frame, at its last change."""
         self._broken_m = 0.0
         """The odometer where odometry last lost its thread. Drift since then says nothing of the path before."""
         self._run: _Checkpoint | None = None
         self._checkpoints: list[_Checkpoint] = []
         """Of earlier runs, which the localiser may yet take back."""
 
-    def absorb_odometry_reset(self, new: np.ndarray, base: np.ndarray, last_base: np.ndarray) -> bool:
+    def absorb_odometry_reset(self, new: np.ndarray) -> bool:
         """Whether the pose jumped in the world frame, while the correction kept it still in the map's."""
-        if self.map_from_world is None:
-            return False
-        in_world, in_map = (
-            separation(base, last_base),
-            separation(new @ base, self.map_from_world @ last_base),
-        )
-        if is_reset := any(a > SMALL_M / 2 and b < a / 10 for a, b in zip(in_world, in_map, strict=True)):
-            self.map_from_world = new
+        track = self._track
+        if is_reset := track.last_base is not None and self._cancels(new, track.last_base, SMALL_M / 2, 0.1):
+            self.map_from_world, track.last_base = new, None
             self._building.close()
         return is_reset
+
+    def _cancels(self, new: np.ndarray, since: np.ndarray, least: float, share: float) -> bool:
+        """Whether a correction leaves less than a share of the base's way or turn since an earlier pose."""
+        old, base = self.map_from_world, self._track.base
+        if old is None or base is None:
+            return False
+        in_world, in_map = separation(base, since), separation(new @ base, old @ since)
+        pairs = list(zip(in_world, in_map, strict=True))
+        return any(a > least and b < share * a for a, b in pairs) and all(b < a + SMALL_M for a, b in pairs)
 
     def follow(self, new: np.ndarray, position: np.ndarray) -> bool:
         """Take a frame's correction. `position` is (x, y, z, 1) of the floor under the base, in the world frame.
 
         Returns whether the correction shows that the robot was carried off.
         """
-        old, self.map_from_world, building, track = self.map_from_world, new, self._building, self._track
-        if not len(building.nodes) or (old is not None and np.array_equal(old, new)):
+        old, building, track = self.map_from_world, self._building, self._track
+        if old is not None and np.array_equal(old, new):
+            return False
+        unchanged_m = track.odometer_m - self._changed_m
+        is_slip = unchanged_m < _AS_ONE_M and self._cancels(new, self._changed_base, NEGLIGIBLE_M / 5, 0.5)
+        self.map_from_world, self._changed_base = new, np.eye(4) if track.base is None else track.base
+        if not len(building.nodes):
             return False
         if old is None:
             building.place(moved(building.nodes, building.nodes["number"] >= 0, new))
             return False
-        here = new[:3] @ position
+
         step = Jump(new @ np.linalg.inv(old), old[:3] @ position)
         if abs(rise_m := step.shift[2]) > math.hypot(*step.shift[:2]):
             step.motion[2, 3] -= rise_m  # It is a lift, which odometry does not feel.
-        run = self._current_run()
-        self.jumps, self._changed_m = step.motion @ self.jumps, track.odometer_m
-
-        if undone := next((each for each in self._checkpoints if self._takes_back(each, here)), None):
-            del self._checkpoints[next(n for n, each in enumerate(self._checkpoints) if each is undone) :]
-            run = self._run = undone
-        elif step.size_m < NEGLIGIBLE_M and (
-            max(run.size_m, self._since(run.jumps, here).size_m) < SMALL_M
-            or self._since(self._applied, here).size_m < NEGLIGIBLE_M
-        ):
+        if is_slip:
+            # The wheels spun, so odometry is wrong and only the way since the last change is misplaced.
+            self._changed_m = track.odometer_m
+            if step.size_m > SMALL_M / 2:
+                building.place(bent(building.nodes, step, track.odometer_m, unchanged_m))
             return False
-        self._applied = self.jumps
-        return self._apply(run, self._since(run.jumps, here), here)
+        return self._accumulate(step, new[:3] @ position)
+
+    def review(self, here: np.ndarray) -> bool:
+        """Call once a frame has shown a break, since the localiser may have known of it before depth did.
+
+        `here` is (x, y, z) of the floor under the base, in the map frame. Returns as `follow` does.
+        """
+        runs = [*self._checkpoints[-1:], self._run]
+        run = next((each for each in reversed(runs) if each and each.size_m > SMALL_M), None)
+        if not run or run.report == _FOUND or run.reviews == _MOST_REVIEWS:
+            return False
+        if self._track.odometer_m - run.applied_m > SMALL_M:
+            return False
+        run.reviews += 1
+        return self._apply(self._resume(run), here)
+
+    def _accumulate(self, step: Jump, here: np.ndarray) -> bool:
+        run, track = self._current_run(), self._track
+        self.jumps, self._changed_m = step.motion @ self.jumps, track.odometer_m
+        if undone := next((each for each in self._checkpoints if self._takes_back(each, here)), None):
+            return self._apply(self._resume(undone), here)
+        unapplied_m = self._since(self._applied, here).size_m
+        if max(run.size_m, self._since(run.jumps, here).size_m) > SMALL_M:
+            is_due = unapplied_m > NEGLIGIBLE_M
+        else:
+            is_due = step.size_m > (NEGLIGIBLE_M if track.clock_s > self._applied_s + _NOISE_EVERY_S else SMALL_M / 2)
+        return is_due and self._apply(run, here)
+
+    def _resume(self, run: _Checkpoint) -> _Checkpoint:
+        """Make an earlier run the present one again, so that it includes all changes since."""
+        if run in self._checkpoints:
+            del self._checkpoints[self._checkpoints.index(run) :]
+        self._run = run
+        return run
 
     def _current_run(self) -> _Checkpoint:
         run, track = self._run, self._track
@@ -164,26 +206,26 @@ class Corrections:
             nodes[column][now] = run.nodes[column][then]
         return nodes
 
-    def _apply(self, run: _Checkpoint, jump: Jump, here: np.ndarray) -> bool:
-        building, odometer_m = self._building, self._track.odometer_m
+    def _apply(self, run: _Checkpoint, here: np.ndarray) -> bool:
+        building, odometer_m, jump = self._building, self._track.odometer_m, self._since(run.jumps, here)
         building.close()
         nodes, was_large = self._rewound(run), run.size_m > SMALL_M
-        run.size_m, run.newest, self._broken_m = jump.size_m, building.newest, run.broken_m
+        run.size_m, run.newest, run.applied_m = jump.size_m, building.newest, odometer_m
+        self._applied, self._applied_s, self._broken_m = self.jumps, self._track.clock_s, run.broken_m
         if jump.size_m > SMALL_M and (found := find_break(building, nodes, jump)):
             self._recover(nodes, found, jump)
             return self._report(run, _FOUND, jump)
 
         unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
-        bent_nodes = bent(
-            nodes, jump, odometer_m, min(max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m)
-        )
+        span_m = min(max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m, odometer_m - building.movable_from_m)
+        bent_nodes = bent(nodes, jump, odometer_m, span_m)
         # A localiser that corrects all the time may still have missed some drift.
         is_drift: bool | None = closes_loop(building, nodes, bent_nodes) if jump.size_m > SMALL_M else True
         if is_drift is None:
             is_drift = jump.could_be_drift(max(unchanged_m, min(unbroken_m, RECENT_M), unbroken_m / 2))
 
         first = int(run.nodes["number"][-1]) + 1
-        if is_drift and was_large:
+        if is_drift and was_large and building.grid not in run.nodes["grid"]:
             grid = storeys.choose_grid(run.nodes, grid_before(run.nodes, len(run.nodes)), here)
             self._rejoin(bent_nodes, first, building.grid if grid is None else grid)
         elif is_drift:

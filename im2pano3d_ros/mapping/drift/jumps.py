@@ -59,7 +59,7 @@ def bent(nodes: np.ndarray, jump: Jump, odometer_m: float, span_m: float) -> np.
     that leaves of the jump is spread evenly.
     """
     shares = 1 - (odometer_m - (nodes["start_m"] + nodes["end_m"]) / 2) / max(span_m, 1e-9)
-    rows = np.flatnonzero((shares * jump.size_m > NEGLIGIBLE_M / 2) & (nodes["number"] >= 0))[-MOVABLE:]
+    rows = np.flatnonzero((shares * jump.size_m > NEGLIGIBLE_M / 2) & (nodes["number"] >= 0))
     positions, shares = np.vstack([nodes["position"][rows], jump.position]), np.append(shares[rows], 1)
     yaw, local = yaw_of(jump.motion), positions - jump.position
     arms = shares[:, None] * local - np.cumsum(np.diff(shares, prepend=0)[:, None] * local, axis=0)

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from im2pano3d_ros.geometry.poses import separation
 from im2pano3d_ros.mapping.drift import storeys
 from im2pano3d_ros.mapping.drift.breaks import Breaks
 from im2pano3d_ros.mapping.drift.continuity import Change
 from im2pano3d_ros.mapping.drift.corrections import Corrections
-from im2pano3d_ros.mapping.drift.jumps import Jump
+from im2pano3d_ros.mapping.drift.jumps import SMALL_M, Jump
 from im2pano3d_ros.mapping.grid.building import Building
 from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, regrouped
 from im2pano3d_ros.mapping.grid.revision import on_new_floor
@@ -45,6 +46,8 @@ class Placement:
         track, output_from_world = self._track, self.output_from_world
         if track.base is None or track.last_base is None or not len(self._building.nodes):
             return None
+        if not (change or self._breaks.change) and separation(track.base, track.last_base)[0] < SMALL_M:
+            return None
         before = output_from_world.dot(track.last_base)
         step = Jump(output_from_world.dot(track.base).dot(np.linalg.inv(before)), before[:3, 3])
         return self._breaks.update(change, step, track.step_s)
@@ -78,6 +81,12 @@ class Placement:
             self._was_lifted = is_lifted
         self.trail.extend(position[:2], version)
         return has_left
+
+    def review(self) -> bool:
+        """Call once a frame is recorded. Returns whether it shows that the robot was carried to where it is."""
+        building = self._building
+        is_break = building.frames_in_submap == 1 and self._breaks.change > Change.NONE
+        return is_break and self.corrections.review(building.nodes["position"][-1].copy())
 
     def revise_floor(self, floor_z: float, settings: MappingSettings) -> None:
         """The floor was misjudged, and is at this height in the output frame."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from im2pano3d_ros.mapping.grid import tiles
 from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
-from im2pano3d_ros.mapping.grid.nodes import MOVABLE, NODE, NUMBERED, SET_ASIDE, new_nodes, thinned
+from im2pano3d_ros.mapping.grid.nodes import MOVABLE, NODE, NUMBERED, SET_ASIDE, new_nodes, one_for_each_place, thinned
 from im2pano3d_ros.mapping.grid.obstacles import Obstacles
 from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, Submap
 from im2pano3d_ros.mapping.grid.tiles import Box, Key
@@ -21,7 +21,7 @@ from im2pano3d_ros.mapping.grid.window import Window
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.settings.mapping import MappingSettings
 
-_MERGED_AT_ONCE = 50
+_MERGED_AT_ONCE, _SUBMAPS_A_PLACE = 50, 4
 _MARGIN_M = 0.5
 """Frames may write this far outside the box that they ask for."""
 
@@ -34,6 +34,8 @@ class Building:
         """Which grid the robot is in."""
         self.unused_grids = count(1)
         self.anchors = Anchors()
+        self.movable_from_m = 0.0
+        """The odometer at the oldest submap that has not been merged with others."""
         self.placements = 0
         """How often submaps have been moved or regrouped."""
         self._submaps: list[Submap] = []
@@ -62,7 +64,7 @@ class Building:
     def open(self, position: np.ndarray, odometer_m: float, **columns: object) -> None:
         """Begin a submap, with the base at (x, y, z). `columns` are the rest of its node."""
         self.close()
-        if len(self._submaps) - self._blocks >= MOVABLE + _MERGED_AT_ONCE:
+        if self._is_crowded():
             self._merge_oldest()
         columns |= {"number": self.newest + 1, "grid": self.grid, "start_m": odometer_m, "end_m": odometer_m}
         self.nodes = np.concatenate([self.nodes, new_nodes(position[None], **columns)])
@@ -176,9 +178,18 @@ class Building:
         else:
             self._extent = None
 
+    def _is_crowded(self) -> bool:
+        """A path that covers new ground is kept movable for longer, since its loop may be a large one."""
+        count = len(self._submaps) - self._blocks
+        if count < MOVABLE + _MERGED_AT_ONCE or count % _MERGED_AT_ONCE:
+            return False
+        places = np.count_nonzero(one_for_each_place(self.nodes[-count:]))
+        return count > min(_SUBMAPS_A_PLACE * places, NUMBERED - 2 * _MERGED_AT_ONCE)
+
     def _merge_oldest(self) -> None:
         """Merge the oldest submaps into blocks, so that memory follows the area seen and not the way driven."""
         self._copy_window()
+        self.movable_from_m = float(self.nodes["start_m"][self._blocks + _MERGED_AT_ONCE - len(self._submaps)])
         end = self._blocks + _MERGED_AT_ONCE
         blocks, oldest = self._submaps[: self._blocks], self._submaps[self._blocks : end]
         is_old = self.nodes["number"] <= oldest[-1].node
@@ -194,5 +205,4 @@ class Building:
             merged = PlacedSubmaps(under + added.submaps, self.nodes, rows, self.resolution).merge()
             blocks = [block for block in blocks if block not in under] + merged
         self._submaps[:end], self._blocks, self._window = blocks, len(blocks), None
-        if self.newest % NUMBERED < _MERGED_AT_ONCE:
-            self.nodes = thinned(self.nodes, [block.node for block in blocks])
+        self.nodes = thinned(self.nodes, [block.node for block in blocks])

@@ -30,8 +30,8 @@ SET_ASIDE = -1
 
 MOVABLE = 300
 """At least this many of the newest submaps are kept apart, so that a loop closure can bend the path."""
-NUMBERED = 512
-"""This many of the newest rows have consecutive numbers. Older ones may have been thinned out."""
+NUMBERED = 1300
+"""No more are kept apart. This many of the newest rows have consecutive numbers. Older ones may have been thinned out."""
 
 _PLACE_M = 2.0
 _SAME_MOTION_M = 0.1
