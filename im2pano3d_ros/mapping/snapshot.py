@@ -103,7 +103,7 @@ class Snapshot:
     version: int
     """Rises with every change to the maps, even where the clock steps back. Use it with `anchors`."""
     epoch: int = 0
-    """Rises when what was remembered about the grid no longer holds: at a reset, or on another storey."""
+    """Rises when the grid is exchanged for another: at a reset, on another storey, or where the robot is lost."""
     storey: int = 0
     """Which of the building's grids this is. The number is the same when the robot comes back to it."""
     floor_z: float = 0.0

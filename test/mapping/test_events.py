@@ -53,16 +53,6 @@ def kidnapping_that_the_localiser_notices_first(drive, rng):
     drive.wait(0.5)
 
 
-def wheel_slip(drive, rng):
-    """Odometry runs on, and the localiser holds the robot in place after each quarter of a metre."""
-    step = drive.base @ shift(0.8 / drive.rate_hz) @ np.linalg.inv(drive.base)
-    for frame in range(3 * drive.rate_hz + 1):
-        drive.world_from_true = drive.world_from_true @ step
-        drive.error = drive.error @ step if frame % (0.3 * drive.rate_hz) else np.eye(4)
-        drive.wait(0)
-    drive.wait(0.5)
-
-
 def carrying_by_hand(drive, rng):
     start, end = drive.x, (drive.x + 6) % 12
     for share in np.linspace(0, 1, drive.rate_hz):
@@ -117,7 +107,6 @@ EVENTS = [
     kidnapping,
     kidnapping_with_the_lens_covered,
     kidnapping_that_the_localiser_notices_first,
-    wheel_slip,
     carrying_by_hand,
     wild_odometry,
     far_jump,
@@ -197,6 +186,17 @@ def test_what_is_noted_follows_its_own_submap_although_the_clock_steps_back():
     moved = now.anchors.relocate(noted, np.array([first.version, lost.version, now.version]))
     assert np.allclose(moved, [(6, 0), (10, 0), (10, 0)], atol=0.02)
     assert np.abs(now.trail[:, 1]).max() < 0.02 and np.diff(now.trail[:40, 0]).max() < 0.2
+
+
+@pytest.mark.parametrize(("rate_hz", "every"), [(10, 3), (30, 1)])
+def test_wheels_that_spin_while_the_localiser_holds_the_robot_leave_the_map_in_place(rate_hz, every):
+    drive, step = Drive(Hall(0), rate_hz, jitter_m=0.005), shift(0.8 / rate_hz)
+    known = drive.turn().to(10).known()
+    for frame in range(3 * rate_hz + 1):
+        drive.world_from_true = drive.world_from_true @ step
+        drive.error = drive.error @ step if frame % every else np.eye(4)
+        drive.wait(0)
+    assert drive.wait(0.5).false_share(0.2) < 0.02 and drive.kept_share(known) > 0.85
 
 
 def test_with_no_localiser_the_map_follows_odometry_that_restarts():

@@ -12,8 +12,8 @@ import numpy as np
 
 from im2pano3d_ros.mapping.drift import storeys
 from im2pano3d_ros.mapping.drift.continuity import FRAMES_TO_CONFIRM, Change
-from im2pano3d_ros.mapping.drift.jumps import SMALL_M, Jump, grid_before
-from im2pano3d_ros.mapping.drift.matching import RECENT_M, Match, match
+from im2pano3d_ros.mapping.drift.jumps import SMALL_M, Break, Jump, grid_before
+from im2pano3d_ros.mapping.drift.matching import ENOUGH_WALL_M, RECENT_M, Match, match
 from im2pano3d_ros.mapping.grid.building import Building
 from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, moved, regrouped
 from im2pano3d_ros.mapping.track import Track
@@ -48,10 +48,20 @@ class Breaks:
         self._building, self._track = building, track
         self._calmer_frames = 0
         self._doubt: _Doubt | None = None
+        self._last_leap: _Doubt | None = None
 
     def doubt(self, first: int, against: range) -> None:
         """Hold the path from one node on against some earlier nodes, for the next stretch of travel."""
         self._doubt = _Doubt(first, against, self._track.odometer_m, self._track.clock_s)
+
+    def mended_by(self, jump: Jump) -> Break | None:
+        """Where odometry lately leapt, if the localiser's jump makes up for just that."""
+        doubt, nodes = self._last_leap, self._building.nodes
+        if not (doubt and doubt.leap and _undoes(jump, doubt.leap)) or doubt.first > self._building.newest:
+            return None
+        if self._track.odometer_m - doubt.since_m > RECENT_M:
+            return None
+        return Break(doubt.first, grid_before(nodes, int(np.searchsorted(nodes["number"], doubt.first))))
 
     def dismiss(self) -> None:
         """The robot is leaving its storey, where the last break was."""
@@ -76,7 +86,7 @@ class Breaks:
             return doubt.since_s
         if is_leap:
             since = self._track.odometer_m, self._track.clock_s
-            self._doubt = _Doubt(first, range(-(2**62), first), *since, step, is_too_fast)
+            self._doubt = self._last_leap = _Doubt(first, range(-(2**62), first), *since, step, is_too_fast)
         elif is_rise and (not doubt or doubt.has_agreed or (change == Change.MOST and not doubt.leap)):
             lately = (nodes["end_m"] > self._track.odometer_m - RECENT_M) & (nodes["number"] >= 0)
             self.doubt(first, range(nodes["number"][lately].min(initial=first), first))
@@ -137,13 +147,12 @@ class Breaks:
 
     def _set_aside_glitch(self, doubt: _Doubt, leap: Jump, step: Jump, is_too_fast: bool) -> bool:
         building = self._building
-        if (
-            doubt.first > building.newest
-            or Jump(step.motion @ leap.motion, leap.position).size_m > leap.size_m / 2
-        ):
+        if doubt.first > building.newest or not _undoes(step, leap):
             return False
         nodes, found = building.nodes, self._match(doubt, building.nodes)
-        if found.is_same_place or not (found.is_contradiction or (is_too_fast and doubt.is_too_fast)):
+        if found.conflict_m < ENOUGH_WALL_M and (
+            found.is_same_place or not (is_too_fast and doubt.is_too_fast)
+        ):
             return False
         _log.warning(
             "The pose jumped %.1f m and came back, so the frames in between are set aside.",
@@ -151,8 +160,12 @@ class Breaks:
         )
         grid = grid_before(nodes, int(np.searchsorted(nodes["number"], doubt.first)))
         building.place(regrouped(nodes, nodes["number"] >= doubt.first, SET_ASIDE), grid)
-        self._doubt = None
+        self._doubt = self._last_leap = None
         return True
+
+
+def _undoes(second: Jump, first: Jump) -> bool:
+    return Jump(second.motion @ first.motion, first.position).size_m < first.size_m / 2
 
 
 def _is_same(found: Match) -> bool:

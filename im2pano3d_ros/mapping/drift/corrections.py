@@ -72,8 +72,10 @@ class Corrections:
         self._building, self._breaks, self._track = building, breaks, track
         self._applied, self._applied_s = self.jumps, -math.inf
         """That product, and the clock, when submaps were last moved."""
-        self._changed_m, self._changed_base = 0.0, np.eye(4)
-        """The odometer, and the base's pose in the world frame, at its last change."""
+        self._changed_m = 0.0
+        """The odometer at its last change."""
+        self._stepped = -math.inf, np.eye(4)
+        """The odometer, and the base's pose in the world frame, at its last change of more than a cell."""
         self._broken_m = 0.0
         """The odometer where odometry last lost its thread. Drift since then says nothing of the path before."""
         self._run: _Checkpoint | None = None
@@ -93,9 +95,22 @@ class Corrections:
         old, base = self.map_from_world, self._track.base
         if old is None or base is None:
             return False
-        in_world, in_map = separation(base, since), separation(new @ base, old @ since)
-        pairs = list(zip(in_world, in_map, strict=True))
+        pairs = list(zip(separation(base, since), separation(new @ base, old @ since), strict=True))
         return any(a > least and b < share * a for a, b in pairs) and all(b < a + SMALL_M for a, b in pairs)
+
+    def _slipped_m(self, new: np.ndarray, step: Jump) -> float | None:
+        """If a step makes up for wheels that spin, for how much of the odometer they have spun."""
+        track, (stepped_m, stepped_base) = self._track, self._stepped
+        if track.base is None or track.last_base is None or step.size_m > 3 * SMALL_M:
+            return None
+        if step.size_m > 2 * NEGLIGIBLE_M:
+            self._stepped = track.odometer_m, track.base
+        if self._cancels(new, track.last_base, NEGLIGIBLE_M / 5, 0.5):
+            return 0.0
+        spun_m = track.odometer_m - stepped_m
+        return (
+            spun_m if spun_m < _AS_ONE_M / 2 and self._cancels(new, stepped_base, NEGLIGIBLE_M, 0.5) else None
+        )
 
     def follow(self, new: np.ndarray, position: np.ndarray) -> bool:
         """Take a frame's correction. `position` is (x, y, z, 1) of the floor under the base, in the world frame.
@@ -103,27 +118,24 @@ class Corrections:
         Returns whether the correction shows that the robot was carried off.
         """
         old, building, track = self.map_from_world, self._building, self._track
-        if old is not None and np.array_equal(old, new):
+        if old is not None and np.abs(old - new).max() < 1e-9:
             return False
-        unchanged_m = track.odometer_m - self._changed_m
-        is_slip = unchanged_m < _AS_ONE_M and self._cancels(new, self._changed_base, NEGLIGIBLE_M / 5, 0.5)
-        self.map_from_world, self._changed_base = new, np.eye(4) if track.base is None else track.base
-        if not len(building.nodes):
-            return False
-        if old is None:
-            building.place(moved(building.nodes, building.nodes["number"] >= 0, new))
+        if old is None or not len(building.nodes):
+            self.map_from_world = new
+            if len(building.nodes):
+                building.place(moved(building.nodes, building.nodes["number"] >= 0, new))
             return False
 
         step = Jump(new @ np.linalg.inv(old), old[:3] @ position)
         if abs(rise_m := step.shift[2]) > math.hypot(*step.shift[:2]):
             step.motion[2, 3] -= rise_m  # It is a lift, which odometry does not feel.
-        if is_slip:
-            # The wheels spun, so odometry is wrong and only the way since the last change is misplaced.
-            self._changed_m = track.odometer_m
-            if step.size_m > SMALL_M / 2:
-                building.place(bent(building.nodes, step, track.odometer_m, unchanged_m))
-            return False
-        return self._accumulate(step, new[:3] @ position)
+        slipped_m, self.map_from_world = self._slipped_m(new, step), new
+        if slipped_m is None:
+            return self._accumulate(step, new[:3] @ position)
+        if slipped_m and step.size_m > SMALL_M / 2:
+            building.place(bent(building.nodes, step, track.odometer_m, slipped_m))
+        self._changed_m = track.odometer_m
+        return False
 
     def review(self, here: np.ndarray) -> bool:
         """Call once a frame has shown a break, since the localiser may have known of it before depth did.
@@ -140,15 +152,17 @@ class Corrections:
         return self._apply(self._resume(run), here)
 
     def _accumulate(self, step: Jump, here: np.ndarray) -> bool:
-        run, track = self._current_run(), self._track
+        run, track = self._current_run(step), self._track
         self.jumps, self._changed_m = step.motion @ self.jumps, track.odometer_m
         if undone := next((each for each in self._checkpoints if self._takes_back(each, here)), None):
             return self._apply(self._resume(undone), here)
         unapplied_m = self._since(self._applied, here).size_m
-        if max(run.size_m, self._since(run.jumps, here).size_m) > SMALL_M:
+        if run.report or max(run.size_m, self._since(run.jumps, here).size_m) > SMALL_M:
             is_due = unapplied_m > NEGLIGIBLE_M
         else:
-            is_due = step.size_m > (NEGLIGIBLE_M if track.clock_s > self._applied_s + _NOISE_EVERY_S else SMALL_M / 2)
+            is_due = step.size_m > (
+                NEGLIGIBLE_M if track.clock_s > self._applied_s + _NOISE_EVERY_S else SMALL_M / 2
+            )
         return is_due and self._apply(run, here)
 
     def _resume(self, run: _Checkpoint) -> _Checkpoint:
@@ -158,13 +172,14 @@ class Corrections:
         self._run = run
         return run
 
-    def _current_run(self) -> _Checkpoint:
+    def _current_run(self, step: Jump) -> _Checkpoint:
         run, track = self._run, self._track
         if (
             run
             and track.odometer_m - run.odometer_m < _AS_ONE_M
             and track.clock_s - run.clock_s < _AS_ONE_S
             and not self._is_broken_since(run)
+            and not (run.report == _FOUND and step.size_m > 3 * SMALL_M)
         ):
             return run
         if run and run.size_m > SMALL_M / 2:
@@ -212,12 +227,16 @@ class Corrections:
         nodes, was_large = self._rewound(run), run.size_m > SMALL_M
         run.size_m, run.newest, run.applied_m = jump.size_m, building.newest, odometer_m
         self._applied, self._applied_s, self._broken_m = self.jumps, self._track.clock_s, run.broken_m
-        if jump.size_m > SMALL_M and (found := find_break(building, nodes, jump)):
+        if jump.size_m > SMALL_M and (
+            found := self._breaks.mended_by(jump) or find_break(building, nodes, jump)
+        ):
             self._recover(nodes, found, jump)
             return self._report(run, _FOUND, jump)
 
         unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
-        span_m = min(max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m, odometer_m - building.movable_from_m)
+        span_m = min(
+            max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m, odometer_m - building.movable_from_m
+        )
         bent_nodes = bent(nodes, jump, odometer_m, span_m)
         # A localiser that corrects all the time may still have missed some drift.
         is_drift: bool | None = closes_loop(building, nodes, bent_nodes) if jump.size_m > SMALL_M else True

@@ -61,7 +61,11 @@ class Placement:
         rise_m = storeys.lift_m(nodes["position"][-1], position) if len(nodes) else 0.0
         travelled_m = odometer_m - nodes["start_m"][-1] if len(nodes) else 0.0
         has_left = False
-        if not building.is_open or travelled_m > SUBMAP_M or rise_m > (_RIDE_M if self._was_lifted else _LIFTED_M):
+        if (
+            not building.is_open
+            or travelled_m > SUBMAP_M
+            or rise_m > (_RIDE_M if self._was_lifted else _LIFTED_M)
+        ):
             building.close()
             is_lifted = rise_m > max(_LIFTED_M, travelled_m / 4)
             if is_lifted and self._was_lifted:

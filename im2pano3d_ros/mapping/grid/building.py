@@ -13,7 +13,15 @@ import numpy as np
 
 from im2pano3d_ros.mapping.grid import tiles
 from im2pano3d_ros.mapping.grid.frozen import FrozenBuilding
-from im2pano3d_ros.mapping.grid.nodes import MOVABLE, NODE, NUMBERED, SET_ASIDE, new_nodes, one_for_each_place, thinned
+from im2pano3d_ros.mapping.grid.nodes import (
+    MOVABLE,
+    NODE,
+    NUMBERED,
+    SET_ASIDE,
+    new_nodes,
+    one_for_each_place,
+    thinned,
+)
 from im2pano3d_ros.mapping.grid.obstacles import Obstacles
 from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, Submap
 from im2pano3d_ros.mapping.grid.tiles import Box, Key
@@ -189,7 +197,9 @@ class Building:
     def _merge_oldest(self) -> None:
         """Merge the oldest submaps into blocks, so that memory follows the area seen and not the way driven."""
         self._copy_window()
-        self.movable_from_m = float(self.nodes["start_m"][self._blocks + _MERGED_AT_ONCE - len(self._submaps)])
+        self.movable_from_m = float(
+            self.nodes["start_m"][self._blocks + _MERGED_AT_ONCE - len(self._submaps)]
+        )
         end = self._blocks + _MERGED_AT_ONCE
         blocks, oldest = self._submaps[: self._blocks], self._submaps[self._blocks : end]
         is_old = self.nodes["number"] <= oldest[-1].node
