@@ -25,6 +25,8 @@ SMALL_M = 0.3
 _LEVER_M = 3.0
 """An error in yaw is weighed by how far it moves a wall this far away."""
 _MOST_BREAKS, _MOST_GRIDS = 6, 2
+_CLEAR_GAIN_M = 2.0
+"""How much less conflict a jump must leave, to show a break that depth did not show at the time."""
 _STRETCH = 8
 """How many submaps are compared with the map."""
 
@@ -96,7 +98,8 @@ def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> Break | Non
     The robot was carried off there, or its odometry restarted, or it began at the wrong place in a loaded map.
     """
     found = []
-    for row in _suspects(nodes):
+    noticed = list(_suspects(nodes))
+    for row in sorted({*noticed, *_first_conflict(building, nodes)}):
         numbers, first = nodes["number"], int(nodes["number"][row])
         after, before = (numbers >= first) & (nodes["grid"] != SET_ASIDE), numbers < first
         stretch, jumped = (
@@ -107,7 +110,8 @@ def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> Break | Non
         lately &= (nodes["grid"] != SET_ASIDE) & (nodes["change"] != Change.MOST)
         local = _match(building, nodes, stretch, lately)
         is_abrupt = Change.MOST in nodes["change"][row - 1 : row + 1]
-        for grid in grids_at(nodes[:row], jump.position + jump.shift)[:_MOST_GRIDS] or [None]:
+        grids: list[int | None] = [*grids_at(nodes[:row], jump.position + jump.shift)[:_MOST_GRIDS]]
+        for grid in grids or [None]:
             old = before & (nodes["grid"] == grid)
             stays, moves = (_match(building, each, stretch, old) for each in (nodes, jumped))
             # Older walls may differ by drift alone, so they count against a stretch only after a clear break.
@@ -115,6 +119,8 @@ def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> Break | Non
             gain_m = wrong.conflict_m - moves.conflict_m
             if moves.is_same_place and not (local.is_same_place or stays.is_same_place):
                 gain_m = wrong.conflict_m + moves.agreeing_m
+            if row not in noticed and not (moves.is_same_place and gain_m > _CLEAR_GAIN_M):
+                continue
             if gain_m > ENOUGH_WALL_M and not moves.is_contradiction:
                 found.append((gain_m, Break(first, grid)))
             elif wrong.conflict_m > max(wrong.agreeing_m, 2 * ENOUGH_WALL_M) and (
@@ -144,6 +150,20 @@ def _suspects(nodes: np.ndarray) -> Iterator[int]:
     yield from rows[np.argsort(strength[rows], kind="stable")][-_MOST_BREAKS:].tolist()
     if nodes["number"][0] < 0:
         yield int(np.searchsorted(nodes["number"], 0))
+
+
+def _first_conflict(building: Building, nodes: np.ndarray) -> list[int]:
+    """The first recent row whose submap contradicts those just before it, and the next row.
+
+    A robot that is carried to a place which looks the same shows it only once it sees more.
+    """
+    in_grid, rows = nodes["grid"] == building.grid, np.arange(len(nodes))
+    recent = in_grid & (nodes["number"] > 0) & (nodes["end_m"] > nodes["end_m"][-1] - RECENT_M)
+    for row in rows[recent][-2 * _STRETCH :].tolist():
+        earlier = in_grid & (rows < row) & (rows >= row - _STRETCH) & (nodes["number"] >= 0)
+        if _match(building, nodes, rows == row, earlier).conflict_m > ENOUGH_WALL_M:
+            return rows[row : row + 2].tolist()
+    return []
 
 
 def _match(building: Building, nodes: np.ndarray, new: np.ndarray, old: np.ndarray) -> Match:

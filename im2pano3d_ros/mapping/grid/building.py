@@ -191,7 +191,7 @@ class Building:
         count = len(self._submaps) - self._blocks
         if count < MOVABLE + _MERGED_AT_ONCE or count % _MERGED_AT_ONCE:
             return False
-        places = np.count_nonzero(one_for_each_place(self.nodes[-count:]))
+        places = int(one_for_each_place(self.nodes[-count:]).sum())
         return count > min(_SUBMAPS_A_PLACE * places, NUMBERED - 2 * _MERGED_AT_ONCE)
 
     def _merge_oldest(self) -> None:

@@ -64,7 +64,7 @@ class PlacedSubmaps:
         self, submaps: Sequence[Submap], nodes: np.ndarray, chosen: np.ndarray, resolution: float
     ) -> None:
         rows = np.searchsorted(nodes["number"], [submap.node for submap in submaps])
-        self.submaps = [submaps[each] for each in np.flatnonzero(chosen[rows])]
+        self.submaps = [submaps[each] for each in np.flatnonzero(chosen[rows]).tolist()]
         self.rows = rows = rows[chosen[rows]]
         self.resolution, self._nodes = resolution, nodes
         self._poses = nodes["motion"][rows] @ np.reshape([s.unmoved_pose for s in self.submaps], (-1, 4, 4))
