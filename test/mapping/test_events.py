@@ -216,6 +216,7 @@ def test_with_no_localiser_a_grid_that_was_set_aside_comes_back():
     assert drive.wait(1).turn().false_share() < 0.02 and drive.kept_share(known) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("told_by", "rate_hz"), [("odometry", 10), ("odometry", 30), ("localiser", 10)])
 def test_each_storey_keeps_its_grid(told_by, rate_hz):
     halls, numbers, known = [Hall(3, 6), Hall(4, 6, z=2.8), Hall(5, 6, z=-4.0)], {}, {}
