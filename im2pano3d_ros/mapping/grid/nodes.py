@@ -31,7 +31,7 @@ SET_ASIDE = -1
 MOVABLE = 300
 """At least this many of the newest submaps are kept apart, so that a loop closure can bend the path."""
 NUMBERED = 1300
-"""No more are kept apart. This many of the newest rows have consecutive numbers. Older ones may have been thinned out."""
+"""No more are kept apart, and this many of the newest rows have consecutive numbers. Older ones are thinned."""
 
 _PLACE_M = 2.0
 _SAME_MOTION_M = 0.1
