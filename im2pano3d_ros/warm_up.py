@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -80,7 +81,7 @@ def _frames() -> list[Frame]:
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.parse_args(argv)
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", stream=sys.stdout)  # colcon takes stderr for a fault.
     _log.setLevel(logging.INFO)
     print("Compiling. After an install or an update, this takes about a minute.", flush=True)
     warm_up(Extrapolator(Config(device="cpu")))
