@@ -142,7 +142,9 @@ def test_a_view_that_splits_a_known_bed_adds_no_second_bed():
     tracker, view = ObjectTracker(), seen_from()
     along = (view[1].points[..., :2] - BED) @ (math.cos(BED_YAW), math.sin(BED_YAW))
     split = np.where((view[1].labels == Label.BED) & (abs(along + 0.2) < 0.35), Label.WALL, view[1].labels)
-    halves = ObjectTracker().update(snapshot(plan(), canvas=view[0]), replace(view[1], labels=split.astype(np.uint8)))
+    halves = ObjectTracker().update(
+        snapshot(plan(), canvas=view[0]), replace(view[1], labels=split.astype(np.uint8))
+    )
     assert [each.name for each in halves].count("bed") == 2
     bed = update(tracker, view)["bed"]
     assert update(tracker, view, changes={"labels": split.astype(np.uint8)})["bed"].id == bed.id

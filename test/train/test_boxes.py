@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mapping_rooms import Robot, boxes, room
 from scipy.special import expit
 
+from im2pano3d_ros import Config
 from im2pano3d_ros.classes import Label
 from im2pano3d_ros.networks.panorama.predictor import PanoramaPredictor
 from im2pano3d_ros.planning.objects.results import RoomObject
@@ -13,8 +15,10 @@ from im2pano3d_ros.settings.network import NetworkSettings
 from im2pano3d_ros.sim.render import render_panorama
 from im2pano3d_ros.sim.scene import SceneBuilder
 from im2pano3d_train.cli import main
+from im2pano3d_train.evaluation import drives
 from im2pano3d_train.evaluation.boxes import BoxTally
 from im2pano3d_train.evaluation.objects import fit_calibration
+from im2pano3d_train.labeller.points import Point
 
 
 def test_a_box_is_there_only_with_the_right_class_place_and_size():
@@ -59,3 +63,18 @@ def test_a_calibration_is_written_into_new_weights_and_scored(tmp_path, capsys):
     assert new.any() and not np.array_equal(new, bundled)
     assert main(["objects", "--rooms", "2", "--weights", str(path), "--labels", "right"]) == 0
     assert "really there" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_drive_counts_changes_and_judges_boxes_by_labelled_points():
+    robot = Robot(room() + boxes(((1.5, -1, 0), (2.3, 1, 0.8)), label=Label.SOFA), height=1.0)
+    frames = [robot.frame(yaw=yaw) for yaw in np.linspace(np.pi, 0, 7)]
+    right, wrong = (
+        drives._score(frames, Config(), {"6": [Point(0.5, 0.75, label)]}) for label in (Label.SOFA, Label.BED)
+    )
+    assert (right["predictions"], right["changes of names"], right["still listed"]) == (3, 1, 1)
+    assert (right["of the right class"], wrong["of the right class"], wrong["boxes that hold points"]) == (
+        1,
+        0,
+        1,
+    )

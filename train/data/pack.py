@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from im2pano3d_ros.classes import PERSON
 from im2pano3d_ros.errors import InputError
-from im2pano3d_ros.sim.house.library import Library, Mesh
+from im2pano3d_ros.sim.house.library import FurnitureMesh, Library
 from im2pano3d_train.data.readers.sweet_home import CatalogueEntry, read_catalogues, read_mesh
 
 _TRIANGLES_PER_M = 280
@@ -49,10 +49,10 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     return 0
 
 
-def split(meshes: Sequence[Mesh]) -> tuple[list[Mesh], list[Mesh]]:
+def split(meshes: Sequence[FurnitureMesh]) -> tuple[list[FurnitureMesh], list[FurnitureMesh]]:
     """The meshes to train on, and every sixth of each kind, from its third."""
     counts: Counter[str] = Counter()
-    parts: tuple[list[Mesh], list[Mesh]] = [], []
+    parts: tuple[list[FurnitureMesh], list[FurnitureMesh]] = [], []
     for mesh in meshes:
         parts[counts[mesh.kind] % 6 == 2].append(mesh)
         counts[mesh.kind] += 1
@@ -61,11 +61,11 @@ def split(meshes: Sequence[Mesh]) -> tuple[list[Mesh], list[Mesh]]:
     return parts
 
 
-def _packed(entry: CatalogueEntry) -> Mesh:
+def _packed(entry: CatalogueEntry) -> FurnitureMesh:
     triangles = _simplified(read_mesh(entry)[0], max(entry.size_m)) / entry.size_m - (0, 0, 0.5)
     unit = triangles.clip(-0.5, 0.5).astype(np.float32)
     name = f"{entry.archive.stem}/{entry.member}"
-    return Mesh(name, entry.kind, entry.label, entry.size_m, entry.elevation_m, unit)
+    return FurnitureMesh(name, entry.kind, entry.label, entry.size_m, entry.elevation_m, unit)
 
 
 def _simplified(triangles: np.ndarray, longest_m: float) -> np.ndarray:

@@ -74,7 +74,9 @@ class ObjectTracker:
 
         boxes, missed = located(tracks, snapshot), tracks["misses"] > 0
         # A view that splits a known object in two does not add one.
-        same, within, _ = _overlaps(boxes, boxes[was_listed & tracks["listed"] & ~missed & _was_measured(boxes)])
+        same, within, _ = _overlaps(
+            boxes, boxes[was_listed & tracks["listed"] & ~missed & _was_measured(boxes)]
+        )
         tracks["listed"] &= was_listed | ~(same & (within > 0.5)).any(axis=1)
         gone = missed & ((sight.seen_through > 0.7) | _is_part_of(boxes, boxes[tracks["listed"] & ~missed]))
         tracks["listed"] &= ~gone & (~missed | _was_measured(boxes))

@@ -3,7 +3,7 @@
 from random import Random
 
 from im2pano3d_ros.sim.house import colors
-from im2pano3d_ros.sim.house.library import Library, Mesh
+from im2pano3d_ros.sim.house.library import FurnitureMesh, Library
 from im2pano3d_ros.sim.scene import SceneBuilder
 from im2pano3d_ros.sim.shapes import SHAPES
 
@@ -21,7 +21,7 @@ class HouseBuilder(SceneBuilder):
         """True with `chance` at a mess of 1. A tidy building draws no random number."""
         return bool(self.mess) and rng.random() < chance * self.mess
 
-    def choose(self, rng: Random, kind: str, *size_m: float) -> Mesh | None:
+    def choose(self, rng: Random, kind: str, *size_m: float) -> FurnitureMesh | None:
         """A mesh of about that size, or None if the thing is to be made of solids."""
         return self.library.choose(rng, kind, size_m) if self.library and rng.random() < _MESH_SHARE else None
 

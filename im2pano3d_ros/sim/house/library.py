@@ -18,7 +18,7 @@ _SIZE_SPREAD = 0.3
 _MOST_STRETCH = 2.2
 
 
-class Mesh(NamedTuple):
+class FurnitureMesh(NamedTuple):
     name: str
     kind: str
     """What it can stand in for, such as `sofa` or `office chair`."""
@@ -32,15 +32,15 @@ class Mesh(NamedTuple):
 
 
 class Library:
-    def __init__(self, meshes: Sequence[Mesh]) -> None:
+    def __init__(self, meshes: Sequence[FurnitureMesh]) -> None:
         self.meshes = tuple(meshes)
         self.shapes = {mesh.name: mesh.triangles for mesh in meshes}
-        self._by_kind: dict[str, list[Mesh]] = defaultdict(list)
+        self._by_kind: dict[str, list[FurnitureMesh]] = defaultdict(list)
         for mesh in meshes:
             self._by_kind[mesh.kind].append(mesh)
         self._log_sizes = {kind: np.log([m.size_m for m in own]) for kind, own in self._by_kind.items()}
 
-    def choose(self, rng: Random, kind: str, size_m: Sequence[float] = ()) -> Mesh | None:
+    def choose(self, rng: Random, kind: str, size_m: Sequence[float] = ()) -> FurnitureMesh | None:
         """A mesh of about that width, depth and height, of which the last or all may be left out."""
         if kind not in self._log_sizes:
             return None
@@ -51,7 +51,7 @@ class Library:
 
     def save(self, path: Path) -> None:
         *columns, triangles = zip(*self.meshes, strict=True)
-        arrays: dict = dict(zip(Mesh._fields, map(np.array, columns), strict=False))
+        arrays: dict = dict(zip(FurnitureMesh._fields, map(np.array, columns), strict=False))
         buffer = io.BytesIO()
         np.savez_compressed(
             buffer, counts=list(map(len, triangles)), triangles=np.concatenate(triangles), **arrays
@@ -62,9 +62,9 @@ class Library:
     def load(cls, path: str | Path) -> "Library":
         try:
             with np.load(Path(path).expanduser()) as file:
-                columns = [file[name].tolist() for name in Mesh._fields[:-1]]
+                columns = [file[name].tolist() for name in FurnitureMesh._fields[:-1]]
                 triangles = np.split(file["triangles"].astype(np.float32), np.cumsum(file["counts"])[:-1])
-            return cls([Mesh(*row) for row in zip(*columns, triangles, strict=True)])
+            return cls([FurnitureMesh(*row) for row in zip(*columns, triangles, strict=True)])
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{path} is not a library from `im2pano3d-train pack-furniture`: {error}"

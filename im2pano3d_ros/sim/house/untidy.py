@@ -6,7 +6,7 @@ from random import Random
 
 from im2pano3d_ros.sim.house import colors
 from im2pano3d_ros.sim.house.builder import HouseBuilder
-from im2pano3d_ros.sim.house.library import Mesh
+from im2pano3d_ros.sim.house.library import FurnitureMesh
 from im2pano3d_ros.sim.house.pieces import furniture, objects
 from im2pano3d_ros.sim.house.plan import Rect
 from im2pano3d_ros.sim.house.space import Space, about
@@ -62,7 +62,7 @@ def add_belongings(space: Space) -> None:
         _drop_something(space)
 
 
-def _as_modelled(mesh: Mesh, b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
+def _as_modelled(mesh: FurnitureMesh, b: HouseBuilder, rng: Random, width: float, depth: float) -> None:
     b.solid(mesh.name, (0, 0, mesh.elevation_m), mesh.size_m, mesh.label, colors.cloth(rng))
     if mesh.kind == "shelves":
         objects.goods(b, rng, *mesh.size_m)
