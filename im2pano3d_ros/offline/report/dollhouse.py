@@ -94,10 +94,12 @@ class Dollhouse:
             layers["measured"] = panorama_mesh(moment, observed=True)
         if moment.hidden:
             layers["completed"] = voxel_mesh(moment.hidden, moment.floor_z)
-        return {
+        placed = {
             name: {paint: self.placed(mesh, moment) for paint, mesh in paints.items()}
             for name, paints in layers.items()
         }
+        # Lit in the model's own frame, so that the walls which face the first view are the bright ones.
+        return placed | {"walls": {"source": placed["walls"]["source"].lit()}}
 
     def placed(self, mesh: Mesh, moment: Moment) -> Mesh:
         return mesh.moved(self._from_final @ moment.final_from_then)
@@ -179,12 +181,10 @@ def _walls(moment: Moment) -> Iterator[Mesh]:
     # Where a guessed wall meets a measured one, the measured top is drawn last and so lies over it.
     for wall in sorted(moment.layout.walls, key=is_guess, reverse=True):
         corners = slab_corners(wall, low_z, moment.floor_z + HIGHEST_CUT_M, WALL_THICKNESS_M / 2)
-        yield meshes.box(
-            corners, WALL_COLORS[is_guess(wall)], top=GUESS_COLOR if is_guess(wall) else INK
-        ).lit()
+        yield meshes.box(corners, WALL_COLORS[is_guess(wall)], top=GUESS_COLOR if is_guess(wall) else INK)
     for door in moment.layout.doors:
         sill = slab_corners(door, low_z, moment.floor_z + 0.02)
-        yield meshes.box(sill, WALL_COLORS[True] if is_guess(door) else DOOR_COLOR).lit()
+        yield meshes.box(sill, WALL_COLORS[True] if is_guess(door) else DOOR_COLOR)
 
 
 def _boxes(moment: Moment) -> Iterator[Mesh]:
