@@ -14,7 +14,7 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.offline.export.ply import mesh_writer
-from im2pano3d_ros.offline.mesh.keyframes import Keyframe, Keyframes, ViewChanges
+from im2pano3d_ros.offline.mesh.keyframes import Keyframes, StoredFrame, ViewChanges
 from im2pano3d_ros.offline.mesh.tsdf import fuse, voxel_for
 from im2pano3d_ros.offline.output_settings import MESH, OutputSettings
 
@@ -56,7 +56,7 @@ def write_mesh(
         Path(scratch, MESH).replace(path)
 
 
-def write_surface(path: Path, keyframes: list[Keyframe], voxel_m: float) -> Surface:
+def write_surface(path: Path, keyframes: list[StoredFrame], voxel_m: float) -> Surface:
     """Write the whole mesh. Returns a copy to look at: without its ceiling, and coarsened if it is large."""
     voxel_m = voxel_m or voxel_for(keyframes)
     preview, cell_m = Surface(), voxel_m

@@ -32,7 +32,7 @@ _BODY_MARGIN_M = 0.02
 _FLYING_STEP = 0.02
 
 
-class Keyframe(NamedTuple):
+class StoredFrame(NamedTuple):
     file: Path
     shape: tuple[int, ...]
     intrinsics: np.ndarray
@@ -71,9 +71,9 @@ class ViewChanges:
 class Keyframes:
     def __init__(self, folder: Path, settings: MappingSettings) -> None:
         self._settings, self._files = settings, (folder / str(number) for number in count())
-        self._recent: deque[tuple[Frame, Keyframe, float]] = deque()
+        self._recent: deque[tuple[Frame, StoredFrame, float]] = deque()
         """Those that are not yet on disk, each with its time."""
-        self._by_viewpoint: defaultdict[tuple[object, ...], deque[Keyframe]] = defaultdict(deque)
+        self._by_viewpoint: defaultdict[tuple[object, ...], deque[StoredFrame]] = defaultdict(deque)
         self._restarts = 0
 
     def add(self, fused: Frame, snapshot: Snapshot, elapsed_s: float) -> None:
@@ -95,19 +95,19 @@ class Keyframes:
             return
         first_seen_s = alike[0].first_seen_s if alike else elapsed_s
         lens, height_m = (frame.depth.shape, frame.intrinsics), pose[2, 3] - snapshot.floor_z
-        alike.append(Keyframe(next(self._files), *lens, pose, height_m, snapshot.version, first_seen_s))
+        alike.append(StoredFrame(next(self._files), *lens, pose, height_m, snapshot.version, first_seen_s))
         self._recent.append((frame, alike[-1], elapsed_s))
         self._save(until_s=elapsed_s - _LATE_LABELS_S)
         # The oldest may not be on disk yet, if frames come quickly.
         while len(alike) > _PER_VIEWPOINT and alike[0].file.exists():
             alike.popleft().file.unlink()
 
-    def all(self) -> list[Keyframe]:
+    def all(self) -> list[StoredFrame]:
         """In order of time."""
         self._save(until_s=np.inf)
         return sorted(chain(*self._by_viewpoint.values()), key=lambda each: each.version)
 
-    def placed(self, anchors: Anchors) -> list[Keyframe]:
+    def placed(self, anchors: Anchors) -> list[StoredFrame]:
         """Those that are part of the final map, each where loop closures have moved it."""
         return [
             each._replace(pose=anchors.motion_since(each.version) @ each.pose)

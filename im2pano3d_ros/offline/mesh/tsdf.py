@@ -17,7 +17,7 @@ from im2pano3d_ros.geometry.poses import inverse
 from im2pano3d_ros.offline.mesh.keyframes import (
     DEPTH_UNITS_PER_M,
     FARTHEST_M,
-    Keyframe,
+    StoredFrame,
     back_project,
     shifted,
 )
@@ -34,7 +34,7 @@ _SPECK_FACES = 24
 _SEEN_STRIDE, _SEEN_CELL_M = 4, 0.1
 
 
-def voxel_for(keyframes: Sequence[Keyframe]) -> float:
+def voxel_for(keyframes: Sequence[StoredFrame]) -> float:
     """A size in metres that gives a mesh which other programs can still open."""
     cells: set[tuple[float, ...]] = set()
     for keyframe in keyframes[::4]:
@@ -44,7 +44,7 @@ def voxel_for(keyframes: Sequence[Keyframe]) -> float:
     return float(np.clip(np.sqrt(2 * area_m2 / _WANTED_FACES), *_VOXELS_M).round(3))
 
 
-def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
+def fuse(keyframes: Sequence[StoredFrame], voxel_m: float) -> Iterator[Surface]:
     """The surface of each tile in turn."""
     if not keyframes:
         return
@@ -65,13 +65,13 @@ def fuse(keyframes: Sequence[Keyframe], voxel_m: float) -> Iterator[Surface]:
         yield _fuse_tile(seeing, start + origin + np.array(index) * tile_m, voxel_m)
 
 
-def _touched_cells(keyframe: Keyframe, cell_m: float) -> np.ndarray:
+def _touched_cells(keyframe: StoredFrame, cell_m: float) -> np.ndarray:
     """(N, 3) the middles of the coarse cells in which it measured something."""
     cells = _measured_points(keyframe, keyframe.load()[0]) // cell_m
     return (cells[_first_of_each(cells)] + 0.5) * cell_m
 
 
-def _fuse_tile(keyframes: Sequence[Keyframe], corner: np.ndarray, voxel_m: float) -> Surface:
+def _fuse_tile(keyframes: Sequence[StoredFrame], corner: np.ndarray, voxel_m: float) -> Surface:
     tile, seen, seen_s, uncolored = _Tile(voxel_m), [], [], []
     for keyframe in keyframes:
         keyframe = keyframe._replace(pose=shifted(keyframe.pose, corner))
@@ -116,7 +116,7 @@ class _Tile:
             block_count=8192,
         )
 
-    def integrate(self, keyframe: Keyframe, depth: np.ndarray, color: np.ndarray | None = None) -> None:
+    def integrate(self, keyframe: StoredFrame, depth: np.ndarray, color: np.ndarray | None = None) -> None:
         rises = back_project(
             depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, shifted(keyframe.pose, keyframe.pose[:3, 3])
         )[2]
@@ -127,7 +127,7 @@ class _Tile:
 
     def _integrate(
         self,
-        keyframe: Keyframe,
+        keyframe: StoredFrame,
         depth: np.ndarray,
         color: np.ndarray | None,
         truncation: float,
@@ -171,7 +171,7 @@ class _Tile:
         inside = ((from_corner >= 0) & (from_corner < _TILE_BLOCKS * self._block_m)).all(axis=1)[faces[:, 0]]
         return Mesh(vertices, faces, colors).keeping(inside & ~_specks(faces, len(vertices)))[0]
 
-    def _seen_through(self, keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
+    def _seen_through(self, keyframe: StoredFrame, depth: np.ndarray) -> np.ndarray:
         """(N, 3) the blocks in use that lie before what the camera sees. What was in them may have left."""
         blocks, optical_from_tile = np.argwhere(self._in_use), inverse(keyframe.pose)
         middles = (blocks - 0.5) * self._block_m @ optical_from_tile[:3, :3].T + optical_from_tile[:3, 3]
@@ -183,7 +183,7 @@ class _Tile:
         ]
 
 
-def _measured_points(keyframe: Keyframe, depth: np.ndarray) -> np.ndarray:
+def _measured_points(keyframe: StoredFrame, depth: np.ndarray) -> np.ndarray:
     """(N, 3) a sparse sample of them."""
     # Larger intrinsics give shorter rays, which takes the depth to metres.
     points = back_project(depth, keyframe.intrinsics * DEPTH_UNITS_PER_M, keyframe.pose, _SEEN_STRIDE)
