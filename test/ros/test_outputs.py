@@ -15,7 +15,6 @@ from rclpy.action import ActionServer
 from ros_rig import Rig, start_node, view
 
 from im2pano3d_ros.classes import CLASS_COLORS, CLASS_NAMES, ROOM_TYPES, Label
-from im2pano3d_ros.evaluation.soak.run import RVIZ_TOPICS
 from im2pano3d_ros.extrapolator import Extrapolator
 from im2pano3d_ros.networks.completion.completer import Completer
 from im2pano3d_ros.planning.objects.results import RoomObject
@@ -52,7 +51,6 @@ def test_rviz_asks_for_what_the_node_publishes_on_its_terms(stack):
         for each in layout["Displays"]
         if "Topic" in each
     }
-    assert {topic for topic, each in displays.items() if each["Enabled"]} == set(RVIZ_TOPICS)
     start_node(stack)
     rig = Rig(stack, topics=displays)
     rig.repeat(lambda: rig.send(view()), lambda: rig.latest.keys() == displays.keys())

@@ -19,7 +19,6 @@ from im2pano3d_ros.ros.demo import harness
 from im2pano3d_ros.ros.demo.driver import CameraDriver
 from im2pano3d_ros.ros.demo.simulator import TouringCamera
 from im2pano3d_ros.ros.demo.sources import sleep_until
-from im2pano3d_ros.ros.node import measured
 from im2pano3d_ros.ros.node.arrivals import Arrivals
 from im2pano3d_ros.sensing.backend import stamp_ns
 from im2pano3d_ros.settings.simulator import SimulatorSettings
@@ -30,17 +29,8 @@ from im2pano3d_ros.sim.working_day import working_day
 Frames = Iterator[tuple[float, Frame]]
 """Each with the second at which to send it."""
 
-RVIZ_TOPICS = (
-    *(f"{kind}/{name}" for kind in ("cutaway", "occupancy") for name in ("observed", "predicted")),
-    *(f"panorama/{name}" for name in ("color", "labels", "error")),
-    "markers",
-    "layout/markers",
-)
-"""What the bundled layout shows."""
-_TOPICS = {*RVIZ_TOPICS, *measured.TOPICS, "cloud/completed", "costmap_mask", "next_view", "room"} - {
-    "cutaway/predicted"
-}
-"""The gauge has its own subscription to that."""
+_TOPICS = harness.TOPICS.keys() - {"cloud/predicted"}
+"""Every output is heard. The gauge has its own subscription to that one."""
 _RESTART_GAP_S = 2.0
 
 
@@ -100,7 +90,7 @@ class _Gauge:
         self._sent, self._sent_count = Arrivals(), 0
         self._latencies_s: list[float] = []
         self._before = self._totals()
-        node.create_subscription(PointCloud2, "im2pano3d/cutaway/predicted", self._note_prediction, qos(2))
+        node.create_subscription(PointCloud2, "im2pano3d/cloud/predicted", self._note_prediction, qos(2))
 
     def note_sent(self, stamp: int) -> None:
         self._sent.note(stamp)
