@@ -35,6 +35,7 @@ def warm_up(extrapolator: Extrapolator, complete: bool = True) -> None:
         "prediction": spare.predict,
         "the building's results": lambda: _read_lazy_results(spare.predict()),
         "completion": spare.complete if complete else lambda: None,
+        "a SLAM map": lambda: (spare.set_slam_map(spare.predict().costmap_mask), spare.predict()),
         "loop closure": lambda: [(spare.add(frame), spare.predict()) for frame in frames[3:]],
     }
     for number, (name, step) in enumerate(steps.items(), 1):
