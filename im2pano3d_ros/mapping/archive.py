@@ -11,7 +11,7 @@ from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.geometry.poses import level_pose
 from im2pano3d_ros.mapping.drift.matching import RECENT_M, match_cells
 from im2pano3d_ros.mapping.drift.storeys import HEADROOM_M
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.map_file import SavedGrid, stated_checksum
 from im2pano3d_ros.mapping.grid.nodes import one_for_each_place
 from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, place_unmoved
@@ -64,7 +64,7 @@ class Archive:
             cure = "load it first to add to it, save to another file, or delete it"
         raise InputError(f"{path} {what}, so saving over it would lose it: {cure}")
 
-    def recognise(self, building: Building, box: Box, odometer_m: float) -> None:
+    def recognise(self, building: BuildingGrid, box: Box, odometer_m: float) -> None:
         """Take in the loaded grid that best agrees with the present one within a box, if any does."""
         if building.grid in self._taken_into:
             return
@@ -85,7 +85,7 @@ class Archive:
         _log.info("Depth agrees with the loaded map, which now counts as measured.")
         for block in grid.blocks:
             # Two runs may place a wall as far apart as odometry does after this much travel.
-            block.witnesses["seen_m"] = odometer_m - RECENT_M
+            block.points["seen_m"] = odometer_m - RECENT_M
         raised = _raised(grid, self._rise_m)
         building.underlay(raised.blocks, raised.places)
         del self.waiting[grid]

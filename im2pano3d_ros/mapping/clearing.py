@@ -11,7 +11,7 @@ import numpy as np
 from im2pano3d_ros.compiled import f32, index, inline, kernel, u8
 from im2pano3d_ros.geometry.poses import inverse
 from im2pano3d_ros.mapping.depth import view as v
-from im2pano3d_ros.mapping.depth.view import Projection, View
+from im2pano3d_ros.mapping.depth.view import ProjectedPoint, View
 from im2pano3d_ros.mapping.local.voxels import BLOCKS, Voxels
 
 FIELDS = [
@@ -27,7 +27,7 @@ DRIFT = 0.02
 """Of odometry, for each metre travelled."""
 _MOST_DRIFT_M = f32(0.3)
 _TICK_S = 0.02
-PATIENCE_TICKS = 100
+UNREAD_TICKS = 100
 MUCH_CLOSER = f32(0.6)
 _SHARPEST_M = f32(1.2)
 """Coming closer than this shows no more at the maps' resolution."""
@@ -82,39 +82,39 @@ def _is_floor(record: Any, context: SweepContext) -> bool:
 
 
 @inline
-def _runs_out_of_patience(record: Any, context: SweepContext) -> bool:
+def _is_unread_too_long(record: Any, context: SweepContext) -> bool:
     record.doubt += context.ticks
     # What was glimpsed only once is more likely a speck of noise.
-    return record.doubt >= min(PATIENCE_TICKS, record.weight * (PATIENCE_TICKS // 4))
+    return record.doubt >= min(UNREAD_TICKS, record.weight * (UNREAD_TICKS // 4))
 
 
 @inline
-def _should_be_read(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+def _should_be_read(record: Any, view: View, seen: ProjectedPoint, context: SweepContext) -> bool:
     """Whether it is beyond the minimum depth, and not much further away than it was measured from."""
     return view.near_m < seen.depth < max(0.125 * record.depth_dm, 3.0) and not _is_floor(record, context)
 
 
 @inline
-def _is_open_beneath(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+def _is_open_beneath(record: Any, view: View, seen: ProjectedPoint, context: SweepContext) -> bool:
     """Whether the first ray below a record that gives a reading passes under it."""
     z, step = record.z, seen.depth / max(view.fx, view.fy)
     while z > context.floor_z:
         z = max(z - step, context.floor_z)
-        below = v.sight(view, *v.transform(context.optical_from_map, record.x, record.y, z))
+        below = v.project(view, *v.transform(context.optical_from_map, record.x, record.y, z))
         if view.kind[below.sample] != v.MISSING:
             return view.kind[below.sample] >= v.EMPTY and v.in_front_m(view, below) > _OFF_PLANE_M
     return False
 
 
 @inline
-def _borders_on_hole(view: View, seen: Projection) -> bool:
+def _borders_on_hole(view: View, seen: ProjectedPoint) -> bool:
     """A ray at the edge of something that gives no reading may seem to pass through it."""
     kind, at = view.kind, seen.sample
     return v.MISSING in (kind[at - 1], kind[at + 1], kind[at - view.width], kind[at + view.width])
 
 
 @inline
-def _was_floor(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+def _was_floor(record: Any, view: View, seen: ProjectedPoint, context: SweepContext) -> bool:
     """Whether an obstacle lies in the floor that a sample shows, so that the floor's height was misjudged then.
 
     From further off, more counts as floor, so the sample must be no further unless it is level with the robot.
@@ -124,13 +124,13 @@ def _was_floor(record: Any, view: View, seen: Projection, context: SweepContext)
 
 
 @inline
-def _is_seen_through(record: Any, view: View, seen: Projection, context: SweepContext) -> bool:
+def _is_seen_through(record: Any, view: View, seen: ProjectedPoint, context: SweepContext) -> bool:
     if v.clearance_m(view, seen) <= _OFF_PLANE_M:
         return False
     # From afar, something thin may slip between the pixels of a coarse camera.
     is_coarse = seen.depth > _THIN_M * view.fx * view.stride
     if is_coarse and is_much_closer(record.depth_dm, coded_depth(seen.depth)):
-        return _runs_out_of_patience(record, context)
+        return _is_unread_too_long(record, context)
     return True
 
 
@@ -143,7 +143,9 @@ def _refine(view: View, sample: int, shift_m: float, refined: np.ndarray) -> Non
 
 
 @inline
-def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, refined: np.ndarray) -> bool:
+def _is_gone(
+    record: Any, view: View, seen: ProjectedPoint, context: SweepContext, refined: np.ndarray
+) -> bool:
     kind = view.kind[index(seen.sample)]
     is_obstacle = not len(refined)
     if kind < v.MISSING:
@@ -155,7 +157,7 @@ def _is_gone(record: Any, view: View, seen: Projection, context: SweepContext, r
             )
         else:
             may_be_gone = _should_be_read(record, view, seen, context)
-        return may_be_gone and _runs_out_of_patience(record, context)
+        return may_be_gone and _is_unread_too_long(record, context)
     if kind == v.EMPTY:
         return not _is_floor(record, context) and _is_seen_through(record, view, seen, context)
 
@@ -210,7 +212,7 @@ def _drop_unaffected(voxels: Voxels, view: View, context: SweepContext, numbers:
     count = 0
     for number in numbers:
         record = voxels.records[index(number)]
-        seen = v.sight(view, *v.transform(context.optical_from_map, record.x, record.y, record.z))
+        seen = v.project(view, *v.transform(context.optical_from_map, record.x, record.y, record.z))
         kind, depth_dm = view.kind[index(seen.sample)], coded_depth(seen.depth)
         margin_m = f32(2) * v.noise_m(view, seen.depth) + _MOST_DRIFT_M
         is_hidden = seen.per_depth * (seen.depth - margin_m) > 1
@@ -243,7 +245,7 @@ def sweep(
     for at in range(_drop_unaffected(voxels, view, context, removed[:listed])):
         record = voxels.records[index(removed[at])]
         x, y, z = v.transform(context.optical_from_map, record.x, record.y, record.z)
-        if _is_gone(record, view, v.sight(view, x, y, z), context, refined):
+        if _is_gone(record, view, v.project(view, x, y, z), context, refined):
             record.weight, removed[index(count)] = 0, removed[at]
             count += 1
     return count

@@ -17,7 +17,7 @@ from im2pano3d_ros.mapping.drift.placement import Placement
 from im2pano3d_ros.mapping.evidence.recording import record_view
 from im2pano3d_ros.mapping.floor.height import Floor
 from im2pano3d_ros.mapping.floor.segmentation import CELL_M, GroundGrid, classify, find_levels, trace
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.obstacles import Marking
 from im2pano3d_ros.mapping.grid.tiles import Box
 from im2pano3d_ros.mapping.local.local_map import LocalMap
@@ -46,7 +46,7 @@ class Fusion:
         self.version = 0
         """The number of frames so far."""
         self.rig, self.track, self.floor = Rig(), Track(), Floor()
-        self.local, self.building = LocalMap(), Building(settings)
+        self.local, self.building = LocalMap(), BuildingGrid(settings)
         self.placement, self.archive = Placement(self.building, self.track), Archive(settings.grid_resolution)
         self._settings = settings
         self._continuity = Continuity()

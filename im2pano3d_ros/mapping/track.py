@@ -8,7 +8,7 @@ import numpy as np
 from im2pano3d_ros.errors import FrameError
 from im2pano3d_ros.frame import Frame
 from im2pano3d_ros.geometry.poses import separation
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 
 MAX_JUMP_M = 30.0
 _LONGEST_STEP_M = 3.0
@@ -84,7 +84,7 @@ class Track:
 class Trail:
     """Where the base has been, in the output frame. It moves with the submaps."""
 
-    def __init__(self, building: Building) -> None:
+    def __init__(self, building: BuildingGrid) -> None:
         self._building, self._placements = building, 0
         self._noted = np.zeros((0, 3))
         """Each (x, y) as it was, and the version at which it was noted."""

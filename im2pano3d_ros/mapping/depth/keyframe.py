@@ -57,7 +57,7 @@ def _compare(view: View, old: View, old_from_world: np.ndarray, kind: np.ndarray
         if kind[sample] < v.EMPTY:
             flickered += (kind[sample] == v.MISSING) & (old.kind[sample] >= v.EMPTY)
             continue
-        seen = v.sight(old, *v.transform(old_from_world, *v.vector(view, v.POINT, sample)))
+        seen = v.project(old, *v.transform(old_from_world, *v.vector(view, v.POINT, sample)))
         before = old.kind[seen.sample]
         if before < v.EMPTY:
             flickered += before == v.MISSING

@@ -55,7 +55,7 @@ class View(NamedTuple):
     """The standard deviation of inverse depth, in 1/m."""
 
 
-class Projection(NamedTuple):
+class ProjectedPoint(NamedTuple):
     """Where a point falls in a view."""
 
     sample: int
@@ -92,30 +92,30 @@ def vector(view: View, first_row: int, sample: int) -> tuple[float, float, float
 
 
 @inline
-def sight(view: View, x: float, y: float, z: float) -> Projection:
+def project(view: View, x: float, y: float, z: float) -> ProjectedPoint:
     """Look up a point that is given in the optical frame."""
     half = f32(0.5)
     scale = f32(1) / z
     u, v = view.fx * x * scale + view.cx + half, view.fy * y * scale + view.cy + half
     if not ((z > 0) & (u >= 0) & (v >= 0) & (u < view.width) & (v < view.height)):
-        return Projection(0, z, f32(0), False)
+        return ProjectedPoint(0, z, f32(0), False)
     column, row = i32(u), i32(v)
     sample = row * view.width + column
     planes, at = view.planes, index(sample)
     per_depth = planes[INVERSE, at] + planes[PER_COLUMN, at] * (u - f32(column) - half)
     per_depth += planes[PER_ROW, at] * (v - f32(row) - half)
     inner = (min(column, row) > PAD) & (column < view.width - PAD - 1) & (row < view.height - PAD - 1)
-    return Projection(sample, z, per_depth, inner)
+    return ProjectedPoint(sample, z, per_depth, inner)
 
 
 @inline
-def in_front_m(view: View, seen: Projection) -> float:
+def in_front_m(view: View, seen: ProjectedPoint) -> float:
     """How far the point lies in front of its sample's plane."""
     return (f32(1) - seen.per_depth * seen.depth) * view.planes[DISTANCE, index(seen.sample)]
 
 
 @inline
-def clearance_m(view: View, seen: Projection) -> float:
+def clearance_m(view: View, seen: ProjectedPoint) -> float:
     """As `in_front_m`, but of whatever is nearest there, so that edges and thin things are not seen through."""
     planes, at = view.planes, index(seen.sample)
     return (f32(1) - (seen.per_depth + planes[BULGE, at]) * seen.depth) * planes[DISTANCE, at]

@@ -14,7 +14,7 @@ from im2pano3d_ros.mapping.drift import storeys
 from im2pano3d_ros.mapping.drift.continuity import FRAMES_TO_CONFIRM, Change
 from im2pano3d_ros.mapping.drift.jumps import SMALL_M, Break, Jump, grid_before
 from im2pano3d_ros.mapping.drift.matching import ENOUGH_WALL_M, RECENT_M, Match, match
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, moved, regrouped
 from im2pano3d_ros.mapping.track import Track
 
@@ -42,7 +42,7 @@ class _Doubt:
 
 
 class Breaks:
-    def __init__(self, building: Building, track: Track) -> None:
+    def __init__(self, building: BuildingGrid, track: Track) -> None:
         self.change = Change.NONE
         """The greatest of the last few frames."""
         self._building, self._track = building, track

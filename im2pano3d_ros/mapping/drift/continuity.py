@@ -82,7 +82,7 @@ def _compare(view: View, other: View, other_from_world: np.ndarray) -> tuple[int
         if view.kind[sample] < v.SURFACE or abs(view.patches[v.NORMAL + 2, sample]) > 0.5:
             continue
         upright += 1
-        seen = v.sight(other, *v.transform(other_from_world, *v.vector(view, v.POINT, sample)))
+        seen = v.project(other, *v.transform(other_from_world, *v.vector(view, v.POINT, sample)))
         if other.kind[seen.sample] < v.EMPTY:
             continue
         tolerance_m = f32(_TOLERANCE_M) + v.noise_m(other, seen.depth)

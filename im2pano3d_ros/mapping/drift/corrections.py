@@ -26,7 +26,7 @@ from im2pano3d_ros.mapping.drift.jumps import (
     grid_before,
 )
 from im2pano3d_ros.mapping.drift.matching import RECENT_M
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, moved, regrouped
 from im2pano3d_ros.mapping.track import Track
 
@@ -65,7 +65,7 @@ class _Checkpoint:
 
 
 class Corrections:
-    def __init__(self, building: Building, breaks: Breaks, track: Track) -> None:
+    def __init__(self, building: BuildingGrid, breaks: Breaks, track: Track) -> None:
         self.map_from_world: np.ndarray | None = None
         self.jumps = np.eye(4)
         """The product of all its changes."""

@@ -14,7 +14,7 @@ from im2pano3d_ros.geometry.poses import level_pose, yaw_of
 from im2pano3d_ros.mapping.drift.continuity import Change
 from im2pano3d_ros.mapping.drift.matching import ENOUGH_WALL_M, RECENT_M, Match, match
 from im2pano3d_ros.mapping.drift.storeys import grids_at
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.nodes import MOVABLE, SET_ASIDE, moved
 
 WORST_DRIFT = 0.05
@@ -74,7 +74,7 @@ def bent(nodes: np.ndarray, jump: Jump, odometer_m: float, span_m: float) -> np.
     return nodes
 
 
-def closes_loop(building: Building, nodes: np.ndarray, bent_nodes: np.ndarray) -> bool | None:
+def closes_loop(building: BuildingGrid, nodes: np.ndarray, bent_nodes: np.ndarray) -> bool | None:
     """Whether bending brings the newest submaps into line with much older ones. None if the map cannot tell."""
     in_grid = nodes["grid"] == building.grid
     newest = in_grid & (nodes["number"] > building.newest - _STRETCH // 2) & (nodes["number"] >= 0)
@@ -92,7 +92,7 @@ class Break(NamedTuple):
     """The grid that the path since then lies in once it has made the jump. None if it fits none."""
 
 
-def find_break(building: Building, nodes: np.ndarray, jump: Jump) -> Break | None:
+def find_break(building: BuildingGrid, nodes: np.ndarray, jump: Jump) -> Break | None:
     """The place from which on the path does not fit the map until it has made the jump, if there is one.
 
     The robot was carried off there, or its odometry restarted, or it began at the wrong place in a loaded map.
@@ -152,7 +152,7 @@ def _suspects(nodes: np.ndarray) -> Iterator[int]:
         yield int(np.searchsorted(nodes["number"], 0))
 
 
-def _first_conflict(building: Building, nodes: np.ndarray) -> list[int]:
+def _first_conflict(building: BuildingGrid, nodes: np.ndarray) -> list[int]:
     """The first recent row whose submap contradicts those just before it, and the next row.
 
     A robot that is carried to a place which looks the same shows it only once it sees more.
@@ -166,5 +166,5 @@ def _first_conflict(building: Building, nodes: np.ndarray) -> list[int]:
     return []
 
 
-def _match(building: Building, nodes: np.ndarray, new: np.ndarray, old: np.ndarray) -> Match:
+def _match(building: BuildingGrid, nodes: np.ndarray, new: np.ndarray, old: np.ndarray) -> Match:
     return match(building.placed(new, nodes), building.placed(old, nodes))

@@ -11,7 +11,7 @@ from im2pano3d_ros.mapping.drift.breaks import Breaks
 from im2pano3d_ros.mapping.drift.continuity import Change
 from im2pano3d_ros.mapping.drift.corrections import Corrections
 from im2pano3d_ros.mapping.drift.jumps import SMALL_M, Jump
-from im2pano3d_ros.mapping.grid.building import Building
+from im2pano3d_ros.mapping.grid.building import BuildingGrid
 from im2pano3d_ros.mapping.grid.nodes import SET_ASIDE, regrouped
 from im2pano3d_ros.mapping.grid.revision import on_new_floor
 from im2pano3d_ros.mapping.track import Track, Trail
@@ -26,7 +26,7 @@ SUBMAP_M = 1.0
 
 
 class Placement:
-    def __init__(self, building: Building, track: Track) -> None:
+    def __init__(self, building: BuildingGrid, track: Track) -> None:
         self._building, self._track, self.trail = building, track, Trail(building)
         self._breaks = Breaks(building, track)
         self.corrections = Corrections(building, self._breaks, track)

@@ -8,7 +8,7 @@ import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline, kernel
 from im2pano3d_ros.mapping.depth import view as v
-from im2pano3d_ros.mapping.depth.view import Projection, View
+from im2pano3d_ros.mapping.depth.view import ProjectedPoint, View
 from im2pano3d_ros.mapping.evidence.rays import (
     FreeSpaceScan,
     Point,
@@ -46,7 +46,7 @@ _BLOCKED, _OPEN_ABOVE, _OPEN_IN_VIEW, _OPEN = range(4)
 
 
 @inline
-def _may_reach_over(view: View, seen: Projection, facing: float) -> bool:
+def _may_reach_over(view: View, seen: ProjectedPoint, facing: float) -> bool:
     """Whether a ray at the image's edge ends on a top (`facing` 1) or an underside (-1) just past the cell.
 
     Its near rim is then out of view, and the cell may be part of it.
@@ -58,7 +58,7 @@ def _may_reach_over(view: View, seen: Projection, facing: float) -> bool:
 
 
 @inline
-def _is_hole(view: View, seen: Projection) -> bool:
+def _is_hole(view: View, seen: ProjectedPoint) -> bool:
     """Whether a sample has no reading, and is more than a speck."""
     kind, at = view.kind, seen.sample
     if kind[at] != v.MISSING:
@@ -78,14 +78,16 @@ def _is_at_side(view: View, scan: FreeSpaceScan, foot: Point, height: float) -> 
 
 
 @inline
-def _hides_thin_thing(view: View, seen: Projection) -> bool:
+def _hides_thin_thing(view: View, seen: ProjectedPoint) -> bool:
     """Whether some of a sample's pixels end just before the cell, as on the rim of a distant table."""
     before_m = seen.depth - f32(1) / view.planes[v.NEAREST, index(seen.sample)]
     return 0 < before_m < _OVERHANG_M and before_m > v.noise_m(view, seen.depth)
 
 
 @inline
-def _finds_no_floor(view: View, scan: FreeSpaceScan, foot: Point, height: float, seen: Projection) -> bool:
+def _finds_no_floor(
+    view: View, scan: FreeSpaceScan, foot: Point, height: float, seen: ProjectedPoint
+) -> bool:
     """Whether a ray has passed through the place where it should have met the floor."""
     kind = view.kind[index(seen.sample)]
     return kind >= v.SUNKEN or (
@@ -182,7 +184,7 @@ def _height_above(view: View, scan: FreeSpaceScan, foot: Point, sample: int) -> 
 
 
 @inline
-def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> tuple[int, int]:
+def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: ProjectedPoint) -> tuple[int, int]:
     """What the ray to a cell's foot says of its floor, and FLOOR_SEEN if it shows the floor itself.
 
     A far sample covers a long stretch of floor. Beside a gap, only its half away from the gap is sure.
@@ -213,7 +215,7 @@ def _look_at_floor(view: View, scan: FreeSpaceScan, foot: Point, seen: Projectio
 
 
 @inline
-def _is_void(view: View, scan: FreeSpaceScan, foot: Point, seen: Projection) -> bool:
+def _is_void(view: View, scan: FreeSpaceScan, foot: Point, seen: ProjectedPoint) -> bool:
     """Whether the ray to a cell's foot sinks below the floor, or finds nothing well within the camera's range."""
     kind = view.kind[index(seen.sample)]
     if kind == v.EMPTY:

@@ -6,7 +6,7 @@ import numpy as np
 
 from im2pano3d_ros.compiled import f32, index, inline
 from im2pano3d_ros.mapping.depth import view as v
-from im2pano3d_ros.mapping.depth.view import Projection, View
+from im2pano3d_ros.mapping.depth.view import ProjectedPoint, View
 from im2pano3d_ros.mapping.floor.segmentation import GroundGrid, locate
 from im2pano3d_ros.mapping.grid.cells import FLOOR_SEEN, VOID, Layers
 
@@ -30,9 +30,9 @@ class FreeSpaceScan(NamedTuple):
 
 
 @inline
-def at_height(view: View, scan: FreeSpaceScan, foot: Point, height: float) -> Projection:
+def at_height(view: View, scan: FreeSpaceScan, foot: Point, height: float) -> ProjectedPoint:
     up = scan.optical_from_world
-    return v.sight(
+    return v.project(
         view, foot[0] + up[0, 2] * height, foot[1] + up[1, 2] * height, foot[2] + up[2, 2] * height
     )
 
@@ -50,14 +50,14 @@ def _camera_height(scan: FreeSpaceScan, foot: Point) -> float:
 
 
 @inline
-def depth_of_floor(scan: FreeSpaceScan, foot: Point, height: float, seen: Projection) -> float:
+def depth_of_floor(scan: FreeSpaceScan, foot: Point, height: float, seen: ProjectedPoint) -> float:
     """The depth at which the ray through a point above a cell would meet the floor."""
     camera_height = _camera_height(scan, foot)
     return seen.depth * camera_height / (camera_height - height) if height < camera_height else f32(np.inf)
 
 
 @inline
-def is_blind(view: View, scan: FreeSpaceScan, foot: Point, height: float, seen: Projection) -> bool:
+def is_blind(view: View, scan: FreeSpaceScan, foot: Point, height: float, seen: ProjectedPoint) -> bool:
     """Whether a ray could give no reading even of open floor: it is out of view, too steep, or in a dead border."""
     kind = view.kind[index(seen.sample)]
     if kind != v.MISSING:

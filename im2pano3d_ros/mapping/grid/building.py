@@ -25,7 +25,7 @@ from im2pano3d_ros.mapping.grid.nodes import (
 from im2pano3d_ros.mapping.grid.obstacles import Obstacles
 from im2pano3d_ros.mapping.grid.submaps import PlacedSubmaps, Submap
 from im2pano3d_ros.mapping.grid.tiles import Box, Key
-from im2pano3d_ros.mapping.grid.window import Window
+from im2pano3d_ros.mapping.grid.window import ActiveWindow
 from im2pano3d_ros.mapping.snapshot import Anchors
 from im2pano3d_ros.settings.mapping import MappingSettings
 
@@ -34,7 +34,7 @@ _MARGIN_M = 0.5
 """Frames may write this far outside the box that they ask for."""
 
 
-class Building:
+class BuildingGrid:
     def __init__(self, settings: MappingSettings) -> None:
         self.resolution = settings.grid_resolution
         self.nodes = np.zeros(0, NODE)
@@ -55,7 +55,7 @@ class Building:
         self._margin = math.ceil(_MARGIN_M / self.resolution)
         self._extent: Box | None = None
         self._obstacles = Obstacles()
-        self._window: Window | None = None
+        self._window: ActiveWindow | None = None
         self._written: Box | None = None
         """What the open submap covers."""
         self._stale: Box | None = None
@@ -85,7 +85,7 @@ class Building:
             self._copy_window()
             self._window = None
 
-    def writable(self, box: Box, odometer_m: float) -> Window:
+    def writable(self, box: Box, odometer_m: float) -> ActiveWindow:
         """The window in which a frame may write to a box, as part of the open submap."""
         box = box.grown(self._margin)
         self._window = self._window or self._window_round(box)
@@ -148,13 +148,13 @@ class Building:
             dict(self._tiles), self._extent or Box(0, 0, 1, 1), self.resolution, slam_obstacles
         )
 
-    def _window_round(self, box: Box) -> Window:
+    def _window_round(self, box: Box) -> ActiveWindow:
         """One with room for the same view in any direction."""
         here = Box.round(self.nodes["position"][-1], 0, self.resolution)
         box = here.grown(max(abs(a - b) for a, b in zip(box, here, strict=True)) + self._side // 4)
         box = box.aligned(self._side)
         standing = self.placed(self.nodes["grid"] == self.grid).gather(box)
-        return Window(box, self.cells(box), standing, self._obstacles, self.resolution)
+        return ActiveWindow(box, self.cells(box), standing, self._obstacles, self.resolution)
 
     def _copy_window(self) -> None:
         if self._window and self._stale:

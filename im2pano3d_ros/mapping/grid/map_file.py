@@ -23,7 +23,7 @@ from safetensors.numpy import save
 from im2pano3d_ros.errors import InputError
 from im2pano3d_ros.files import write_atomically
 from im2pano3d_ros.mapping.grid.cells import OBSTACLES, SLICES
-from im2pano3d_ros.mapping.grid.obstacles import WITNESS
+from im2pano3d_ros.mapping.grid.obstacles import OBSTACLE_POINT
 from im2pano3d_ros.mapping.grid.submaps import Submap, place_unmoved
 from im2pano3d_ros.mapping.validation import MAX_MAP_DISTANCE_M
 from im2pano3d_ros.settings.mapping import MappingSettings
@@ -114,14 +114,14 @@ def _under(prefix: str, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]
 def _pack(grid: SavedGrid) -> dict[str, np.ndarray]:
     blocks = grid.blocks
     obstacles = {
-        f"obstacles.{name}": np.concatenate([b.witnesses[name] for b in blocks]) for name in _STORED_FIELDS
+        f"obstacles.{name}": np.concatenate([b.points[name] for b in blocks]) for name in _STORED_FIELDS
     }
     obstacles["obstacles.z"] += blocks[0].unmoved_pose[2, 3]
     return {
         "places": grid.places,
         "corners": np.array([block.unmoved_pose[:2, 3] for block in blocks]),
         "shapes": np.array([block.bits.shape for block in blocks]),
-        "counts": np.array([len(block.witnesses) for block in blocks]),
+        "counts": np.array([len(block.points) for block in blocks]),
         "cells": np.concatenate([block.bits.ravel() for block in blocks]),
         **obstacles,
         **{f"extras.{name}": array for name, array in grid.extras.items()},
@@ -133,41 +133,41 @@ def _unpack(tensors: dict[str, np.ndarray]) -> SavedGrid:
     if not (len(places) and np.all(np.abs(places) < 2 * MAX_MAP_DISTANCE_M)):
         raise ValueError("its floor is out of range")
     cells = np.split(tensors["cells"], np.cumsum(shapes.prod(axis=1))[:-1])
-    witnesses = np.split(_witnesses(tensors), np.cumsum(tensors["counts"])[:-1])
-    parts = zip(tensors["corners"], cells, shapes, witnesses, strict=True)
+    points = np.split(_obstacle_points(tensors), np.cumsum(tensors["counts"])[:-1])
+    parts = zip(tensors["corners"], cells, shapes, points, strict=True)
     blocks = [_block(corner, bits.reshape(shape), found) for corner, bits, shape, found in parts]
     return SavedGrid(blocks, places, _under("extras.", tensors))
 
 
 def _unpack_format_1(tensors: dict[str, np.ndarray], settings: MappingSettings) -> SavedGrid:
-    corner, witnesses = tensors["corner"].astype(float), _witnesses(tensors)
+    corner, points = tensors["corner"].astype(float), _obstacle_points(tensors)
     # It does not give the floor's height, but each obstacle says how far up the robot's height it is.
-    some = witnesses[:: len(witnesses) // _FORMAT_1_PLACES + 1]
+    some = points[:: len(points) // _FORMAT_1_PLACES + 1]
     floor_z = some["z"] - (some["slice"] + 1) * settings.robot_height / SLICES
     places = np.column_stack([some["x"], some["y"], floor_z]) if len(some) else np.append(corner, 0)[None]
-    witnesses["x"] -= corner[0]
-    witnesses["y"] -= corner[1]
-    whole = place_unmoved([_block(corner, tensors["cells"], witnesses)], settings.grid_resolution)
+    points["x"] -= corner[0]
+    points["y"] -= corner[1]
+    whole = place_unmoved([_block(corner, tensors["cells"], points)], settings.grid_resolution)
     return SavedGrid(whole.flattened(), places)
 
 
-def _witnesses(tensors: dict[str, np.ndarray]) -> np.ndarray:
+def _obstacle_points(tensors: dict[str, np.ndarray]) -> np.ndarray:
     """Compiled code will index with these values, so each is checked."""
-    witnesses = np.zeros(len(tensors["obstacles.x"]), WITNESS)
+    points = np.zeros(len(tensors["obstacles.x"]), OBSTACLE_POINT)
     for name in _STORED_FIELDS:
-        witnesses[name] = tensors[f"obstacles.{name}"]
-    witnesses["weight"], witnesses["submap"] = 255, -1
+        points[name] = tensors[f"obstacles.{name}"]
+    points["weight"], points["submap"] = 255, -1
     limits = (
         dict.fromkeys("xyz", MAX_MAP_DISTANCE_M) | dict.fromkeys(("nx", "ny", "nz"), 1.1) | {"slice": SLICES}
     )
-    if not all(np.all(np.abs(witnesses[name]) < limit) for name, limit in limits.items()):
+    if not all(np.all(np.abs(points[name]) < limit) for name, limit in limits.items()):
         raise ValueError("its obstacles are out of range")
-    return witnesses
+    return points
 
 
-def _block(corner: np.ndarray, bits: np.ndarray, witnesses: np.ndarray) -> Submap:
+def _block(corner: np.ndarray, bits: np.ndarray, points: np.ndarray) -> Submap:
     if bits.dtype != np.uint8 or bits.ndim != 2 or corner.shape != (2,):
         raise ValueError("its arrays have the wrong shapes")
     if not np.all(np.abs(corner) < 2 * MAX_MAP_DISTANCE_M):
         raise ValueError("its cells are out of range")
-    return Submap.at(0, corner, bits & (0xFF ^ OBSTACLES), witnesses)
+    return Submap.at(0, corner, bits & (0xFF ^ OBSTACLES), points)

@@ -1,6 +1,6 @@
-"""The building's obstacles near the robot. Here the map frame is that of the `Window`.
+"""The building's obstacles near the robot. Here the map frame is that of the `ActiveWindow`.
 
-Each slice of an occupied cell keeps one measured point as its witness, and stays occupied until a ray
+Each slice of an occupied cell keeps one measured obstacle point, and stays occupied until a ray
 passes through that very point. So rays over a box or under a table do not clear it.
 """
 
@@ -29,11 +29,11 @@ from im2pano3d_ros.mapping.grid.cells import (
 from im2pano3d_ros.mapping.local import voxels
 from im2pano3d_ros.mapping.local.voxels import Voxels, block_key, claim_block, claim_record, find_record
 
-WITNESS = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
+OBSTACLE_POINT = np.dtype([*FIELDS, ("slice", "u1"), ("submap", "i4")])
 CAPACITY = 2**20
 
 _INSIDE_M = f32(0.004)
-"""A witness lies just under its surface, so that a wall on the line between two cells marks its own."""
+"""An obstacle point lies just under its surface, so that a wall on the line between two cells marks its own."""
 _WIDEST_GAP_M = 0.35
 """A wider one may be a doorway."""
 _BODY_M = 0.3
@@ -52,13 +52,13 @@ class Marking(NamedTuple):
 
 
 class Obstacles:
-    """Keeps the OBSTACLES bits of the layers' `whole` in step with the witnesses."""
+    """Keeps the OBSTACLES bits of the layers' `whole` in step with the obstacle points."""
 
     def __init__(self) -> None:
-        self.voxels = voxels.allocate(WITNESS, CAPACITY)
+        self.voxels = voxels.allocate(OBSTACLE_POINT, CAPACITY)
         self._removed = np.empty(CAPACITY, np.int32)
 
-    def witnesses(self) -> np.ndarray:
+    def points(self) -> np.ndarray:
         records = self.voxels.records[: self.voxels.used[voxels.RECORDS]]
         return np.compress(records["weight"] > 0, records)
 
@@ -75,25 +75,25 @@ class Obstacles:
         """Nothing else is where the robot is."""
         _stand(self.voxels, base_xy[0], base_xy[1], radius, layers)
 
-    def replace(self, witnesses: np.ndarray, layers: Layers) -> None:
-        """Start again from these witnesses."""
+    def replace(self, points: np.ndarray, layers: Layers) -> None:
+        """Start again from these points."""
         np.bitwise_and(layers.whole, 0xFF ^ OBSTACLES, out=layers.whole)
         voxels.clear(self.voxels)
-        _restore(self.voxels, witnesses, layers)
+        _restore(self.voxels, points, layers)
 
-    def are_gone(self, witnesses: np.ndarray, submap: int, layers: Layers) -> np.ndarray:
-        """For each of some earlier witnesses, whether it has been cleared, or measured again in `submap`.
+    def are_gone(self, points: np.ndarray, submap: int, layers: Layers) -> np.ndarray:
+        """For each of some earlier points, whether it has been cleared, or measured again in `submap`.
 
         It also brings their `doubt` up to date.
         """
-        gone = np.empty(len(witnesses), bool)
-        _are_gone(self.voxels, witnesses, submap, layers, gone)
+        gone = np.empty(len(points), bool)
+        _are_gone(self.voxels, points, submap, layers, gone)
         return gone
 
 
 @inline
 def _claim(store: Voxels, layers: Layers, x: float, y: float, z: float, level: int) -> int:
-    """Mark a slice of the cell at (x, y), and return the number of its witness; -1 if there can be none."""
+    """Mark a slice of the cell at (x, y), and return the number of its point; -1 if there can be none."""
     row, column = cell_of(layers, x, y)
     if row < 0:
         return -1
@@ -104,30 +104,30 @@ def _claim(store: Voxels, layers: Layers, x: float, y: float, z: float, level: i
 
 
 @kernel
-def _restore(store: Voxels, witnesses: np.ndarray, layers: Layers) -> None:
-    for witness in witnesses:
-        number = _claim(store, layers, witness.x, witness.y, witness.z, witness.slice)
+def _restore(store: Voxels, points: np.ndarray, layers: Layers) -> None:
+    for point in points:
+        number = _claim(store, layers, point.x, point.y, point.z, point.slice)
         if number >= 0:
-            store.records[number] = witness
+            store.records[number] = point
 
 
 @inline
-def _remove(witness: Any, layers: Layers) -> None:
-    witness.weight = 0
-    row, column = cell_of(layers, witness.x, witness.y)
+def _remove(point: Any, layers: Layers) -> None:
+    point.weight = 0
+    row, column = cell_of(layers, point.x, point.y)
     if row >= 0:
-        layers.whole[row, column] &= ~(1 << witness.slice)
+        layers.whole[row, column] &= ~(1 << point.slice)
 
 
 @kernel
-def _are_gone(store: Voxels, witnesses: np.ndarray, submap: int, layers: Layers, gone: np.ndarray) -> None:
-    for at in range(len(witnesses)):
-        row, column = cell_of(layers, witnesses[at].x, witnesses[at].y)
-        number = find_record(store, column, row, witnesses[at].slice) if row >= 0 else -1
+def _are_gone(store: Voxels, points: np.ndarray, submap: int, layers: Layers, gone: np.ndarray) -> None:
+    for at in range(len(points)):
+        row, column = cell_of(layers, points[at].x, points[at].y)
+        number = find_record(store, column, row, points[at].slice) if row >= 0 else -1
         gone[at] = False
         if number >= 0:
             record = store.records[number]
-            gone[at], witnesses[at].doubt = record.weight == 0 or record.submap == submap, record.doubt
+            gone[at], points[at].doubt = record.weight == 0 or record.submap == submap, record.doubt
 
 
 @inline
@@ -148,24 +148,24 @@ def _store_point(
     store: Voxels,
     view: View,
     sample: int,
-    point: tuple[float, float, float],
+    position: tuple[float, float, float],
     level: int,
     keeps_lower: bool,
     marking: Marking,
     layers: Layers,
 ) -> None:
     nx, ny, nz = v.rotate(marking.map_from_world, *v.vector(view, v.NORMAL, sample))
-    x, y, z = v.transform(marking.map_from_world, *point)
+    x, y, z = v.transform(marking.map_from_world, *position)
     x, y = x - _INSIDE_M * nx, y - _INSIDE_M * ny
     number = _claim(store, layers, x, y, z, level)
     if number >= 0:
-        witness = store.records[index(number)]
-        if keeps_lower and witness.weight and witness.z < z and witness.seen_m == f32(marking.odometer_m):
+        point = store.records[index(number)]
+        if keeps_lower and point.weight and point.z < z and point.seen_m == f32(marking.odometer_m):
             return
-        witness.x, witness.y, witness.z, witness.nx, witness.ny, witness.nz = x, y, z, nx, ny, nz
-        witness.depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, index(sample)])
-        witness.seen_m, witness.weight, witness.doubt = marking.odometer_m, min(witness.weight + 1, 255), 0
-        witness.slice, witness.submap = level, marking.submap
+        point.x, point.y, point.z, point.nx, point.ny, point.nz = x, y, z, nx, ny, nz
+        point.depth_dm = coded_depth(f32(1) / view.planes[v.INVERSE, index(sample)])
+        point.seen_m, point.weight, point.doubt = marking.odometer_m, min(point.weight + 1, 255), 0
+        point.slice, point.submap = level, marking.submap
 
 
 @kernel
@@ -210,23 +210,23 @@ def _mark(store: Voxels, view: View, ground: GroundGrid, marking: Marking, layer
 
 
 @inline
-def _erase_up_to_surface(witness: Any, behind_m: float, layers: Layers) -> None:
+def _erase_up_to_surface(point: Any, behind_m: float, layers: Layers) -> None:
     """A wall has turned out nearer than it was, so the space that was free before it is now inside it."""
     for step in range(int(2 * behind_m / layers.resolution)):
         along = 0.5 * step * layers.resolution
-        row, column = cell_of(layers, witness.x + along * witness.nx, witness.y + along * witness.ny)
+        row, column = cell_of(layers, point.x + along * point.nx, point.y + along * point.ny)
         if row >= 0:
             record(layers, row, column, ERASED)
 
 
 @inline
-def _doubt_above(store: Voxels, witness: Any, layers: Layers) -> None:
+def _doubt_above(store: Voxels, point: Any, layers: Layers) -> None:
     """The lower part of something has gone, so the rest may have too, even if no ray can pass through it."""
-    row, column = cell_of(layers, witness.x, witness.y)
+    row, column = cell_of(layers, point.x, point.y)
     (rows, columns), cells = layers.whole.shape, round(_BODY_M / layers.resolution)
     for near_row in range(max(row - cells, 0), min(row + cells + 1, rows)):
         for near_column in range(max(column - cells, 0), min(column + cells + 1, columns)):
-            for level in range(witness.slice + 1 if witness.slice else 0, SLICES):
+            for level in range(point.slice + 1 if point.slice else 0, SLICES):
                 if layers.whole[near_row, near_column] & (1 << level):
                     number = find_record(store, near_column, near_row, level)
                     if number >= 0:
@@ -236,14 +236,14 @@ def _doubt_above(store: Voxels, witness: Any, layers: Layers) -> None:
 @kernel
 def _unmark(store: Voxels, removed: np.ndarray, view: View, context: SweepContext, layers: Layers) -> None:
     for number in removed:
-        witness = store.records[number]
-        _remove(witness, layers)
-        seen = v.sight(view, *v.transform(context.optical_from_map, witness.x, witness.y, witness.z))
+        point = store.records[number]
+        _remove(point, layers)
+        seen = v.project(view, *v.transform(context.optical_from_map, point.x, point.y, point.z))
         is_seen_through = (1 - seen.per_depth * seen.depth) > 2 * v.noise_m(view, seen.depth) * seen.per_depth
         if view.kind[seen.sample] >= v.EMPTY and is_seen_through:
-            _doubt_above(store, witness, layers)
-        if view.kind[seen.sample] >= v.SURFACE and abs(witness.nz) < 0.5:
-            _erase_up_to_surface(witness, -v.in_front_m(view, seen), layers)
+            _doubt_above(store, point, layers)
+        if view.kind[seen.sample] >= v.SURFACE and abs(point.nz) < 0.5:
+            _erase_up_to_surface(point, -v.in_front_m(view, seen), layers)
 
 
 @kernel

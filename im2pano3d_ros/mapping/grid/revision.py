@@ -20,12 +20,12 @@ def on_new_floor(
     """
     node = nodes[np.searchsorted(nodes["number"], submap.node)]
     pose = node["motion"] @ submap.unmoved_pose
-    heights = submap.witnesses["z"] + pose[2, 3] - floor_z
+    heights = submap.points["z"] + pose[2, 3] - floor_z
     kept = (heights > settings.step_height) & (
         heights < settings.robot_height + abs(node["position"][2] - floor_z)
     )
-    witnesses = submap.witnesses[kept]
-    witnesses["slice"] = np.minimum(heights[kept] * SLICES / settings.robot_height, SLICES - 1)
+    points = submap.points[kept]
+    points["slice"] = np.minimum(heights[kept] * SLICES / settings.robot_height, SLICES - 1)
 
     # Under a floor that turns out higher, what was crossed may lie over a drop.
     is_same_band = 0 <= node["position"][2] - floor_z < settings.robot_height / 2
@@ -38,4 +38,4 @@ def on_new_floor(
         bits[distance_transform_edt(elsewhere) * settings.grid_resolution < settings.robot_radius] = (
             CROSSED | FLOOR_SEEN
         )
-    return replace(submap, bits=bits, witnesses=witnesses, removals=submap.removals[kept])
+    return replace(submap, bits=bits, points=points, removals=submap.removals[kept])

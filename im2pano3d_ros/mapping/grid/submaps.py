@@ -13,11 +13,11 @@ from im2pano3d_ros.mapping.depth.view import rotate, transform
 from im2pano3d_ros.mapping.grid import tiles
 from im2pano3d_ros.mapping.grid.cells import merged
 from im2pano3d_ros.mapping.grid.nodes import NUMBERED, new_nodes
-from im2pano3d_ros.mapping.grid.obstacles import WITNESS
+from im2pano3d_ros.mapping.grid.obstacles import OBSTACLE_POINT
 from im2pano3d_ros.mapping.grid.tiles import Box
 
 REMOVAL = np.dtype([("by", "i8"), ("x", "f8"), ("y", "f8")])
-"""The node whose frames cleared or replaced a witness, and where in the map frame they then found it."""
+"""The node whose frames cleared or replaced an obstacle point, and where in the map frame they then found it."""
 _NOBODY = -(2**62)
 _SAME_PLACE_M = 0.3
 """Once two submaps have moved further apart than this, what one removed from the other comes back."""
@@ -33,28 +33,28 @@ class Submap:
     """(4, 4) its pose in the map frame, before the node's motion."""
     bits: np.ndarray
     """Its cells, without their obstacles."""
-    witnesses: np.ndarray
+    points: np.ndarray
     """Its obstacles."""
     removals: np.ndarray
-    """One for each witness. Only these, and the witnesses' `doubt`, ever change."""
+    """One for each point. Only these, and the points' `doubt`, ever change."""
 
     @classmethod
-    def at(cls, node: int, corner: np.ndarray, bits: np.ndarray, witnesses: np.ndarray) -> "Submap":
+    def at(cls, node: int, corner: np.ndarray, bits: np.ndarray, points: np.ndarray) -> "Submap":
         """One whose origin is at (x, y), and from which nothing has been removed."""
-        removals = np.zeros(len(witnesses), REMOVAL)
+        removals = np.zeros(len(points), REMOVAL)
         removals["by"] = _NOBODY
-        return cls(node, level_pose(np.append(corner, 0), 0), bits, witnesses, removals)
+        return cls(node, level_pose(np.append(corner, 0), 0), bits, points, removals)
 
 
 class Gathered(NamedTuple):
-    """Witnesses from several submaps."""
+    """Obstacle points from several submaps."""
 
-    witnesses: np.ndarray
+    points: np.ndarray
     owners: list[Submap]
     ends: np.ndarray
-    """Where each owner's witnesses end."""
+    """Where each owner's points end."""
     indices: np.ndarray
-    """Each witness's place in its owner."""
+    """Each point's place in its owner."""
 
 
 class PlacedSubmaps:
@@ -83,45 +83,45 @@ class PlacedSubmaps:
     def draw(self, box: Box) -> np.ndarray:
         """The cells of a box, obstacles included."""
         bits = self._free_space(box)
-        _mark_obstacles(self.gather(box).witnesses, self.resolution, bits)
+        _mark_obstacles(self.gather(box).points, self.resolution, bits)
         return bits
 
     def gather(self, box: Box) -> Gathered:
-        """The witnesses that stand in a box, measured from its low corner."""
+        """The points that stand in a box, measured from its low corner."""
         found, box_from_map = self.overlapping(box), self._box_from_map(box)
         owners = [self.submaps[each] for each in found]
-        most = sum(len(owner.witnesses) for owner in owners)
-        witnesses, indices = np.empty(most, WITNESS), np.empty(most, np.int64)
+        most = sum(len(owner.points) for owner in owners)
+        points, indices = np.empty(most, OBSTACLE_POINT), np.empty(most, np.int64)
         size = np.array(box.shape[::-1]) * self.resolution
         removers = box_from_map @ self._removers, int(self._nodes["number"][-len(self._removers)])
         ages_m = self._nodes["slack_m"][self.rows[found]] / DRIFT
         ends = [0]
         for owner, pose, age_m in zip(owners, box_from_map @ self._poses[found], ages_m, strict=True):
-            source = owner.witnesses, owner.removals
-            ends.append(_gather(*source, pose, age_m, size, *removers, witnesses, indices, ends[-1]))
-        return Gathered(witnesses[: ends[-1]], owners, np.array(ends[1:], np.int64), indices[: ends[-1]])
+            source = owner.points, owner.removals
+            ends.append(_gather(*source, pose, age_m, size, *removers, points, indices, ends[-1]))
+        return Gathered(points[: ends[-1]], owners, np.array(ends[1:], np.int64), indices[: ends[-1]])
 
     def merge(self) -> list[Submap]:
         """The same evidence in blocks that do not overlap. Each moves with the oldest node that it draws on."""
         blocks = []
         for box in tiles.in_blocks(self.boxes, self.resolution):
-            bits, (witnesses, owners, ends, indices) = self._free_space(box), self.gather(box)
-            if len(witnesses) or bits.any():
+            bits, (points, owners, ends, indices) = self._free_space(box), self.gather(box)
+            if len(points) or bits.any():
                 node = self._nodes[self.rows[self.overlapping(box)].min()]
                 pose = np.linalg.inv(self._box_from_map(box) @ node["motion"])
                 parts = zip(owners, np.split(indices, ends[:-1]), strict=True)
                 removals = np.concatenate([owner.removals.take(part) for owner, part in parts])
-                blocks.append(Submap(int(node["number"]), pose, bits, witnesses.copy(), removals))
+                blocks.append(Submap(int(node["number"]), pose, bits, points.copy(), removals))
         return blocks
 
     def flattened(self) -> list[Submap]:
         """As `merge`, but free of the table of nodes: the blocks are not turned, and belong to node 0."""
         boxes = tiles.in_blocks(self.boxes, self.resolution)
-        parts = ((box, self._free_space(box), self.gather(box).witnesses) for box in boxes)
+        parts = ((box, self._free_space(box), self.gather(box).points) for box in boxes)
         return [
-            Submap.at(0, np.array(box[:2]) * self.resolution, bits, witnesses.copy())
-            for box, bits, witnesses in parts
-            if len(witnesses) or bits.any()
+            Submap.at(0, np.array(box[:2]) * self.resolution, bits, points.copy())
+            for box, bits, points in parts
+            if len(points) or bits.any()
         ]
 
     def _box_from_map(self, box: Box) -> np.ndarray:
@@ -156,7 +156,7 @@ def _draw(bits: np.ndarray, source_from_target: np.ndarray, part: np.ndarray, ta
 
 @kernel
 def _gather(
-    witnesses: np.ndarray,
+    points: np.ndarray,
     removals: np.ndarray,
     pose: np.ndarray,
     age_m: float,
@@ -167,26 +167,26 @@ def _gather(
     indices: np.ndarray,
     count: int,
 ) -> int:
-    """Append the witnesses that stand within `size`, and return the new count. A remover of NaN is not there."""
-    for at in range(len(witnesses)):
-        witness, removal = witnesses[at], removals[at]
-        x, y, z = transform(pose, witness.x, witness.y, witness.z)
+    """Append the points that stand within `size`, and return the new count. A remover of NaN is not there."""
+    for at in range(len(points)):
+        point, removal = points[at], removals[at]
+        x, y, z = transform(pose, point.x, point.y, point.z)
         if not (0 <= x < size[0] and 0 <= y < size[1]):
             continue
         if 0 <= removal.by - first_remover < len(removers):
             then_x, then_y, _ = transform(removers[removal.by - first_remover], removal.x, removal.y, z)
             if (then_x - x) ** 2 + (then_y - y) ** 2 < _SAME_PLACE_M**2:
                 continue
-        gathered[count], indices[count] = witness, at
+        gathered[count], indices[count] = point, at
         placed = gathered[count]
-        placed.x, placed.y, placed.z, placed.seen_m = x, y, z, witness.seen_m - age_m
-        placed.nx, placed.ny, placed.nz = rotate(pose, witness.nx, witness.ny, witness.nz)
+        placed.x, placed.y, placed.z, placed.seen_m = x, y, z, point.seen_m - age_m
+        placed.nx, placed.ny, placed.nz = rotate(pose, point.nx, point.ny, point.nz)
         count += 1
     return count
 
 
 @kernel
-def _mark_obstacles(witnesses: np.ndarray, resolution: float, bits: np.ndarray) -> None:
-    for witness in witnesses:
-        row, column = int(witness.y / resolution), int(witness.x / resolution)
-        bits[min(row, bits.shape[0] - 1), min(column, bits.shape[1] - 1)] |= 1 << witness.slice
+def _mark_obstacles(points: np.ndarray, resolution: float, bits: np.ndarray) -> None:
+    for point in points:
+        row, column = int(point.y / resolution), int(point.x / resolution)
+        bits[min(row, bits.shape[0] - 1), min(column, bits.shape[1] - 1)] |= 1 << point.slice

@@ -14,7 +14,7 @@ from im2pano3d_ros.mapping.grid.submaps import Gathered, Submap
 from im2pano3d_ros.mapping.grid.tiles import Box
 
 
-class Window:
+class ActiveWindow:
     def __init__(
         self, box: Box, bits: np.ndarray, standing: Gathered, obstacles: Obstacles, resolution: float
     ) -> None:
@@ -22,41 +22,41 @@ class Window:
         self.layers = Layers(bits, np.zeros_like(bits), resolution)
         self._corner = np.array(box[:2]) * resolution
         self.window_from_map = level_pose(np.append(-self._corner, 0), 0)
-        obstacles.replace(standing.witnesses, self.layers)
+        obstacles.replace(standing.points, self.layers)
 
     def cut_submap(self, node: int, written: Box) -> Submap:
         """What frames have added within a box since the last cut. What they removed is noted with its owners."""
-        witnesses, owners, ends, indices = self._standing
-        doubts = witnesses["doubt"].copy()
-        is_gone = self.obstacles.are_gone(witnesses, node, self.layers)
-        gone, doubted = np.flatnonzero(is_gone), np.flatnonzero((witnesses["doubt"] != doubts) & ~is_gone)
+        points, owners, ends, indices = self._standing
+        doubts = points["doubt"].copy()
+        is_gone = self.obstacles.are_gone(points, node, self.layers)
+        gone, doubted = np.flatnonzero(is_gone), np.flatnonzero((points["doubt"] != doubts) & ~is_gone)
         for owner, part in self._by_owner(gone):
             removals, at = owner.removals, indices[part]
-            removals["x"][at] = witnesses["x"][part].astype(float) + self._corner[0]
-            removals["y"][at] = witnesses["y"][part].astype(float) + self._corner[1]
+            removals["x"][at] = points["x"][part].astype(float) + self._corner[0]
+            removals["y"][at] = points["y"][part].astype(float) + self._corner[1]
             removals["by"][at] = node
         for owner, part in self._by_owner(doubted):
-            owner.witnesses["doubt"][indices[part]] = witnesses["doubt"][part]
+            owner.points["doubt"][indices[part]] = points["doubt"][part]
 
-        fresh = self.obstacles.witnesses()
+        fresh = self.obstacles.points()
         fresh = fresh.compress(fresh["submap"] == node)
         submap = self._cropped(node, written, fresh.copy())
         ends = ends - np.searchsorted(gone, ends)
         self._standing = Gathered(
-            np.concatenate([witnesses.compress(~is_gone), fresh]),
+            np.concatenate([points.compress(~is_gone), fresh]),
             [*owners, submap],
-            np.append(ends, len(witnesses) - len(gone) + len(fresh)),
+            np.append(ends, len(points) - len(gone) + len(fresh)),
             np.append(indices[~is_gone], np.arange(len(fresh))),
         )
         return submap
 
     def _by_owner(self, chosen: np.ndarray) -> Iterator[tuple[Submap, np.ndarray]]:
-        """Split some rising places in the standing witnesses by the submaps that they are from."""
+        """Split some rising places in the standing points by the submaps that they are from."""
         cuts = np.append(0, np.searchsorted(chosen, self._standing.ends))
         for each in np.flatnonzero(np.diff(cuts)):
             yield self._standing.owners[each], chosen[cuts[each] : cuts[each + 1]]
 
-    def _cropped(self, node: int, written: Box, witnesses: np.ndarray) -> Submap:
+    def _cropped(self, node: int, written: Box, points: np.ndarray) -> Submap:
         part, resolution = written.slices(self.box), self.layers.resolution
         used = self.layers.recent[part] | (self.layers.whole[part] & OBSTACLES)
         rows, columns = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
@@ -65,6 +65,6 @@ class Window:
             written = Box(left + columns[0], bottom + rows[0], left + columns[-1] + 1, bottom + rows[-1] + 1)
         bits = self.layers.recent[written.slices(self.box)].copy()
         self.layers.recent[:] = 0
-        witnesses["x"] -= (written.left - self.box.left) * resolution
-        witnesses["y"] -= (written.bottom - self.box.bottom) * resolution
-        return Submap.at(node, np.array(written[:2]) * resolution, bits, witnesses)
+        points["x"] -= (written.left - self.box.left) * resolution
+        points["y"] -= (written.bottom - self.box.bottom) * resolution
+        return Submap.at(node, np.array(written[:2]) * resolution, bits, points)
