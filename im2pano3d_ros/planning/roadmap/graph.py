@@ -8,7 +8,7 @@ import numpy as np
 
 from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import Grid, cell_of, center_of
-from im2pano3d_ros.planning.roadmap.search import NO_WEIGHTS, Lattice, Paths, lattice_steps, search
+from im2pano3d_ros.planning.roadmap.search import NO_WEIGHTS, LatticeGraph, Paths, lattice_steps, search
 
 SQUARE_M = 0.4
 PIECES = 2
@@ -28,7 +28,7 @@ class Graph:
         """Each cell's piece of its square, or -1 where it is not passable."""
         self._cells = np.zeros((rows, columns, PIECES, 2), np.int32)
         self._links = np.zeros((rows, columns, PIECES), np.int32)
-        self.lattice = Lattice(
+        self.lattice = LatticeGraph(
             self._cells.reshape(-1, 2), self._links.ravel(), lattice_steps(columns, PIECES)
         )
 

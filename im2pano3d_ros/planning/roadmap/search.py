@@ -11,7 +11,7 @@ from im2pano3d_ros.geometry.grid import Grid, cell_of, center_of
 NO_WEIGHTS = np.empty(0, np.float32)
 
 
-class Lattice(NamedTuple):
+class LatticeGraph(NamedTuple):
     """A graph on a raster of squares, with the same number of nodes in each. Nodes are numbered row after row."""
 
     cells: np.ndarray
@@ -49,7 +49,7 @@ def cheapest_path(weights: Grid, start: np.ndarray, goal: np.ndarray) -> np.ndar
     cells = np.empty((*padded.shape, 2), np.int32)
     cells[..., 0], cells[..., 1] = np.arange(padded.shape[1]), np.arange(len(padded))[:, None]
     width, all_but_itself = padded.shape[1], np.full(padded.size, 0b111_101_111, np.int32)
-    lattice = Lattice(cells.reshape(-1, 2), all_but_itself, lattice_steps(width, 1))
+    lattice = LatticeGraph(cells.reshape(-1, 2), all_but_itself, lattice_steps(width, 1))
     first, last = (ends + 1) @ np.array([1, width])
     paths = search(lattice, padded.astype(np.float32).ravel(), np.array([first]), np.zeros(1), math.inf, last)
     if paths.cost[last] == math.inf:
@@ -62,7 +62,12 @@ def cheapest_path(weights: Grid, start: np.ndarray, goal: np.ndarray) -> np.ndar
 
 @jit()
 def search(
-    lattice: Lattice, weights: np.ndarray, sources: np.ndarray, costs: np.ndarray, limit: float, target: int
+    lattice: LatticeGraph,
+    weights: np.ndarray,
+    sources: np.ndarray,
+    costs: np.ndarray,
+    limit: float,
+    target: int,
 ) -> Paths:
     """Paths from `sources`, which start at `costs`, up to a cost of `limit` or until `target` (or -1) is reached.
 

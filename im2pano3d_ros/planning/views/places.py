@@ -9,7 +9,7 @@ from im2pano3d_ros.compiled import jit
 from im2pano3d_ros.geometry.grid import FREE, OCCUPIED, UNKNOWN, Grid, cell_of, crop, resampled
 from im2pano3d_ros.planning.roadmap.clearance import gaps
 from im2pano3d_ros.planning.roadmap.graph import PIECES, SQUARE_M, Graph
-from im2pano3d_ros.planning.roadmap.search import Lattice, Paths
+from im2pano3d_ros.planning.roadmap.search import LatticeGraph, Paths
 from im2pano3d_ros.planning.views.maps import PlannerMaps
 from im2pano3d_ros.planning.views.visibility import block_maximum
 
@@ -65,7 +65,7 @@ def path_table(graph: Graph, places: np.ndarray, from_first_m: np.ndarray) -> Pa
 
 
 @jit()
-def _links(lattice: Lattice, paths: Paths, owner: np.ndarray, count: int) -> np.ndarray:
+def _links(lattice: LatticeGraph, paths: Paths, owner: np.ndarray, count: int) -> np.ndarray:
     """Lengths in cells between the sources whose regions touch. `owner` holds each source's number."""
     (cells, links, steps), lengths = lattice, np.full((count, count), np.inf, np.float32)
     for node in paths.reached:
