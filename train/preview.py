@@ -120,7 +120,7 @@ def _floor_plans(examples: FloorPlanTensors, count: int) -> Iterator[Row]:
             "from above",
             {
                 "free, and occupied in red": np.maximum(
-                    image[..., :1], image[..., 2:3] * np.uint8([1, 0, 0])
+                    image[..., :1], image[..., 2:3] * np.array([1, 0, 0], np.uint8)
                 ),
                 "classes seen": _PALETTE[np.where(seen.any(2), seen.argmax(2) + Label.WALL, UNLABELLED)],
                 "the panorama's clear sight": image[..., inputs.PANORAMA][..., 1:],

@@ -75,7 +75,7 @@ def _largest_rectangles(mask: np.ndarray) -> Iterator[tuple[int, int, int, int]]
             return
         top, bottom, left, right = np.unravel_index(areas.argmax(), areas.shape)
         mask[ys[top] : ys[bottom], xs[left] : xs[right]] = False
-        yield xs[left], ys[top], xs[right], ys[bottom]
+        yield int(xs[left]), int(ys[top]), int(xs[right]), int(ys[bottom])
 
 
 def _grown(rectangles: list[tuple[int, int, int, int]], indoors: np.ndarray) -> list[list[int]]:

@@ -197,11 +197,11 @@ def _paper_tables(
 def _training_data(weights: str) -> DataSettings:
     """Baselines learn from what the first network did, or from generated rooms if that was a recording."""
     data = describe_weights(weights_file(weights))["origin"].get("experiment", {}).get("data", {})
-    return (
-        DataSettings()
-        if data.get("source") == "recording"
-        else DataSettings.from_mapping(data | {"library": "", "plans": ""})
-    )
+    if data.get("source") == "recording":
+        return DataSettings()
+    # The first two name files that may not be here, and the others would give the baselines few buildings.
+    left_out = "library", "plans", "house_views", "house_pool"
+    return DataSettings.from_mapping({name: value for name, value in data.items() if name not in left_out})
 
 
 def _transposed(table: Table) -> Table:
