@@ -79,7 +79,7 @@ def _simplified(triangles: np.ndarray, longest_m: float) -> np.ndarray:
         open3d.utility.Vector3iVector(np.arange(3 * len(triangles), dtype=np.int32).reshape(-1, 3)),
     )
     mesh = mesh.simplify_vertex_clustering(longest_m / _CELLS)
-    surface = open3d.core.Tensor(np.asarray(mesh.vertices, np.float32))
+    surface = open3d.core.Tensor.from_numpy(np.asarray(mesh.vertices, np.float32))
     # Thin panels can fold away altogether, so such a mesh is given more triangles.
     for budget in most, 2 * most, 4 * most:
         simple, scene = mesh.simplify_quadric_decimation(budget), open3d.t.geometry.RaycastingScene(1)
