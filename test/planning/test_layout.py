@@ -140,7 +140,7 @@ def test_a_furnished_home_at_any_yaw_gives_its_walls_and_not_its_furniture():
         extrapolator.add(camera.capture(scene, optical_pose(position, heading), stamp, color=False))
     layout = extrapolator.predict().layout
     walls, doors = (lines(np.reshape(ends(each), (-1, 2, 2)) @ turn) for each in (layout.walls, layout.doors))
-    assert walls.intersection(lines(TWO_ROOMS).buffer(0.2)).length > 0.85 * walls.length
+    assert walls.intersection(lines(TWO_ROOMS).buffer(0.2)).length > 0.9 * walls.length
     assert lines(TWO_ROOMS).intersection(walls.buffer(0.2)).length > 0.93 * lines(TWO_ROOMS).length
     assert doors.distance(shapely.Point(6, 4.45)) < 0.15
     assert sum(room.observed_share > 0.5 for room in layout.rooms) == 2

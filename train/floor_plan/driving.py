@@ -15,7 +15,7 @@ _FRAME_CELLS, _LOOK_AHEAD_CELLS = 3, 6
 _FRAME_RAD = 0.6
 
 
-class Routes:
+class DriveSampler:
     """Drives over a grid of bool that is true on open floor."""
 
     def __init__(self, floor: Grid) -> None:

@@ -14,7 +14,7 @@ from im2pano3d_ros.sim.quick.building import DOORWAY, FLOOR, FURNITURE, WALL, Bu
 from im2pano3d_ros.sim.quick.mapper import Sensor
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_train.floor_plan import furnishing
-from im2pano3d_train.floor_plan.driving import Routes
+from im2pano3d_train.floor_plan.driving import DriveSampler
 from im2pano3d_train.floor_plan.plans import Plan, Shape, from_plan, office_floor, read_plans
 
 SOURCES = {
@@ -45,7 +45,7 @@ class Site:
     """As `Building.kinds`."""
     classes: np.ndarray
     room_types: np.ndarray
-    routes: Routes
+    routes: DriveSampler
     modelled: Scene | None
     is_laser_map: bool
 
@@ -58,7 +58,7 @@ class Site:
 class Episode:
     sensors: list[Sensor]
     poses: np.ndarray
-    """(N, 4) as `Routes.drive` gives them."""
+    """(N, 4) as `DriveSampler.drive` gives them."""
     map_from_true: np.ndarray
     """(N, 2, 3) a turn of any size, and drift."""
     stops: list[int]
@@ -143,7 +143,7 @@ def _site(rng: Random, source: str, plans: list[Plan]) -> Site:
     room_types = np.where(
         kinds & (FLOOR | FURNITURE), building.room_types[building.rooms], np.uint8(UNLABELLED)
     )
-    routes = Routes(building.grid(kinds & FLOOR > 0))
+    routes = DriveSampler(building.grid(kinds & FLOOR > 0))
     return Site(source, building, robot_height, kinds, classes, room_types, routes, modelled, is_laser_map)
 
 

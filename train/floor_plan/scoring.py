@@ -22,7 +22,7 @@ from im2pano3d_ros.sim.quick.building import FLOOR, Building, from_scene
 from im2pano3d_ros.sim.scene import Scene
 from im2pano3d_ros.sim.world import CONFIG, load_world
 from im2pano3d_train.evaluation.study import Table
-from im2pano3d_train.floor_plan.driving import Routes
+from im2pano3d_train.floor_plan.driving import DriveSampler
 from im2pano3d_train.floor_plan.episodes import SOURCES, draw_site
 from im2pano3d_train.floor_plan.measures import layout_scores, unseen_scores
 
@@ -34,8 +34,8 @@ _LARGEST_HOME_M2 = 250.0
 _FRAMES_BETWEEN_PREDICTIONS = 12
 
 
-class Case(NamedTuple):
-    """A building to score in. Cases with one name are pooled."""
+class ScoredBuilding(NamedTuple):
+    """A building to score in. Those with one name are pooled."""
 
     name: str
     scene: Scene
@@ -45,7 +45,7 @@ class Case(NamedTuple):
     """None where walls cannot be told from furniture, as in an extruded image."""
 
 
-def world_cases(folder: Path) -> Iterator[Case]:
+def world_cases(folder: Path) -> Iterator[ScoredBuilding]:
     """The meshes (.npz) and the images of floor plans (.png) anywhere under a folder."""
     paths = sorted([*folder.rglob("*.npz"), *folder.rglob("*.png")])
     if not paths:
@@ -53,16 +53,16 @@ def world_cases(folder: Path) -> Iterator[Case]:
     for path in paths:
         world = load_world(str(path))
         floor = replace(world.truth.grid, cells=world.truth.grid.cells == FREE)
-        yield Case(world.name, world.scene, floor, from_scene(world.scene) if path.suffix == ".npz" else None)
+        yield ScoredBuilding(world.name, world.scene, floor, from_scene(world.scene) if path.suffix == ".npz" else None)
 
 
-def held_out_cases(plans: str, count: int) -> Iterator[Case]:
+def held_out_cases(plans: str, count: int) -> Iterator[ScoredBuilding]:
     """Buildings of each kind that training draws, but with other seeds and from the plans that it leaves out."""
     sources = [source for source in SOURCES if plans or not source.startswith("real")]
     for number in range(count):
         site = draw_site(f"held out {number}", plans, True, sources[number % len(sources)])
         floor = site.building.grid(site.building.kinds(CONFIG.robot_height) & FLOOR > 0)
-        yield Case(site.source, site.scene, floor, None if site.is_laser_map else site.building)
+        yield ScoredBuilding(site.source, site.scene, floor, None if site.is_laser_map else site.building)
 
 
 class Scores:
@@ -80,8 +80,8 @@ class Scores:
         self._rows: dict[str, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
         """For each other table and case: rows to take the mean of."""
 
-    def add(self, case: Case, starts: int) -> None:
-        routes, rng = Routes(case.floor), np.random.default_rng(0)
+    def add(self, case: ScoredBuilding, starts: int) -> None:
+        routes, rng = DriveSampler(case.floor), np.random.default_rng(0)
         for _ in range(starts):
             poses = routes.drive(rng, _DRIVE_M, 2 * _DRIVE_M, 0)
             self._unseen_floor(case, poses)
@@ -116,7 +116,7 @@ class Scores:
             tables[title] = means | {"mean": _mean(means)}
         return tables
 
-    def _unseen_floor(self, case: Case, poses: np.ndarray) -> None:
+    def _unseen_floor(self, case: ScoredBuilding, poses: np.ndarray) -> None:
         self._start(CONFIG.max_range)
         snapshot = self._look(case, _CAMERA, poses)
         points = _disc(poses[-1, :2], _UNSEEN_RADIUS_M)
@@ -137,7 +137,7 @@ class Scores:
         known, fifth = np.isfinite(chance), np.minimum(np.nan_to_num(chance) * 5, 4).astype(int)
         self._fifths += [np.bincount(fifth[known], each[known], 5) for each in (known, chance, ~floor)]
 
-    def _own_room(self, case: Case, start: np.ndarray) -> None:
+    def _own_room(self, case: ScoredBuilding, start: np.ndarray) -> None:
         """Outside two frames' wedge, against the floor that a full turn reveals. Hidden floor is not counted."""
         self._start(_ROOM_RANGE_M)
         poses = start[:3] + np.outer(np.arange(6), [0, 0, _APART_RAD])
@@ -150,7 +150,7 @@ class Scores:
         guesses = {name: each[counted] < 0.5 for name, each in chances.items()}
         self._count("The same room's floor IoU", case, floor[counted], guesses | {"a disc": counted[counted]})
 
-    def _layout(self, case: Case, building: Building, poses: np.ndarray) -> None:
+    def _layout(self, case: ScoredBuilding, building: Building, poses: np.ndarray) -> None:
         self._start(CONFIG.max_range)
         for first in range(0, len(poses), _FRAMES_BETWEEN_PREDICTIONS):
             snapshot = self._look(case, _CAMERA, poses[first : first + _FRAMES_BETWEEN_PREDICTIONS], first)
@@ -165,7 +165,7 @@ class Scores:
         self._extrapolator.reset()
         self._extrapolator.configure(max_range=max_range)
 
-    def _look(self, case: Case, camera: DepthCamera, poses: np.ndarray, first: int = 0) -> Snapshot:
+    def _look(self, case: ScoredBuilding, camera: DepthCamera, poses: np.ndarray, first: int = 0) -> Snapshot:
         for number, (x, y, yaw) in enumerate(poses[:, :3], first):
             pose = optical_pose((x, y, _CAMERA_HEIGHT_M), yaw)
             self._extrapolator.add(camera.capture(case.scene, pose, number / 2, color=False))
@@ -190,7 +190,7 @@ class Scores:
         values = {name: values_at(grid, points) for name, grid in grids.items()}
         return {name: np.where(each == UNKNOWN, np.nan, each) for name, each in values.items()}
 
-    def _count(self, title: str, case: Case, truth: np.ndarray, guesses: dict[str, np.ndarray]) -> None:
+    def _count(self, title: str, case: ScoredBuilding, truth: np.ndarray, guesses: dict[str, np.ndarray]) -> None:
         for name, guess in guesses.items():
             self._overlaps[title][case.name][name] += (guess & truth).sum(), (guess | truth).sum()
 
@@ -201,7 +201,7 @@ def _disc(center: np.ndarray, radius_m: float) -> np.ndarray:
     return center + 0.01 + offsets[np.linalg.norm(offsets, axis=2) < radius_m]
 
 
-def _is_floor(case: Case, points: np.ndarray) -> np.ndarray:
+def _is_floor(case: ScoredBuilding, points: np.ndarray) -> np.ndarray:
     return values_at(replace(case.floor, cells=case.floor.cells.view(np.int8)), points) == 1
 
 

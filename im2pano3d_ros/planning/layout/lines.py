@@ -10,11 +10,11 @@ from im2pano3d_ros.geometry.grid import OCCUPIED, Grid
 from im2pano3d_ros.geometry.segments import segment_distance
 from im2pano3d_ros.networks.floor_plan.window import CELL_M, wall_yaw
 
-_RIDGE, _FULL_RIDGE = 0.3, 0.65
+_RIDGE, _FULL_RIDGE = 0.24, 0.65
 """The thickness at which a ridge begins to count as a wall, and past which it counts no more."""
 _FLANK_WEIGHT = 0.4
 """A blur is no wall, so this share of what lies beside a ridge is taken from it."""
-_LONG_SCORE, _SLANTED_SCORE, _SHORT_SCORE = 2.5, 1.8, 0.9
+_LONG_SCORE, _SLANTED_SCORE, _SHORT_SCORE = 2.5, 1.8, 0.7
 """The least scores of lines. A clear wall scores about 0.4 for each cell of its length."""
 _LEAST_SLANT_RAD = 0.15
 _SAME_WALL = 1.6
