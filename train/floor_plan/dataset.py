@@ -60,9 +60,8 @@ def mapped_drive(settings: DataSettings, series: str, number: int) -> list[Examp
             for each in mapped_examples(site, rng, settings.plan_side, settings.panorama)
         ]
         buffer = io.BytesIO()
-        np.savez_compressed(
-            buffer, **{name: [each[name] for each in examples] for name in ("image", "robot", *_TARGETS)}
-        )
+        arrays: Example = {name: [each[name] for each in examples] for name in ("image", "robot", *_TARGETS)}
+        np.savez_compressed(buffer, **arrays)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, buffer.getvalue())
     return _read(path)

@@ -69,9 +69,9 @@ def example(
     fine = Window(turn_back @ (window.corner - map_from_true[:, 2]), turn_back @ window.axes, window.side)
     coarse = Window(fine.corner, 2 * fine.axes, fine.side // 2)
     counts = {
-        "kinds": fine.count(grid(site.kinds), _KINDS, 4)[..., :4],
-        "room_type": coarse.count(grid(site.room_types), _ROOMS, 4),
-        "classes": coarse.count(grid(site.classes), _CLASSES, 4)[..., : len(CLASS_NAMES)],
+        "kinds": fine.tally(grid(site.kinds), _KINDS, 4)[..., :4],
+        "room_type": coarse.tally(grid(site.room_types), _ROOMS, 4),
+        "classes": coarse.tally(grid(site.classes), _CLASSES, 4)[..., : len(CLASS_NAMES)],
     }
     targets = {name: np.ascontiguousarray(each.transpose(2, 0, 1)) for name, each in counts.items()}
     return {"inputs": {"image": image}, "robot": window.place_of(position).astype(np.float32), **targets}

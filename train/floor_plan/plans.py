@@ -46,7 +46,8 @@ Plan = list[Shape]
 @cache
 def read_plans(folder: Path) -> tuple[list[Plan], list[Plan]]:
     """The homes (ResPlan's .json files) and the workplaces (Politecnico di Milano's .xml) anywhere under a folder."""
-    homes, workplaces = [], []
+    homes: list[Plan] = []
+    workplaces: list[Plan] = []
     for path in sorted([*folder.rglob("*.json"), *folder.rglob("*.xml")]):
         try:
             plan = read_resplan(path) if path.suffix == ".json" else read_polimi(path)

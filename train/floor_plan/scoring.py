@@ -53,7 +53,9 @@ def world_cases(folder: Path) -> Iterator[ScoredBuilding]:
     for path in paths:
         world = load_world(str(path))
         floor = replace(world.truth.grid, cells=world.truth.grid.cells == FREE)
-        yield ScoredBuilding(world.name, world.scene, floor, from_scene(world.scene) if path.suffix == ".npz" else None)
+        yield ScoredBuilding(
+            world.name, world.scene, floor, from_scene(world.scene) if path.suffix == ".npz" else None
+        )
 
 
 def held_out_cases(plans: str, count: int) -> Iterator[ScoredBuilding]:
@@ -190,7 +192,9 @@ class Scores:
         values = {name: values_at(grid, points) for name, grid in grids.items()}
         return {name: np.where(each == UNKNOWN, np.nan, each) for name, each in values.items()}
 
-    def _count(self, title: str, case: ScoredBuilding, truth: np.ndarray, guesses: dict[str, np.ndarray]) -> None:
+    def _count(
+        self, title: str, case: ScoredBuilding, truth: np.ndarray, guesses: dict[str, np.ndarray]
+    ) -> None:
         for name, guess in guesses.items():
             self._overlaps[title][case.name][name] += (guess & truth).sum(), (guess | truth).sum()
 

@@ -71,7 +71,7 @@ def add_volume(image: np.ndarray, window: Window, volume: Volume, robot_height: 
 def _count(window: Window, grid: Grid, states: np.ndarray) -> tuple[np.ndarray, int]:
     """Each cell's free and occupied samples, and how many samples a cell has."""
     samples = min(math.ceil(CELL_M / grid.resolution - 1e-6), _MOST_SAMPLES)
-    return window.count(grid, states, samples), samples**2
+    return window.tally(grid, states, samples), samples**2
 
 
 @jit()

@@ -36,7 +36,7 @@ class Window(NamedTuple):
         """(..., 2) fractional column and row of each (x, y). Cell centres are at half-integers."""
         return (points - self.corner) @ np.linalg.inv(self.axes).T
 
-    def count(self, grid: Grid, table: np.ndarray, samples: int) -> np.ndarray:
+    def tally(self, grid: Grid, table: np.ndarray, samples: int) -> np.ndarray:
         """(side, side, K) uint8 sums of `table[byte]` over `samples` squared points in each cell.
 
         `grid` has one byte a cell, and `table` is (256, K) bool with K a multiple of 8. Outside the grid, sums are 0.

@@ -14,7 +14,7 @@ _RIDGE, _FULL_RIDGE = 0.24, 0.65
 """The thickness at which a ridge begins to count as a wall, and past which it counts no more."""
 _FLANK_WEIGHT = 0.4
 """A blur is no wall, so this share of what lies beside a ridge is taken from it."""
-_LONG_SCORE, _SLANTED_SCORE, _SHORT_SCORE = 2.5, 1.8, 0.7
+_LONG_SCORE, _SLANTED_SCORE, _SHORT_SCORE = 3.2, 2.1, 0.7
 """The least scores of lines. A clear wall scores about 0.4 for each cell of its length."""
 _LEAST_SLANT_RAD = 0.15
 _SAME_WALL = 1.6
@@ -121,7 +121,7 @@ def _best_runs(scores: np.ndarray, least: float) -> list[tuple[float, int, int, 
     """(sum, row, first, stop) of runs along rows, best first. Each hides the two rows on either side of it."""
     rows, columns = scores.shape
     best, spans, stale = np.zeros(rows), np.zeros((rows, 2), np.int64), np.ones(rows, np.bool_)
-    found = []
+    found: list[tuple[float, int, int, int]] = []
     while True:
         for row in np.flatnonzero(stale):
             best[row], total, first, peak = 0, 0.0, 0, 0.0
@@ -133,14 +133,14 @@ def _best_runs(scores: np.ndarray, least: float) -> list[tuple[float, int, int, 
                     total, first, peak = 0.0, column + 1, 0.0
                 elif total > best[row]:
                     best[row], spans[row, 0], spans[row, 1] = total, first, column + 1
-        row = best.argmax()
-        if best[row] < least:
+        top = int(best.argmax())
+        if best[top] < least:
             return found
-        found.append((best[row], row, spans[row, 0], spans[row, 1]))
+        found.append((best[top], top, spans[top, 0], spans[top, 1]))
         stale[:] = False
-        for near in range(max(row - 2, 0), min(row + 3, rows)):
+        for near in range(max(top - 2, 0), min(top + 3, rows)):
             stale[near] = True
-            for column in range(spans[row, 0], spans[row, 1]):
+            for column in range(spans[top, 0], spans[top, 1]):
                 scores[near, column] = -10
 
 

@@ -100,13 +100,9 @@ def _owners(faces: np.ndarray, regions: np.ndarray, walls: np.ndarray) -> np.nda
     for number, (face, (x0, y0, x1, y1)) in enumerate(zip(faces, shapely.bounds(faces), strict=True)):
         x, y = np.meshgrid(np.arange(x0 + 0.3, x1), np.arange(y0 + 0.3, y1))
         inside = shapely.contains_xy(face, x, y)
-        x, y = (
-            np.append(x[inside], inner[number, 0]).astype(int),
-            np.append(y[inside], inner[number, 1]).astype(int),
-        )
-        owners[number] = np.bincount(
-            regions[y.clip(0, len(regions) - 1), x.clip(0, regions.shape[1] - 1)]
-        ).argmax()
+        columns = np.append(x[inside], inner[number, 0]).astype(int).clip(0, regions.shape[1] - 1)
+        rows = np.append(y[inside], inner[number, 1]).astype(int).clip(0, len(regions) - 1)
+        owners[number] = np.bincount(regions[rows, columns]).argmax()
     return owners
 
 

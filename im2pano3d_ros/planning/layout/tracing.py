@@ -44,11 +44,12 @@ def trace_layout(building: BuildingPlan) -> Layout:
     if outlines := [corners for corners, _ in rooms]:
         lines = _without_loose_ends(lines, outlines, seen=solid + plan.door)
         lines = close_corners(np.concatenate([lines, open_sides(outlines, lines)]))
-    walls, doors = [], []
+    walls: list[Segment] = []
+    doors: list[Segment] = []
     for line in lines:
         for is_door, piece in _pieces(building, solid, line):
-            segment = Segment(*placed(piece), float(_is_seen(seen if is_door else solid, piece).mean()))
-            (doors if is_door else walls).append(segment)
+            (start, end), share = placed(piece), _is_seen(seen if is_door else solid, piece).mean()
+            (doors if is_door else walls).append(Segment(start, end, float(share)))
     typed = (
         Room(
             placed(corners),
