@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>im2pano3d_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Predicts the part of a room that a robot's depth camera has not yet seen.</description>
   <maintainer email="maintainers@example.com">im2pano3d_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -122,3 +122,9 @@ def test_a_part_loads_no_package_that_it_does_not_need(modules, absent):
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert not set(absent.split()) & set(loaded.split())
+
+
+def test_no_two_public_classes_share_a_name():
+    classes = (node for path in SOURCES for node in ast.parse(path.read_text()).body)
+    counts = Counter(node.name for node in classes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in counts.items() if count > 1 and not name.startswith("_")] == []
