@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
@@ -121,7 +122,8 @@ class Extrapolator:
         whole_building = partial(self._floor_plan.whole_building, snapshot, panorama, sightings, slam_map)
         plan = memory.informed_planner(config).plan(snapshot, floor_plan, objects)
         return Prediction(
-            **vars(panorama) | vars(plan) | {"room_type": room_type},
+            **vars(replace(panorama, room_type=room_type)),
+            **vars(plan),
             stamp=snapshot.stamp,
             floor_z=snapshot.canvas.floor_z,
             objects=objects,

@@ -35,7 +35,7 @@ def warm_up(extrapolator: Extrapolator, complete: bool = True) -> None:
         "prediction": spare.predict,
         "the building's results": lambda: _read_lazy_results(spare.predict()),
         "completion": spare.complete if complete else lambda: None,
-        "a SLAM map": lambda: (spare.set_slam_map(spare.predict().costmap_mask), spare.predict()),
+        "a SLAM map": lambda: _predict_with_slam_map(spare),
         "loop closure": lambda: [(spare.add(frame), spare.predict()) for frame in frames[3:]],
     }
     for number, (name, step) in enumerate(steps.items(), 1):
@@ -55,6 +55,11 @@ def _muted(package: str) -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
+
+
+def _predict_with_slam_map(extrapolator: Extrapolator) -> Prediction:
+    extrapolator.set_slam_map(extrapolator.predict().costmap_mask)
+    return extrapolator.predict()
 
 
 def _read_lazy_results(prediction: Prediction) -> object:

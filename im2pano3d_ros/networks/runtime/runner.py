@@ -79,7 +79,7 @@ class Runner:
         while self.device.type == "cuda":
             with gpu.LOCK:
                 try:
-                    return self._gpu and self._gpu(inputs, self._capture)
+                    return self._gpu(inputs, self._capture) if self._gpu else None
                 except RuntimeError as error:
                     if self._capture:
                         self._capture = False

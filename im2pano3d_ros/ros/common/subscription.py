@@ -48,7 +48,7 @@ class MatchedSubscription:
         self._node, self._callback, self._depth = node, callback, depth
         self._kinds: Mapping[str, type] = {_type_name(kind): kind for kind in kinds}
         self._history, self._reliability = history, reliability
-        self._on_lost = on_lost and (lambda status: on_lost(status.total_count_change))
+        self._on_lost = (lambda status: on_lost(status.total_count_change)) if on_lost else None
         self._open: dict[_Terms, Subscription] = {}
         self.match()
         if not self._open:
