@@ -5,6 +5,7 @@ from dataclasses import replace
 from threading import Lock
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from im2pano3d_ros.geometry.grid import OCCUPIED, UNKNOWN, Grid, crop, cut, laid_over
 from im2pano3d_ros.mapping.grid.overlay import SLAM_OBSTACLE
@@ -16,6 +17,8 @@ _CHEAPEST, _DEAREST = 20, 98
 """Nav2 charges 2.54 times the value. 0 would pass for measured floor, and 99 or 100 would block."""
 _UNSURE = 0.45, 0.6
 """Chances of an obstacle that are too near even to act on."""
+_BODY_M = 0.2
+"""A cell is charged for the likeliest obstacle this near, or a thin predicted wall would cost little to cross."""
 _PERIOD_S = 1.0
 """Nav2 logs and redraws on every mask."""
 
@@ -35,9 +38,9 @@ def costmap_mask(occupancy: Occupancy, slam_map: Grid | None, inflation_radius: 
         low, high = np.array([columns[0], rows[0]]) - margin, np.array([columns[-1], rows[-1]]) + margin + 1
         chance = cut(occupancy.probability, low, high, np.nan)
         is_sure = (chance < _UNSURE[0]) | (chance > _UNSURE[1])
-        values = np.where(is_sure, np.rint(_CHEAPEST + (_DEAREST - _CHEAPEST) * chance), UNKNOWN).astype(
-            np.int8
-        )
+        worst = maximum_filter(np.nan_to_num(chance), 2 * round(_BODY_M / whole.resolution) + 1)
+        cost = _CHEAPEST + (_DEAREST - _CHEAPEST) * np.minimum(worst / _UNSURE[1], 1)
+        values = np.where(is_sure, np.rint(cost), UNKNOWN).astype(np.int8)
         seen = np.where(
             cut(occupancy.observed, low, high, False), (chance > 0.5) * np.int8(OCCUPIED), np.int8(UNKNOWN)
         )

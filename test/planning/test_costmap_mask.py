@@ -72,14 +72,20 @@ def predicted(*chances):
 
 
 def test_floor_is_cheap_walls_are_dear_and_doubt_is_left_alone():
-    assert costmap_mask(predicted(0.02, 0.5, 0.98, np.nan), None, 0.5).cells.tolist() == [[22, -1, 96, -1]]
+    chances = np.repeat([0.02, 0.5, 0.98, np.nan], 11)
+    assert costmap_mask(predicted(*chances), None, 0.5).cells[0, 5::11].tolist() == [23, -1, 98, -1]
+
+
+def test_a_thin_wall_is_as_dear_as_the_robot_is_wide():
+    mask = costmap_mask(predicted(*[0.02] * 10, 0.9, *[0.02] * 10), None, 0.5)
+    assert np.flatnonzero(mask.cells == 98).tolist() == list(range(6, 15))
 
 
 def test_a_change_is_held_back_for_a_second_and_no_change_is_not_sent():
     feed = MaskFeed(PlanningSettings())
     assert feed.update(predicted(0.1), None, 0.0) is not None
     assert feed.update(predicted(0.9), None, 0.3) is None
-    assert feed.poll(1.0).cells.tolist() == [[90]]
+    assert feed.poll(1.0).cells.tolist() == [[98]]
     assert feed.update(predicted(0.9), None, 2.5) is None
 
 

@@ -23,7 +23,7 @@ def draw(world: World, trials: Mapping[str, Trial], path: Path) -> None:
         (5 * across + 1, down * (np.clip(4.6 * rows / columns, 2.4, 6) + 0.8)), layout="constrained"
     )
     *plans, curves = (figure.add_subplot(down, across, k + 1) for k in range(panels))
-    longest_s = max(trial.seconds for trial in trials.values())
+    longest_s = max(1.0, *(trial.seconds for trial in trials.values()))
     column, row = cell_of(grid, world.truth.reachable_floor).T // 2
     for axes, (policy, trial) in zip(plans, trials.items(), strict=True):
         seen = np.full(grid.cells[::2, ::2].shape, np.nan)
