@@ -74,7 +74,9 @@ class Breaks:
         """
         building, doubt = self._building, self._doubt
         excess_m = math.hypot(*step.shift) - _FASTEST_M_S * step_s if step_s else 0.0
-        is_leap = step.size_m > 2 * SMALL_M and (change > Change.NONE or excess_m > 0)
+        is_leap = step.size_m > max(2 * SMALL_M, _FASTEST_M_S * step_s / 2) and (
+            change > Change.NONE or excess_m > 0
+        )
         self._calmer_frames = self._calmer_frames + 1 if change < self.change else 0
         if not (is_leap or change > self.change or self._calmer_frames > FRAMES_TO_CONFIRM):
             return None

@@ -227,21 +227,21 @@ class Corrections:
         nodes, was_large = self._rewound(run), run.size_m > SMALL_M
         run.size_m, run.newest, run.applied_m = jump.size_m, building.newest, odometer_m
         self._applied, self._applied_s, self._broken_m = self.jumps, self._track.clock_s, run.broken_m
-        if jump.size_m > SMALL_M and (
-            found := self._breaks.mended_by(jump) or find_break(building, nodes, jump)
-        ):
+        unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
+        # A localiser that corrects all the time may still have missed some drift.
+        could_be_drift = jump.could_be_drift(max(unchanged_m, min(unbroken_m, RECENT_M), unbroken_m / 2))
+        # People and drift leave conflicts too, so the map is asked only about what drift does not easily explain.
+        is_ordinary = could_be_drift and math.hypot(*jump.shift[:2]) < 2 * SMALL_M
+        if not is_ordinary and (found := self._breaks.mended_by(jump) or find_break(building, nodes, jump)):
             self._recover(nodes, found, jump)
             return self._report(run, _FOUND, jump)
 
-        unchanged_m, unbroken_m = odometer_m - run.changed_m, odometer_m - run.broken_m
         span_m = min(
             max(unchanged_m, jump.size_m / WORST_DRIFT), unbroken_m, odometer_m - building.movable_from_m
         )
         bent_nodes = bent(nodes, jump, odometer_m, span_m)
-        # A localiser that corrects all the time may still have missed some drift.
-        is_drift: bool | None = closes_loop(building, nodes, bent_nodes) if jump.size_m > SMALL_M else True
-        if is_drift is None:
-            is_drift = jump.could_be_drift(max(unchanged_m, min(unbroken_m, RECENT_M), unbroken_m / 2))
+        verdict = None if is_ordinary else closes_loop(building, nodes, bent_nodes)
+        is_drift = could_be_drift if verdict is None else verdict
 
         first = int(run.nodes["number"][-1]) + 1
         if is_drift and was_large and building.grid not in run.nodes["grid"]:
