@@ -179,5 +179,5 @@ def _is_elsewhere(found: Match, has_looked_round: bool, is_abrupt: bool) -> bool
     """A door or a vehicle only comes or goes, and takes time to. After a kidnapping, walls do both at once."""
     if min(found.appeared_m, found.vanished_m) > _FURNITURE_M:
         # People, and drift, can each account for one of these signs.
-        return has_looked_round + is_abrupt + (found.conflict_m > found.agreeing_m) >= 2
+        return has_looked_round + is_abrupt + (found.conflict_m > 2 * found.agreeing_m) >= 2
     return has_looked_round and found.conflict_m > max(_VEHICLE_M, found.agreeing_m)
