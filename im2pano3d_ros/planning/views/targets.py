@@ -36,7 +36,8 @@ class Targets:
     density: np.ndarray
     """Obstacles to expect in a metre."""
     threshold: np.ndarray
-    """A cell's target is in sight if a ray's chance of getting there is above this. Infinite where it has none."""
+    """A cell's target is in sight if a ray's chance of getting there is above this. Infinite where it has none.
+    A negative one is for a target that is there in case the plan is wrong, and so uses `USUAL_DENSITY`."""
 
     @classmethod
     def between(
@@ -46,10 +47,12 @@ class Targets:
         plan: FloorPlan | None,
         earlier: Grid | None,
         sought: int | None,
+        doubt: float = 0.0,
     ) -> "Targets":
         """Between a low and a high (x, y). `sought` is a class, which then counts for more than floor.
 
         `earlier` is the last call's `floor`. It stands in for the plan beyond its edges and close to them.
+        `doubt` is the weight, beside the plan's 1, of all unknown space being alike.
         """
         low, high = np.floor(corners / _CELL_M).astype(np.int64)
         layout = Grid(np.full((high - low + 1)[::-1], np.nan, np.float32), low * _CELL_M, _CELL_M)
@@ -74,8 +77,10 @@ class Targets:
             chance = resampled(plan.grid(spread), layout, 0)
             share = chance[unknown].sum() / (np.nansum(layout.cells[unknown]) + 1e-6)
             worth = _FLOOR_WHEN_SEEKING * worth + _SOUGHT_WEIGHT * chance / max(share, _RARE_SHARE)
-        is_target = unknown & (_dither(low, high, 0.7548777, 0.5698403) < worth * (_CELL_M**2 / TARGET_M2))
-        threshold = np.where(is_target, _dither(low, high, 0.4142136, 0.2360680), np.inf)
+        draw = _dither(low, high, 0.7548777, 0.5698403) * (TARGET_M2 / _CELL_M**2)
+        is_target = unknown & (draw < worth + doubt / (1 + USUAL_DENSITY))
+        threshold = np.where(draw < worth, 1, -1) * _dither(low, high, 0.4142136, 0.2360680)
+        threshold[~is_target] = np.inf
         density = (1 - floor) / (floor + np.float32(0.01))
         return cls(layout, density, threshold.astype(np.float32))
 

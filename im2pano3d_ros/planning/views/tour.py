@@ -37,6 +37,8 @@ _DISCOUNT_M, _DISCOUNT_SEEKING_M = 60.0, 15.0
 _LAST_SHARE = 0.03
 """Once the floor that is expected in sight is less than this share of the map, the prediction is set aside. What
 is left then are corners that have to be checked whatever it says, and they are best checked in one round."""
+_DOUBT_PER_M2, _MOST_DOUBT = 1 / 300, 0.5
+"""A door that was taken for a wall costs a trip back, which grows with the map. So does the worth of checking."""
 _TURN_COST = 1.25
 """A turn takes this much longer than at full speed, since it starts and ends at rest."""
 _STOP_S = 1.5
@@ -51,9 +53,9 @@ def first_of_tour(context: ViewContext, routes: Routes, floor_plan: FloorPlan | 
     known = np.vstack([snapshot.base_position, routes.stops[routes.stops_m < _HORIZON_M]])
     corners = np.array([known.min(axis=0) - _BEYOND_STOPS_M, known.max(axis=0) + _BEYOND_STOPS_M])
     sought = CLASS_NAMES.index(config.seek_class) if config.seek_class else None
-    targets = Targets.between(
-        corners, maps.visibility.grid, floor_plan, context.memory.expected_floor, sought
-    )
+    doubt = min(maps.visibility.known_m2 * _DOUBT_PER_M2, _MOST_DOUBT) if floor_plan and sought is None else 0
+    earlier = context.memory.expected_floor
+    targets = Targets.between(corners, maps.visibility.grid, floor_plan, earlier, sought, doubt)
     context.memory.expected_floor = targets.floor
     graph = expected_graph(maps, targets.floor)
     places, route_m, expected_m = _places(context, routes, graph)

@@ -162,7 +162,7 @@ def _cast(observed: tuple, rays: tuple, expected: tuple, found: tuple) -> tuple[
                 if not (0 <= x < density.shape[1] and 0 <= y < density.shape[0]):
                     continue
                 at = np.uint64(y), np.uint64(x)
-                if chance > threshold[at]:
+                if (chance if threshold[at] > 0 else usual_chance) > abs(threshold[at]):
                     if numbers[at] < 0 and count < 64 * bits.shape[2]:
                         numbers[at], count = count, count + 1
                     word, bit = numbers[at] // 64, np.uint64(1) << np.uint64(numbers[at] % 64)
