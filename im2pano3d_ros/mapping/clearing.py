@@ -178,7 +178,8 @@ def _is_gone(
     # The same surface, measured twice. The newer measurement wins, unless the older was much closer.
     depth_dm = coded_depth(seen.depth)
     if is_much_closer(record.depth_dm, depth_dm) and abs(in_front) < noise and drift < f32(0.2):
-        if not is_obstacle:
+        # Noise hardly changes the height of distant floor, and a shift at a wall's foot would make it an obstacle.
+        if not is_obstacle and mz < f32(0.7):
             _refine(view, seen.sample, in_front, refined)
         return False
     return seen.inner & ((abs(in_front) > _OFF_PLANE_M) | is_much_closer(depth_dm, record.depth_dm))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mapping_drives import UTM, Drive, Hall, ride, shift
+from mapping_drives import CAMERA, UTM, Drive, Hall, ride, shift
 from mapping_rooms import boxes
 
 from im2pano3d_ros import FrameError
@@ -284,3 +284,10 @@ def rays_z(frame):
     return (
         np.dstack([columns, rows, np.ones_like(rows)]) @ np.linalg.inv(frame.intrinsics).T @ frame.pose[2, :3]
     )
+
+
+def test_distant_floor_at_the_foot_of_a_wall_is_no_obstacle(monkeypatch):
+    monkeypatch.setattr("mapping_drives.CAMERA", replace(CAMERA, max_range=20.0))
+    hall = Hall(1)
+    drive = Drive(hall).turn().to(8).to(4.2)
+    assert hall.clearance(drive.points(100)).max() < 0.15
