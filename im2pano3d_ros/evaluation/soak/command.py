@@ -18,8 +18,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument(
         "--render-rate",
         type=float,
-        help="tour a house, drawing only so many new views a second, so that a fast camera is cheap to "
-        "simulate; by default it is a working day with people, parking, drift and camera restarts",
+        help="repeat the start of a tour, with so many new views a second, so that a fast camera is cheap to "
+        "simulate; under about 10 the robot moves in jumps, which hold frames up. By default it is a working day "
+        "with people, parking, drift and camera restarts",
     )
     parser.add_argument("--prediction-rate", type=float, default=5.0, help="the node's (default: 5)")
     parser.add_argument("--backend", choices=BACKENDS, default="portable")

@@ -32,6 +32,7 @@ Frames = Iterator[tuple[float, Frame]]
 _TOPICS = harness.TOPICS.keys() - {"cloud/predicted"}
 """Every output is heard. The gauge has its own subscription to that one."""
 _RESTART_GAP_S = 2.0
+_TOUR_VIEWS = 40
 
 
 def working_day_frames(settings: SimulatorSettings) -> Frames:
@@ -41,9 +42,13 @@ def working_day_frames(settings: SimulatorSettings) -> Frames:
 
 
 def tour_frames(settings: SimulatorSettings) -> Frames:
+    """The tour's beginning, forwards and back. It is drawn beforehand, or frames would be sent in bursts."""
     camera = TouringCamera(settings)
+    views = [camera.frame_at(number / settings.render_rate) for number in range(_TOUR_VIEWS)]
+    views += views[-2:0:-1]
     for number in count():
-        yield number / settings.rate, camera.frame_at(number / settings.rate)
+        seconds = number / settings.rate
+        yield seconds, views[int(seconds * settings.render_rate) % len(views)]
 
 
 def soak(
