@@ -107,6 +107,7 @@ def test_no_folder_has_more_than_twelve_modules():
     assert {folder: size for folder, size in sizes.items() if size > 12} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [

@@ -38,6 +38,7 @@ def test_open3d_maps_the_surfaces_that_it_is_timed_on(case):
     assert len(points) > 1000 and np.median(abs(frame.depth[rows, columns] - image[:, 2])) < 0.05
 
 
+@pytest.mark.slow
 def test_prediction_and_completion_are_timed(monkeypatch, case):
     monkeypatch.setattr(prediction, "PaperSettings", lambda: PaperSettings(channels=1))
     lines = list(prediction.report([case], 1, Config()))

@@ -52,6 +52,7 @@ def test_a_search_ends_when_the_class_is_in_sight(predictor, policy):
     assert trial.trail[-1, 0] > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", POLICIES["drive"])
 def test_the_mask_does_not_close_the_door_to_a_goal(predictor, policy):
     trial = drive(*robot(QuickPerception(TWO_ROOMS, predictor)), policy, np.array([3.3, -1]))

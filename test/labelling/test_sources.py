@@ -107,6 +107,7 @@ def test_shape_is_height_and_slope_and_nothing_in_holes():
     assert np.allclose(upness[20, 20:40], 0, atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_bundled_head_labels_a_house_with_and_without_depth(transformers):
     """Downloads the backbone, the first time."""
     labeller, house, right = load_labeller(Config(labeller="color")), generate_house("labels", "home"), []

@@ -47,6 +47,7 @@ def test_given_labels_go_through_the_class_map_and_win_over_the_labeller():
     assert not walk.labelled
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("class_map", "number"), [("", PERSON), ("coco", 1), ("nyu40", 31)])
 def test_a_person_is_an_obstacle_but_no_part_of_the_room(class_map, number):
     walk = Walk(room(person_at(0)), labelled=False, class_map=class_map)

@@ -117,6 +117,7 @@ def test_a_bad_panorama_changes_nothing(extrapolator, changes, message):
     assert extrapolator.snapshot() is None
 
 
+@pytest.mark.slow
 def test_the_command_writes_what_replay_does(tmp_path, capsys):
     frame = CAMERA.capture(SCENE, optical_pose(CENTER - (0, 0, 0.3), np.radians(40), np.radians(-15)))
     Image.fromarray(photograph().color).save(tmp_path / "room.jpg")

@@ -145,6 +145,7 @@ def test_a_thin_pole_is_neither_lost_nor_cleared_from_afar():
     assert within(robot.obstacles(), *pole, margin=0.06).any()
 
 
+@pytest.mark.slow
 def test_the_canvas_matches_real_depth(shared_data):
     robot, errors = Robot(room()), []
     with Recording(shared_data / "lounge") as recording:

@@ -188,6 +188,7 @@ def test_what_is_noted_follows_its_own_submap_although_the_clock_steps_back():
     assert np.abs(now.trail[:, 1]).max() < 0.02 and np.diff(now.trail[:40, 0]).max() < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate_hz", "every"), [(10, 3), (30, 1)])
 def test_wheels_that_spin_while_the_localiser_holds_the_robot_leave_the_map_in_place(rate_hz, every):
     drive, step = Drive(Hall(0), rate_hz, jitter_m=0.005), shift(0.8 / rate_hz)

@@ -192,6 +192,7 @@ def test_a_door_that_shuts_inside_the_minimum_depth_is_not_free_until_it_opens(t
     assert (rover.cells(*middle) == FREE).all()
 
 
+@pytest.mark.slow
 @seeds
 def test_a_dead_border_and_a_wall_too_near_to_read_cost_no_free_space(seed):
     def crop(depth):

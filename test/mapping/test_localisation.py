@@ -58,6 +58,7 @@ def test_a_loop_closure_bends_the_path_back_and_leaves_one_wall(ring):
     assert np.abs(moved).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_localiser_that_corrects_every_frame_gives_a_sharp_grid(ring):
     odometry = Odometry(np.eye(4), loop_m=0)
     drive_lap(ring, odometry), drive_lap(ring, odometry)

@@ -103,6 +103,7 @@ def test_cameras_are_limited_in_number():
         robot.look(camera="another")
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     depths=st.lists(

@@ -48,6 +48,7 @@ def mapped(bases, frames, drift):
     return mapper.snapshot().grid
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drift", [0.0, 0.02])
 @pytest.mark.parametrize(
     ("world", "height"),

@@ -71,6 +71,7 @@ def test_walls_and_furniture_go_on_where_no_camera_saw_at_any_yaw(yaw):
     assert volume.occupied[at(volume, turn @ (-0.3, 0, 1.0))] < 0.2
 
 
+@pytest.mark.slow
 def test_space_seen_to_be_free_stays_free_after_the_robot_has_moved_on():
     scene = bedroom()
     extrapolator = seen(scene, [0.0], (-1.2, -1.0, 1.2))
@@ -110,6 +111,7 @@ def test_the_volume_is_in_the_map_frame():
     )
 
 
+@pytest.mark.slow
 def test_nothing_is_completed_again_until_the_map_changes():
     with pytest.raises(InputError, match="add a frame first"):
         Extrapolator().complete()
@@ -146,6 +148,7 @@ def test_weights_for_another_job_are_refused():
         Extrapolator(Config(completion_weights=bundled("panorama")))
 
 
+@pytest.mark.slow
 def test_the_papers_network_can_replace_the_bundled_one_and_is_seeded(tmp_path):
     save_network(SketchNetwork(SketchSettings(width=8, resnet=False)), tmp_path / "w", {})
     first, second = (

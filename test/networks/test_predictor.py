@@ -57,6 +57,7 @@ def test_a_given_label_beats_the_networks(predictor):
     assert (panorama.labels[canvas.observed] == Label.TV).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("half", [False, True])
 @pytest.mark.parametrize(
     "device",
@@ -111,6 +112,7 @@ def test_the_papers_network_has_the_size_of_its_released_code(variant, millions)
     assert sum(weight.numel() for weight in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("variant", "height"), [("rgbpn2pns", 256), ("pns2pns", 64), ("d2d", 32)])
 def test_the_papers_network_loads_and_predicts(tmp_path, variant, height):
     save_network(PaperNetwork(PaperSettings(variant=variant, height=height, channels=2)), tmp_path / "w", {})

@@ -84,6 +84,7 @@ def test_the_thread_limit_is_the_calling_threads_alone():
         assert torch.get_num_threads() == before
 
 
+@pytest.mark.slow
 def test_a_replayed_graph_sees_new_inputs_and_leaves_old_results(monkeypatch):
     """With stand-ins for CUDA: a graph runs the same work on the same tensors."""
     state = SimpleNamespace(replays=0, graph=None)

@@ -92,6 +92,7 @@ def long_walk():
     return rig.robot(4) + rig.depth_stream(rig.stamps(40), rig.Lens(240, 180, 190))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["MCAP", "MCAP STORAGE", "MCAP FILE", "SQLITE3", "ROS1"])
 def test_a_bag_cut_short_is_read_as_far_as_it_goes(tmp_path, long_walk, kind):
     if kind == "ROS1":
@@ -164,6 +165,7 @@ def test_static_tf_comes_first_wherever_it_lies(tmp_path):
     assert all(each.cdr == bytes(TYPES.serialize_cdr(each.message, each.type)) for each in messages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 def test_memory_does_not_grow_with_the_bag(tmp_path, storage):
     lens = rig.Lens(320, 240, 250)
@@ -220,6 +222,7 @@ def test_ambiguous_colour_is_listed(tmp_path):
     assert read(path, color_topic="none")[0][0].color is None
 
 
+@pytest.mark.slow
 def test_tf_is_taken_from_the_cameras_namespace(tmp_path):
     elsewhere = [
         (t, "/b/tf", rig.tf(rig.transform(t, "odom", "base_link", rig.pose((9, 9, 0))))) for t in rig.stamps()
@@ -254,6 +257,7 @@ def test_the_realsense_sdks_bag_has_no_poses(shared_data):
         read(shared_data / "realsense")
 
 
+@pytest.mark.slow
 def test_the_lounge_has_its_floor_at_zero(shared_data):
     with Recording(shared_data / "lounge") as recording:
         frames = [frame for frame, _ in zip(recording.frames(), range(20), strict=False)]

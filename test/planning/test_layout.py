@@ -96,6 +96,7 @@ def test_a_guessed_wall_never_crosses_measured_floor():
     assert not lines(ends(trace_layout(building).walls)).intersects(shapely.box(5.5, 5.35, 6.5, 5.65))
 
 
+@pytest.mark.slow
 @quick
 @given(st.integers(0, 1000), st.floats(0, 0.6))
 def test_any_rasters_give_valid_shapes(seed, amount):

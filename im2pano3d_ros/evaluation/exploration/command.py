@@ -38,7 +38,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     unusual = [name for name in _CONDITIONS if getattr(options, name) != parser.get_default(name)]
     conditions = "".join(
         f"-{name}_{'_'.join(map(str, np.ravel(getattr(options, name))))}" for name in unusual
-    )
+    ).replace("_True", "")
     results: dict[str, dict[str, list[Trial]]] = {}
     for world, its_aims in zip(worlds, aims, strict=True):
         stem, trials = (
