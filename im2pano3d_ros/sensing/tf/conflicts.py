@@ -33,6 +33,8 @@ class FlipDetector:
         step = _step(before, after)
         size = math.hypot(*step)
         if size < _JUMP + _SLOW_MOTION_PER_S * min(apart_ns / 1e9, 0.3):
+            if not self._reversals:  # A lone jump that the next sample keeps to holds up no frame.
+                self._suspected_at = -math.inf
             return
         last_size = math.hypot(*self._jump) if after_ns - self._last_jump_ns < _MEMORY_NS else 0.0
         if last_size and math.dist(step, [-part for part in self._jump]) < 0.35 * last_size:
