@@ -161,10 +161,9 @@ class TfTree:
     def _extend(self, link: Link, transform: Message, now: float) -> None:
         stamp, pose = stamp_ns(transform), pose_vector(transform)
         last_stamp, last_pose = link.last_arrival
-        if pose != last_pose:
-            link.flips.update(last_pose, pose, last_stamp, stamp, now)
-            if stamp - link.newest_ns > GAP_NS:
-                link.gaps.append((link.newest_ns, stamp))
+        link.flips.update(last_pose, pose, last_stamp, stamp, now)
+        if pose != last_pose and stamp - link.newest_ns > GAP_NS:
+            link.gaps.append((link.newest_ns, stamp))
         if stamp > link.newest_ns:
             link.newest_ns, link.newest, link.advanced_at = stamp, transform, now
         link.oldest_ns, link.heard_at = min(link.oldest_ns, stamp), now
