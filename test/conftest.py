@@ -8,6 +8,11 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that other workers do the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_compiled.py")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Third-party recordings and worlds, which are kept beside the checkout and not in it."""
