@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 def pytest_collection_modifyitems(items):
     """The longest test starts first, so that other workers do the rest meanwhile."""
     items.sort(key=lambda item: item.path.name != "test_compiled.py")
+
+
+def pytest_collection_finish():
+    """Each ROS test ends with a collection, which would otherwise walk all that has been imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
