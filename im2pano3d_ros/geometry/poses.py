@@ -60,7 +60,10 @@ def coordinate_type(place: np.ndarray) -> type[np.floating]:
 def levelling(up: np.ndarray) -> np.ndarray:
     """(4, 4) the smallest rotation that takes `up` to +z."""
     pose = np.eye(4)
-    pose[:3, :3] = Rotation.align_vectors([[0, 0, 1]], [up])[0].as_matrix()
+    # Not `align_vectors`, which adds any turn about z in the SciPy of Ubuntu 24.04.
+    (x, y, z), heading = up, math.atan2(up[1], up[0])
+    axis = np.array([math.sin(heading), -math.cos(heading), 0])
+    pose[:3, :3] = Rotation.from_rotvec(axis * math.atan2(math.hypot(x, y), z)).as_matrix()
     return pose
 
 

@@ -112,7 +112,8 @@ def test_any_rasters_give_valid_shapes(seed, amount):
 def test_a_room_whose_far_walls_are_not_found_is_closed_with_guesses():
     walls = [(2, 2, 13, 2), (2, 2, 2, 7)]
     layout = trace_layout(certain_plan(walls, [], shapely.box(2, 2, 10, 7)))
-    assert lines(ends(layout.walls)).hausdorff_distance(shapely.box(2, 2, 10, 7).exterior) < 0.3
+    found, true = lines(ends(layout.walls)), shapely.box(2, 2, 10, 7).exterior
+    assert found.buffer(0.3).contains(true) and true.buffer(0.3).contains(found)
     assert all(wall.observed_share < 0.1 for wall in layout.walls if min(wall.start[1], wall.end[1]) > 6)
 
 
