@@ -51,8 +51,9 @@ class Worker:
             self._wanted.wait()
             self._wanted.clear()
             began = time.monotonic()
-            if not self._stopping.is_set():
-                self._attempt()
+            if self._stopping.is_set():
+                return
+            self._attempt()
             # In short waits, so that a shorter period takes effect at once.
             while (left_s := began + self._period_s() - time.monotonic()) > 0:
                 if self._stopping.wait(min(left_s, 0.5)):
