@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs.action import NavigateToPose
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from nav2_rig import navigation_server
+from rclpy.action import ActionClient
 from rclpy.node import Node
 from ros_rig import PATIENCE_S
 from std_msgs.msg import Header, String
@@ -48,14 +49,7 @@ class Robot(Node):
         )
         self._triggers = {name: self.create_client(Trigger, f"explorer/{name}") for name in ("start", "stop")}
         self.operator = ActionClient(self, NavigateToPose, "navigate_to_pose")
-        self._server = ActionServer(
-            self,
-            NavigateToPose,
-            "navigate_to_pose",
-            self._finish,
-            handle_accepted_callback=self._accept,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-        )
+        self._server = navigation_server(self, self._accept, self._finish)
         self.create_timer(0.05, self._step)
 
     @property

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from nav2_msgs.action import NavigateToPose
+from nav2_rig import navigation_server
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionServer, CancelResponse
 from rclpy.node import Node
 from ros_rig import Rig, parameter_arguments, start_node
 from sensor_msgs.msg import LaserScan
@@ -34,14 +34,7 @@ class Controller(Node):
         self.goals, self.arrivals, self.goal, self._is_there = [], 0, None, False
         self._commands = self.create_publisher(TwistStamped, "cmd_vel", qos(1))
         self.create_subscription(Odometry, "odom", self._steer, qos(1))
-        self._server = ActionServer(
-            self,
-            NavigateToPose,
-            "navigate_to_pose",
-            self._finish,
-            handle_accepted_callback=self._accept,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-        )
+        self._server = navigation_server(self, self._accept, self._finish)
 
     def _accept(self, goal):
         self._end()
